@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "core/address.h"
+
+bool weft_address_from_bytes(struct weft_address *address, const void *bytes, size_t size)
+{
+	*address = (struct weft_address){ 0 };
+	if (size != 4 && size != 16)
+		return false;
+
+	address->family = size == 4 ? WEFT_IPV4 : WEFT_IPV6;
+	memcpy(address->words, bytes, size);
+	return true;
+}
+
+void weft_prefix_mask(uint32_t length, uint32_t mask[4])
+{
+	uint8_t bytes[16] = { 0 };
+
+	for (uint32_t bit = 0; bit < length && bit < 128; bit++)
+		bytes[bit / 8] |= 0x80 >> (bit % 8);
+	memcpy(mask, bytes, sizeof(bytes));
+}
+
+bool weft_prefix_from_bytes(struct weft_prefix *prefix, const void *bytes, size_t size,
+			    uint32_t length)
+{
+	uint32_t mask[4];
+
+	if (!weft_address_from_bytes(&prefix->address, bytes, size) || length > size * 8)
+		return false;
+
+	prefix->length = length;
+	weft_prefix_mask(length, mask);
+	for (int i = 0; i < 4; i++)
+		prefix->address.words[i] &= mask[i];
+	return true;
+}

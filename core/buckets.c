@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "core/buckets.h"
+#include "core/capacity.h"
+
+/* Keeps the sum of all weights, times the table's size, within 64 bits. */
+#define WEIGHT_BITS 42
+
+struct share {
+	uint64_t remainder; /* of the exact share, after quota */
+	uint32_t quota;
+	uint32_t held;
+};
+
+struct candidate {
+	uint64_t cost;
+	uint32_t bucket;
+};
+
+/* Gives each member its share rounded down, and returns the buckets left over. */
+static size_t round_down(struct share *shares, const uint64_t *weights, size_t members, size_t size)
+{
+	uint64_t any = 0, sum = 0;
+	size_t spare = size;
+	int shift = 0;
+
+	for (size_t i = 0; i < members; i++)
+		any |= weights[i];
+	if (!any)
+		return 0;
+	while (any >> shift >> WEIGHT_BITS)
+		shift++;
+
+	for (size_t i = 0; i < members; i++) {
+		shares[i].remainder = weights[i] >> shift ? weights[i] >> shift : weights[i] > 0;
+		sum += shares[i].remainder;
+	}
+	for (size_t i = 0; sum && i < members; i++) {
+		uint64_t exact = shares[i].remainder * size;
+
+		shares[i].quota = exact / sum;
+		shares[i].remainder = exact % sum;
+		spare -= shares[i].quota;
+	}
+	return spare;
+}
+
+/* Rounding up matters most to a member with nothing, then to one that can keep a bucket by it. */
+static int claim(const struct share *share)
+{
+	return !share->quota ? 2 : share->held > share->quota;
+}
+
+static struct share *next_to_round_up(struct share *shares, size_t members)
+{
+	struct share *best = NULL;
+
+	for (struct share *share = shares; share < shares + members; share++) {
+		if (!share->remainder)
+			continue;
+		if (!best || claim(share) > claim(best) ||
+		    (claim(share) == claim(best) && share->remainder > best->remainder))
+			best = share;
+	}
+	return best;
+}
+
+static struct share *richest(struct share *shares, size_t members)
+{
+	struct share *best = shares;
+
+	for (struct share *share = shares; share < shares + members; share++)
+		if (share->quota > best->quota)
+			best = share;
+	return best;
+}
+
+static void apportion(struct share *shares, const uint64_t *weights, size_t members, size_t size)
+{
+	size_t spare = round_down(shares, weights, members, size);
+	struct share *share;
+
+	while ((share = next_to_round_up(shares, members))) {
+		if (spare) {
+			spare--;
+		} else {
+			struct share *donor = richest(shares, members);
+
+			if (share->quota || donor->quota < 2)
+				break;
+			donor->quota--;
+		}
+		share->quota++;
+		share->remainder = 0;
+	}
+}
+
+static int cheapest_first(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->cost != b->cost)
+		return a->cost < b->cost ? -1 : 1;
+	return (int)a->bucket - (int)b->bucket;
+}
+
+/* The next member after `previous`, in a circle, that is short of its quota. */
+static uint16_t next_taker(const struct share *shares, size_t members, size_t previous)
+{
+	for (size_t step = 1; step <= members; step++) {
+		size_t i = (previous + step) % members;
+
+		if (shares[i].held < shares[i].quota)
+			return i;
+	}
+	return WEFT_NO_MEMBER;
+}
+
+size_t weft_buckets_assign(uint16_t *table, size_t size, const uint64_t *weights, size_t members,
+			   const uint64_t *move_cost)
+{
+	struct candidate order[WEFT_MAX_BUCKETS];
+	struct share shares[WEFT_MAX_PATHS] = { 0 };
+	uint16_t taker = members - 1;
+	size_t moved = 0;
+
+	if (size > WEFT_MAX_BUCKETS || members > WEFT_MAX_PATHS)
+		return 0;
+
+	for (size_t bucket = 0; bucket < size; bucket++) {
+		order[bucket] = (struct candidate){ move_cost ? move_cost[bucket] : 0, bucket };
+		if (table[bucket] < members)
+			shares[table[bucket]].held++;
+	}
+	apportion(shares, weights, members, size);
+	qsort(order, size, sizeof(*order), cheapest_first);
+
+	for (size_t i = 0; i < size; i++) {
+		uint16_t *owner = &table[order[i].bucket];
+
+		if (*owner < members) {
+			if (shares[*owner].held <= shares[*owner].quota)
+				continue;
+			shares[*owner].held--;
+		}
+		/* Takers take turns, so that the busy buckets at the end do not all go one way. */
+		taker = next_taker(shares, members, taker);
+		if (taker != WEFT_NO_MEMBER)
+			shares[taker].held++;
+		moved += *owner != taker;
+		*owner = taker;
+	}
+	return moved;
+}

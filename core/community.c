@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "core/community.h"
+
+enum {
+	TYPE_TWO_OCTET_AS = 0x00,
+	TYPE_FOUR_OCTET_AS = 0x02,
+	TYPE_OPAQUE = 0x03,
+	TYPE_NON_TRANSITIVE = 0x40,
+
+	SUBTYPE_ROUTE_ORIGIN = 0x03,
+	SUBTYPE_LINK_BANDWIDTH = 0x04,
+	SUBTYPE_WIDE_LINK_BANDWIDTH = 0x06,
+	SUBTYPE_COLOR = 0x0b,
+
+	AS_TRANS = 23456,
+};
+
+static uint64_t get_number(const uint8_t *octets, size_t size)
+{
+	uint64_t number = 0;
+
+	while (size--)
+		number = number << 8 | *octets++;
+	return number;
+}
+
+static void put_number(uint8_t *octets, size_t size, uint64_t number)
+{
+	for (; size--; number >>= 8)
+		octets[size] = number & 0xff;
+}
+
+static void put_community(uint8_t *community, struct weft_code_point code, uint16_t high,
+			  uint32_t low)
+{
+	community[0] = code.type;
+	community[1] = code.subtype;
+	put_number(community + 2, 2, high);
+	put_number(community + 4, 4, low);
+}
+
+static uint16_t two_octet_as(uint32_t as)
+{
+	return as > UINT16_MAX ? AS_TRANS : as;
+}
+
+static struct weft_rating get_rating(const uint8_t *community, bool integer)
+{
+	uint32_t value = get_number(community + 4, 4);
+
+	return (struct weft_rating){
+		.bandwidth = integer ? weft_bandwidth_of(value) : weft_bandwidth_from_float(value),
+		.as = get_number(community + 2, 2),
+	};
+}
+
+static struct weft_rating get_wide_rating(const uint8_t *community)
+{
+	return (struct weft_rating){
+		.bandwidth = weft_bandwidth_of(get_number(community + 4, 8)),
+		.as = get_number(community + 12, 4),
+	};
+}
+
+struct weft_rating weft_rating_lowest(struct weft_rating a, struct weft_rating b)
+{
+	struct weft_bandwidth lowest = weft_bandwidth_lowest(a.bandwidth, b.bandwidth);
+
+	return a.bandwidth.present && a.bandwidth.bytes_per_s == lowest.bytes_per_s ? a : b;
+}
+
+bool weft_link_bandwidth_is(const uint8_t *community, size_t size)
+{
+	int type = community[0] & ~TYPE_NON_TRANSITIVE;
+
+	if (size == WEFT_WIDE_COMMUNITY_SIZE)
+		return type == TYPE_FOUR_OCTET_AS && community[1] == SUBTYPE_WIDE_LINK_BANDWIDTH;
+	return size == WEFT_COMMUNITY_SIZE && type == TYPE_TWO_OCTET_AS &&
+	       community[1] == SUBTYPE_LINK_BANDWIDTH;
+}
+
+struct weft_rating weft_link_bandwidth_find(const struct weft_communities *list, bool integer)
+{
+	struct weft_rating lowest = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		const uint8_t *community = weft_community_at(list, i);
+
+		if (!weft_link_bandwidth_is(community, list->unit_size))
+			continue;
+		lowest = weft_rating_lowest(lowest, list->unit_size == WEFT_COMMUNITY_SIZE
+							    ? get_rating(community, integer)
+							    : get_wide_rating(community));
+	}
+	return lowest;
+}
+
+size_t weft_link_bandwidth_encode(uint8_t community[WEFT_WIDE_COMMUNITY_SIZE],
+				  struct weft_rating rating, bool transitive,
+				  enum weft_bandwidth_encoding encoding)
+{
+	uint8_t scope = transitive ? 0 : TYPE_NON_TRANSITIVE;
+	struct weft_code_point code = { TYPE_TWO_OCTET_AS | scope, SUBTYPE_LINK_BANDWIDTH };
+	uint64_t value = rating.bandwidth.bytes_per_s;
+
+	if (encoding == WEFT_ENCODING_WIDE) {
+		memset(community, 0, WEFT_WIDE_COMMUNITY_SIZE);
+		community[0] = TYPE_FOUR_OCTET_AS | scope;
+		community[1] = SUBTYPE_WIDE_LINK_BANDWIDTH;
+		put_number(community + 4, 8, value);
+		put_number(community + 12, 4, rating.as);
+		return WEFT_WIDE_COMMUNITY_SIZE;
+	}
+
+	if (encoding == WEFT_ENCODING_IEEE)
+		value = weft_bandwidth_to_float(value);
+	put_community(community, code, two_octet_as(rating.as),
+		      value < UINT32_MAX ? value : UINT32_MAX);
+	return WEFT_COMMUNITY_SIZE;
+}
+
+bool weft_path_bandwidth_is(const uint8_t *community, size_t size, struct weft_code_point code)
+{
+	return size == WEFT_COMMUNITY_SIZE && community[0] == code.type &&
+	       community[1] == code.subtype;
+}
+
+struct weft_rating weft_path_bandwidth_find(const struct weft_communities *list,
+					    struct weft_code_point code)
+{
+	struct weft_rating lowest = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		const uint8_t *community = weft_community_at(list, i);
+
+		if (weft_path_bandwidth_is(community, list->unit_size, code))
+			lowest = weft_rating_lowest(lowest, get_rating(community, false));
+	}
+	return lowest;
+}
+
+void weft_path_bandwidth_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct weft_rating rating,
+				struct weft_code_point code)
+{
+	put_community(community, code, two_octet_as(rating.as),
+		      weft_bandwidth_to_float(rating.bandwidth.bytes_per_s));
+}
+
+uint32_t weft_color_decode(const uint8_t *community, size_t size)
+{
+	if (size != WEFT_COMMUNITY_SIZE || community[0] != TYPE_OPAQUE ||
+	    community[1] != SUBTYPE_COLOR)
+		return 0;
+	return get_number(community + 4, 4);
+}
+
+void weft_color_encode(uint8_t community[WEFT_COMMUNITY_SIZE], uint32_t color, uint16_t flags)
+{
+	put_community(community, (struct weft_code_point){ TYPE_OPAQUE, SUBTYPE_COLOR }, flags,
+		      color);
+}
+
+uint64_t weft_route_origin_find(const struct weft_communities *list)
+{
+	for (size_t i = 0; list->unit_size == WEFT_COMMUNITY_SIZE && i < list->count; i++) {
+		const uint8_t *community = weft_community_at(list, i);
+
+		if (community[0] <= TYPE_FOUR_OCTET_AS && community[1] == SUBTYPE_ROUTE_ORIGIN)
+			return get_number(community, WEFT_COMMUNITY_SIZE);
+	}
+	return 0;
+}

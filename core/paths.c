@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "core/flow.h"
+#include "core/paths.h"
+
+static int order(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+int weft_member_compare(const struct weft_member *a, const struct weft_member *b)
+{
+	int result = order(a->nexthop.ifindex, b->nexthop.ifindex);
+
+	return result ? result : memcmp(a, b, sizeof(*a));
+}
+
+int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_paths *b)
+{
+	int result = order(a->origin, b->origin);
+
+	if (!result)
+		result = order(a->vrf_id, b->vrf_id);
+	if (!result)
+		result = order(a->member_count, b->member_count);
+	if (!result)
+		result = memcmp(a->members, b->members, a->member_count * sizeof(*a->members));
+	return result;
+}
+
+static size_t weights_size(const struct weft_paths *paths)
+{
+	return paths->class_count * paths->member_count * sizeof(*paths->weights);
+}
+
+int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b)
+{
+	int result = weft_paths_compare_identity(a, b);
+
+	if (!result)
+		result = order(a->class_count, b->class_count);
+	if (!result)
+		result = memcmp(a->classes, b->classes, a->class_count * sizeof(*a->classes));
+	if (!result)
+		result = memcmp(a->weights, b->weights, weights_size(a));
+	return result;
+}
+
+size_t weft_paths_storage_size(const struct weft_paths *paths)
+{
+	return weights_size(paths) + paths->member_count * sizeof(*paths->members) +
+	       paths->class_count * sizeof(*paths->classes);
+}
+
+static void *append(char **end, const void *data, size_t size)
+{
+	void *start = memcpy(*end, data, size);
+
+	*end += size;
+	return start;
+}
+
+void weft_paths_copy(struct weft_paths *copy, uint64_t *storage, const struct weft_paths *paths)
+{
+	char *end = (char *)storage;
+
+	*copy = *paths;
+	copy->weights = append(&end, paths->weights, weights_size(paths));
+	copy->members = append(&end, paths->members, paths->member_count * sizeof(*paths->members));
+	copy->classes = append(&end, paths->classes, paths->class_count * sizeof(*paths->classes));
+}
+
+uint64_t weft_origin_from_as(const uint32_t *as, size_t count)
+{
+	size_t distinct = 0;
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t first = 0;
+
+		while (as[first] != as[i])
+			first++;
+		if (first == i) {
+			distinct++;
+			digest += weft_hash_step(weft_hash_step(1, as[i]), 1);
+		}
+	}
+
+	if (distinct > 1)
+		return (uint64_t)WEFT_ORIGIN_MANY_AS << 56 | digest >> 8;
+	return (uint64_t)WEFT_ORIGIN_ONE_AS << 56 | (count ? as[0] : 0);
+}
