@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+ACLOCAL_AMFLAGS = -I m4
+
+# FRR's config.h has its own PACKAGE_NAME and the like, so ours stay off the command line.
+AUTOMAKE_OPTIONS = nostdinc -Wno-override
+DEFS = -D_GNU_SOURCE -DWEFT_VERSION='"$(PACKAGE_VERSION)"'
+AM_CPPFLAGS = -I$(builddir) -I$(srcdir) $(PROTOBUF_C_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter $(WERROR)
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-frr-src=$(FRR_SRC)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+noinst_LTLIBRARIES =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = frr-patches
+
+include core/subdir.am
+include protocol/subdir.am
+include asic-shim/subdir.am
+include tests/subdir.am
+include bench/subdir.am
+
+# clang-tidy, one stamp for each file. A folder that needs other flags sets TIDY_FLAGS for its own.
+TIDY_FLAGS = $(AM_CPPFLAGS)
+tidy_sources = $(shell cd $(srcdir) && find */ -name '*.c')
+tidy_headers = $(shell find $(srcdir)/*/ -name '*.h')
+
+.PHONY: tidy
+tidy: $(tidy_sources:%.c=tidy-stamps/%.ok)
+
+tidy-stamps/%.ok: %.c $(tidy_headers) $(srcdir)/.clang-tidy $(BUILT_SOURCES)
+	@$(MKDIR_P) $(@D)
+	@$(CLANG_TIDY) --quiet $< -- -std=gnu11 $(DEFS) $(CPPFLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@mv $@.log $@
+
+clean-local:
+	rm -rf tidy-stamps

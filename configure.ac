@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+AC_PREREQ([2.69])
+AC_INIT([weft], [0.1.0])
+AC_CONFIG_SRCDIR([core/capacity.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+AM_PATH_PYTHON([3.9])
+
+# WEFT_REQUIRE_PROG(VARIABLE, PROGRAM)
+AC_DEFUN([WEFT_REQUIRE_PROG], [
+  AC_ARG_VAR([$1], [the $2 program])
+  AC_CHECK_PROGS([$1], [$2])
+  AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is needed])])])
+
+WEFT_REQUIRE_PROG([PROTOC_C], [protoc-c])
+WEFT_REQUIRE_PROG([BPF_CC], [clang])
+AC_CHECK_PROGS([CLANG_TIDY], [clang-tidy], [clang-tidy])
+
+PKG_CHECK_MODULES([LIBYANG], [libyang >= 2.1.128])
+PKG_CHECK_MODULES([JSON_C], [json-c])
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
+PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([LIBNL], [libnl-route-3.0])
+PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.1])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN(["make check" needs cmocka])])
+
+# "make install" leaves out the headers of bgpd and zebra, so the modules build against the tree.
+AC_ARG_WITH([frr-src],
+  [AS_HELP_STRING([--with-frr-src=DIR], [FRR's source tree, with frr-patches/ applied, built])])
+AS_IF([test -z "$with_frr_src"], [AC_MSG_ERROR([--with-frr-src=DIR is needed])])
+AS_IF([test ! -f "$with_frr_src/config.h" || test ! -x "$with_frr_src/lib/clippy"],
+  [AC_MSG_ERROR([$with_frr_src is not a built FRR tree])])
+AS_IF([! grep -q bgp_route_selected "$with_frr_src/bgpd/bgp_route.h"],
+  [AC_MSG_ERROR([$with_frr_src lacks the patches in frr-patches/])])
+AC_SUBST([FRR_SRC], [$(cd "$with_frr_src" && pwd)])
+
+frr_setting() {
+  sed -n "s/^@%:@define $[]1 \"\(.*\)\"/\1/p" "$FRR_SRC/config.h"
+}
+AC_SUBST([frrmoduledir], [$(frr_setting MODULE_PATH)])
+AC_SUBST([frryangdir], [$(frr_setting YANG_MODELS_PATH)])
+AC_SUBST([FRR_RUN_DIR], [$(frr_setting FRR_RUNSTATE_PATH)])
+AC_SUBST([FRR_USER], [$(frr_setting FRR_USER)])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

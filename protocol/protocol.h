@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The constants of the protocol, and conversions between its messages and core's types. */
+#ifndef WEFT_PROTOCOL_H
+#define WEFT_PROTOCOL_H
+
+#include "core/address.h"
+#include "protocol/weft.pb-c.h"
+
+#define WEFT_PROTOCOL_VERSION 1
+#define WEFT_SOFTWARE "Weft " WEFT_VERSION
+
+/* In FRR's run directory. Each message on it follows its length, 4 octets in network order. */
+#define WEFT_SHIM_SOCKET "weft-shim.sock"
+#define WEFT_MAX_MESSAGE_SIZE (16U << 20)
+
+/* The readers return false for a message that is NULL or malformed. */
+bool weft_address_read(struct weft_address *address, ProtobufCBinaryData message);
+bool weft_prefix_read(struct weft_prefix *prefix, const Weft__Prefix *message);
+bool weft_nexthop_read(struct weft_nexthop *nexthop, const Weft__Nexthop *message);
+
+/* These messages point into their source, which must outlive them. */
+ProtobufCBinaryData weft_address_message(const struct weft_address *address);
+Weft__Prefix weft_prefix_message(const struct weft_prefix *prefix);
+Weft__Nexthop weft_nexthop_message(const struct weft_nexthop *nexthop);
+
+#endif

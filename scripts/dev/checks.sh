@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The linters and the test runners.
+# shellcheck shell=bash
+
+c_files() {
+	find "$checkout" -name '*.[ch]' -not -path '*/.git/*' -print0
+}
+
+run_linters() {
+	cd "$checkout" || return
+	echo "== clang-format"
+	c_files | xargs -0 clang-format --dry-run --Werror
+	echo "== clang-tidy"
+	make -s -C "$build" -j "$(nproc)" tidy
+	echo "== shellcheck"
+	shellcheck --external-sources --check-sourced dev .ci/run
+	echo "== flake8"
+	"$python" -m flake8
+	echo "== mypy"
+	"$python" -m mypy --cache-dir "$build/mypy"
+	echo "== yanglint"
+	"$libyang/bin/yanglint" --path "$frr_src/yang" yang/*.yang
+}
+
+run_unit_tests() {
+	echo "== Unit tests"
+	make -s -C "$build" -j "$(nproc)" check VERBOSE=1
+}
+
+run_pytest() {
+	echo "== Topotests"
+	cd "$checkout" || return
+	TOPOTESTS_KEEP_HOST_SYSCTLS=1 PYTHONPATH=$checkout:$frr_src/tests/topotests \
+		isolated "$python" -m pytest "$@"
+}
