@@ -41,7 +41,7 @@ AS_IF([! grep -q bgp_route_selected "$with_frr_src/bgpd/bgp_route.h"],
 AC_SUBST([FRR_SRC], [$(cd "$with_frr_src" && pwd)])
 
 frr_setting() {
-  sed -n "s/^@%:@define $[]1 \"\(.*\)\"/\1/p" "$FRR_SRC/config.h"
+  sed -n "s/^@%:@define $[]1[[[:space:]]]*\"\(.*\)\"/\1/p" "$FRR_SRC/config.h" "$FRR_SRC/lib/config_paths.h"
 }
 AC_SUBST([frrmoduledir], [$(frr_setting MODULE_PATH)])
 AC_SUBST([frryangdir], [$(frr_setting YANG_MODELS_PATH)])
