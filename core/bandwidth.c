@@ -38,7 +38,8 @@ struct weft_bandwidth weft_bandwidth_from_float(uint32_t bits)
 		return (struct weft_bandwidth){ 0 };
 
 	exact = weft_bandwidth_round(value);
-	for (uint64_t step = WEFT_BANDWIDTH_MAX; step > 1; step /= 10) {
+	/* Speeds are round in bits, so each step is a power of ten of those. */
+	for (uint64_t step = WEFT_BANDWIDTH_MAX / 8; step >= 125; step /= 10) {
 		uint64_t rounded = (exact + step / 2) / step * step;
 
 		if (weft_bandwidth_to_float(rounded) == bits)

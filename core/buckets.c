@@ -48,20 +48,22 @@ static size_t round_down(struct share *shares, const uint64_t *weights, size_t m
 }
 
 /* Rounding up matters most to a member with nothing, then to one that can keep a bucket by it. */
-static int claim(const struct share *share)
+static int claim(const struct share *share, bool room_for_all)
 {
-	return !share->quota ? 2 : share->held > share->quota;
+	return room_for_all && !share->quota ? 2 : share->held > share->quota;
 }
 
-static struct share *next_to_round_up(struct share *shares, size_t members)
+static struct share *next_to_round_up(struct share *shares, size_t members, bool room_for_all)
 {
 	struct share *best = NULL;
 
 	for (struct share *share = shares; share < shares + members; share++) {
+		int lead;
+
 		if (!share->remainder)
 			continue;
-		if (!best || claim(share) > claim(best) ||
-		    (claim(share) == claim(best) && share->remainder > best->remainder))
+		lead = best ? claim(share, room_for_all) - claim(best, room_for_all) : 1;
+		if (lead > 0 || (!lead && share->remainder > best->remainder))
 			best = share;
 	}
 	return best;
@@ -80,18 +82,19 @@ static struct share *richest(struct share *shares, size_t members)
 static void apportion(struct share *shares, const uint64_t *weights, size_t members, size_t size)
 {
 	size_t spare = round_down(shares, weights, members, size);
+	size_t weighted = 0;
 	struct share *share;
 
-	while ((share = next_to_round_up(shares, members))) {
-		if (spare) {
-			spare--;
-		} else {
-			struct share *donor = richest(shares, members);
+	for (size_t i = 0; i < members; i++)
+		weighted += weights[i] > 0;
 
-			if (share->quota || donor->quota < 2)
-				break;
-			donor->quota--;
-		}
+	while ((share = next_to_round_up(shares, members, weighted <= size))) {
+		if (spare)
+			spare--;
+		else if (!share->quota && weighted <= size)
+			richest(shares, members)->quota--;
+		else
+			break;
 		share->quota++;
 		share->remainder = 0;
 	}

@@ -177,8 +177,8 @@ struct weft_bandwidth weft_capacity_weigh(struct weft_capacity_path *paths, size
 	for (size_t i = 0; i < count; i++) {
 		const struct node *node = &survey.nodes[survey.node_of[i]];
 
-		paths[i].weight = weft_bandwidth_round(node->weight *
-						       speed_of(&survey, &paths[i]) / node->speed);
+		paths[i].weight = weft_bandwidth_round(node->weight * speed_of(&survey, &paths[i]) /
+						       node->speed);
 		paths[i].reason = node->reason;
 	}
 	return offer(&survey);

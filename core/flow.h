@@ -121,7 +121,8 @@ WEFT_INLINE uint32_t weft_flow_hash(const struct weft_flow *flow, uint32_t seed)
 						    flow->destination.words[i]);
 	hash = weft_hash_step(hash, (uint64_t)flow->dest_qp << 32 |
 					    (uint32_t)flow->source_port << 16 | flow->dest_port);
-	return (uint32_t)weft_hash_step(hash, seed);
+	/* The QP came in at the top, from where it takes two more rounds to reach every bit. */
+	return (uint32_t)weft_hash_step(weft_hash_step(hash, seed), 0);
 }
 
 #endif

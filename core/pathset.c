@@ -183,8 +183,13 @@ void weft_sets_place(struct weft_sets *sets, struct weft_route *route,
 		if (!old->agreeing)
 			reweight(sets, old, shape);
 		note_change(sets, old, now_ms);
-	} else if (shape) {
-		join(route, set_for(sets, shape, old));
+	} else {
+		if (shape)
+			join(route, set_for(sets, shape, old));
+		if (old && old->route_count && !old->agreeing) {
+			reweight(sets, old, LIST_FIRST(&old->routes)->wanted);
+			note_change(sets, old, now_ms);
+		}
 	}
 
 	if (old)
@@ -228,20 +233,24 @@ static void split(struct weft_sets *sets, struct weft_set *set)
 	}
 }
 
-/* A twin that is still unsettled will come here in its own turn. */
+/* The smaller sets join the largest. A twin that is unsettled will come here in its own turn. */
 static void merge(struct weft_sets *sets, struct weft_set *set)
 {
-	struct weft_set *twin = twin_of(set), *from, *to;
+	struct weft_set *largest = set, *twin, *next;
 
-	if (!twin || twin->unsettled)
-		return;
+	LIST_FOREACH (twin, &set->shape->sets, twin_link)
+		if (!twin->unsettled && twin->route_count >= largest->route_count)
+			largest = twin;
 
-	from = twin->route_count < set->route_count ? twin : set;
-	to = from == twin ? set : twin;
-	weft_set_hold(from);
-	while (from->route_count)
-		move(sets, LIST_FIRST(&from->routes), to);
-	weft_set_release(sets, from);
+	for (twin = LIST_FIRST(&set->shape->sets); twin; twin = next) {
+		next = LIST_NEXT(twin, twin_link);
+		if (twin == largest || twin->unsettled)
+			continue;
+		weft_set_hold(twin);
+		while (twin->route_count)
+			move(sets, LIST_FIRST(&twin->routes), largest);
+		weft_set_release(sets, twin);
+	}
 }
 
 static uint64_t due_ms(const struct weft_set *set)
