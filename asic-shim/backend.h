@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What a back end must do, shaped like SAI. It holds tables and decides nothing: the desired
+ * state, link state and the choice of buckets are all above it.
+ *
+ * Calls that return int give 0 or a negative errno, -ENOSPC for a full table. A change is in
+ * force when its call returns. Times are CLOCK_MONOTONIC.
+ */
+#ifndef WEFT_SHIM_BACKEND_H
+#define WEFT_SHIM_BACKEND_H
+
+#include <net/ethernet.h>
+
+#include "core/flow.h"
+#include "protocol/protocol.h"
+
+#define BACKEND_MAX_PUNT_REASONS 32
+
+struct backend_config {
+	const char *instance; /* FRR's -N, or "" */
+	uint32_t max_routes;
+	uint32_t max_groups;
+	uint32_t max_neighbors;
+	uint32_t group_size;
+};
+
+struct backend_port {
+	uint32_t ifindex;
+	uint32_t table;
+	uint32_t mtu;
+	uint8_t mac[ETH_ALEN];
+};
+
+struct backend_port_counters {
+	uint64_t received_packets;
+	uint64_t sent_packets;
+	uint64_t sent_bytes;
+};
+
+struct backend_route_key {
+	uint32_t table;
+	struct weft_prefix prefix;
+};
+
+struct backend_route {
+	Weft__Action action;
+	uint32_t path_set; /* while it has no group, the route's packets go to the kernel */
+	uint32_t ifindex;
+};
+
+struct backend_group;
+
+/* Members are indexes into the group's, or WEFT_NO_MEMBER. */
+struct backend_bucket {
+	uint16_t member;
+	uint16_t target; /* takes over in the next gap, or at the deadline */
+	bool place; /* write member too, which the data path may have changed since it was read */
+	uint64_t deadline_ns;
+	uint64_t last_used_ns; /* taken from the first write, and from then on the data path's */
+	uint64_t packets;      /* read only */
+	uint64_t bytes;	       /* read only */
+};
+
+struct backend_counter {
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+struct backend_punt {
+	const char *reason;
+	uint64_t packets;
+};
+
+struct backend_trace {
+	bool has_rule;
+	bool has_route;
+	uint32_t rule_id;
+	uint32_t table;
+	uint32_t class_id;
+	uint32_t route_length;
+	struct backend_route route;
+	uint32_t group_class_id;
+	uint32_t bucket;
+	struct weft_nexthop nexthop; /* ifindex 0 if none was chosen */
+	const char *reason;	     /* NULL if the packet is forwarded */
+};
+
+struct backend {
+	const char *name;
+
+	/* open logs why it failed. close leaves nothing behind. */
+	int (*open)(const struct backend_config *config);
+	void (*close)(void);
+	/* Unless this is called again by then, the kernel takes over at until_ns. */
+	void (*renew_lease)(uint64_t until_ns);
+	/* Leaves every packet to the kernel, while the tables are incomplete. */
+	void (*set_bypass)(bool bypass);
+	void (*set_hash_seed)(uint32_t seed);
+
+	int (*port_set)(const struct backend_port *port);
+	void (*port_remove)(uint32_t ifindex);
+	struct backend_port_counters (*port_counters)(uint32_t ifindex);
+
+	int (*neighbor_set)(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN]);
+	void (*neighbor_remove)(const struct weft_nexthop *neighbor);
+	/* Whether a packet was sent to it since the last call. */
+	bool (*neighbor_take_hit)(const struct weft_nexthop *neighbor);
+
+	/* Replaces the list in one step. A rule whose id stays keeps its count. */
+	int (*rules_set)(const struct weft_rule *rules, size_t count);
+	uint64_t (*rule_packets)(size_t position);
+
+	int (*route_set)(const struct backend_route_key *key, const struct backend_route *route);
+	void (*route_remove)(const struct backend_route_key *key);
+
+	/* NULL if there is no room. *size is how many buckets it really has. */
+	struct backend_group *(*group_create)(uint32_t path_set, uint32_t class_id,
+					      const struct weft_nexthop *members, size_t count,
+					      size_t *size);
+	/* The first write puts the group in service, in place of any for the same set and class. */
+	int (*group_write)(struct backend_group *group, const struct backend_bucket *buckets,
+			   uint64_t move_gap_ns);
+	/* Moves that are due are reported as made. */
+	void (*group_read)(struct backend_group *group, struct backend_bucket *buckets);
+	struct backend_counter (*member_counter)(struct backend_group *group, size_t member);
+	void (*group_destroy)(struct backend_group *group);
+
+	/* Returns how many reasons there are. */
+	size_t (*punt_counters)(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);
+	/* Changes nothing. table is that of the ingress port, which is 0 for none in particular. */
+	int (*trace)(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace);
+};
+
+/* Every back end, up to a NULL. The first is the default. */
+extern const struct backend *const backends[];
+
+/* The one in use, and what it was opened with. */
+extern const struct backend *backend;
+extern struct backend_config backend_config;
+
+#endif

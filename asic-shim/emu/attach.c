@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Puts the program on a port's tc ingress hook, beside whatever else is there.
+ *
+ * The filter's handle says which instance it belongs to, and whether we made the qdisc. So a shim
+ * can clear up after one that was killed, with no file to remember it by.
+ */
+#include <errno.h>
+#include <net/if.h>
+#include <string.h>
+#include <unistd.h>
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/pkt_sched.h>
+#include <netlink/route/classifier.h>
+
+#include "asic-shim/emu/emu.h"
+
+/* Late, so that the operator's own filters see a packet before it is redirected. */
+#define FILTER_PRIORITY 0xff00
+#define HANDLE_OWNS_QDISC 1U
+
+static uint32_t instance_handle;
+
+static struct bpf_tc_hook hook_of(uint32_t ifindex, enum bpf_tc_attach_point point)
+{
+	struct bpf_tc_hook hook;
+
+	/* libbpf wants the padding zero too. */
+	memset(&hook, 0, sizeof(hook));
+	hook.sz = sizeof(hook);
+	hook.ifindex = ifindex;
+	hook.attach_point = point;
+	return hook;
+}
+
+/* True also if we cannot tell. */
+static bool has_filters(uint32_t ifindex, uint32_t direction)
+{
+	struct nl_sock *socket = nl_socket_alloc();
+	struct nl_cache *filters = NULL;
+	bool found = !socket || nl_connect(socket, NETLINK_ROUTE) ||
+		     rtnl_cls_alloc_cache(socket, ifindex, TC_H_MAKE(TC_H_CLSACT, direction),
+					  &filters) ||
+		     nl_cache_nitems(filters);
+
+	nl_cache_free(filters);
+	nl_socket_free(socket);
+	return found;
+}
+
+static void remove_qdisc_if_empty(uint32_t ifindex)
+{
+	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS | BPF_TC_EGRESS);
+
+	if (!has_filters(ifindex, TC_H_MIN_INGRESS) && !has_filters(ifindex, TC_H_MIN_EGRESS))
+		bpf_tc_hook_destroy(&hook);
+}
+
+static bool is_our_program(uint32_t id)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+	int fd = bpf_prog_get_fd_by_id(id);
+	bool ours;
+
+	if (fd < 0)
+		return false;
+	ours = !bpf_obj_get_info_by_fd(fd, &info, &size) && !strcmp(info.name, EMU_PROGRAM_NAME);
+	close(fd);
+	return ours;
+}
+
+static bool remove_filter(uint32_t ifindex, uint32_t handle)
+{
+	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = handle, .priority = FILTER_PRIORITY);
+
+	if (bpf_tc_query(&hook, &filter) || !is_our_program(filter.prog_id))
+		return false;
+	filter.prog_id = 0;
+	return !bpf_tc_detach(&hook, &filter);
+}
+
+void emu_detach(uint32_t ifindex)
+{
+	if (remove_filter(ifindex, instance_handle | HANDLE_OWNS_QDISC))
+		remove_qdisc_if_empty(ifindex);
+	else
+		remove_filter(ifindex, instance_handle);
+}
+
+int emu_attach(uint32_t ifindex)
+{
+	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = emu.forward_fd, .handle = instance_handle,
+		    .priority = FILTER_PRIORITY);
+	int error = bpf_tc_hook_create(&hook);
+
+	if (error && error != -EEXIST)
+		return error;
+	if (!error)
+		filter.handle |= HANDLE_OWNS_QDISC;
+	error = bpf_tc_attach(&hook, &filter);
+	if (error && (filter.handle & HANDLE_OWNS_QDISC))
+		remove_qdisc_if_empty(ifindex);
+	return error;
+}
+
+void emu_attach_open(const char *instance)
+{
+	struct if_nameindex *interfaces = if_nameindex();
+	uint64_t hash = 0;
+
+	for (const char *at = instance; *at; at++)
+		hash = weft_hash_step(hash, (unsigned char)*at);
+	instance_handle = (uint32_t)hash << 2 | 2;
+
+	if (!interfaces)
+		return;
+	for (const struct if_nameindex *at = interfaces; at->if_index; at++)
+		emu_detach(at->if_index);
+	if_freenameindex(interfaces);
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Rule, route, group, bucket. Nothing is written unless the packet is real, and not a trace. */
+#ifndef WEFT_EMU_LOOKUP_H
+#define WEFT_EMU_LOOKUP_H
+
+#include "asic-shim/emu/bpf/packet.h"
+
+struct lookup {
+	struct emu_decision decision;
+	uint64_t now_ns;
+	/* NULL on a connected route. */
+	struct emu_bucket *bucket;
+	struct emu_nexthop *nexthop;
+};
+
+int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index);
+
+/* Global, so that the verifier checks what follows the loop once, and not once for each rule. */
+__attribute__((noinline)) int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index)
+{
+	const struct emu_rule_bank *bank = map_at(&rule_banks, bank_index);
+
+	if (!flow || !bank)
+		return -1;
+	for (uint32_t i = 0; i < WEFT_MAX_RULES && i < EMU_SHARED(bank->count); i++) {
+		/* Keeps the flow out of registers, where the verifier would track its values. */
+		__asm__ volatile("" ::: "memory");
+		if (weft_rule_matches(&bank->rules[i], flow))
+			return i;
+	}
+	return -1;
+}
+
+WEFT_INLINE void lookup_rule(const struct emu_switch *state, const struct weft_flow *flow,
+			     struct emu_decision *decision, bool real)
+{
+	uint32_t bank_index = EMU_SHARED(state->rule_bank);
+	struct emu_rule_bank *bank = map_at(&rule_banks, bank_index);
+	const struct weft_rule *rule;
+	uint64_t position;
+
+	if (!bank || !bank->count)
+		return;
+	position = (uint32_t)first_matching_rule(flow, bank_index);
+	/* Makes the compiler test the very register that it then indexes with. */
+	__asm__ volatile("" : "+r"(position));
+	if (position >= WEFT_MAX_RULES)
+		return;
+
+	rule = &bank->rules[position];
+	decision->has_rule = true;
+	decision->rule_id = rule->id;
+	decision->class_id = rule->class_id;
+	if (rule->table)
+		decision->table = rule->table;
+	if (real)
+		__sync_fetch_and_add(&bank->packets[position], 1);
+}
+
+WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
+					   const struct weft_flow *flow, struct lookup *lookup,
+					   bool real)
+{
+	struct emu_decision *decision = &lookup->decision;
+	struct emu_group_key key = { decision->route.target, decision->class_id };
+	const struct emu_group *group = bpf_map_lookup_elem(&groups, &key);
+	struct emu_bucket *bucket;
+	uint32_t nexthop;
+
+	if (!group && key.class_id != WEFT_DEFAULT_CLASS) {
+		key.class_id = WEFT_DEFAULT_CLASS;
+		group = bpf_map_lookup_elem(&groups, &key);
+	}
+	if (!group)
+		return EMU_PUNT_NO_GROUP;
+	decision->group_class_id = key.class_id;
+	decision->bucket = weft_flow_hash(flow, state->hash_seed) % group->size;
+	bucket = map_at(&buckets, group->first_bucket + decision->bucket);
+	if (!bucket)
+		return EMU_PUNT_NO_GROUP;
+
+	nexthop = emu_bucket_nexthop(bucket, group->move_gap_ns, lookup->now_ns);
+	if (real && nexthop != bucket->nexthop && nexthop == EMU_SHARED(bucket->target))
+		bucket->nexthop = nexthop;
+	/* The kernel knows no classes, and would use paths that this one must keep off. */
+	if (nexthop == EMU_NO_NEXTHOP)
+		return key.class_id == WEFT_DEFAULT_CLASS ? EMU_PUNT_NO_MEMBER : EMU_DROP_NO_MEMBER;
+
+	lookup->bucket = bucket;
+	lookup->nexthop = map_at(&nexthops, nexthop);
+	if (!lookup->nexthop)
+		return EMU_PUNT_NO_GROUP;
+	decision->nexthop = lookup->nexthop->address;
+	return EMU_FORWARD;
+}
+
+WEFT_INLINE enum emu_verdict lookup_route(const struct emu_switch *state,
+					  const struct weft_flow *flow, struct lookup *lookup,
+					  bool real)
+{
+	struct emu_decision *decision = &lookup->decision;
+	struct emu_route_key key = {
+		.bits = EMU_ROUTE_FIXED_BITS + 128,
+		.table = decision->table,
+		.address = flow->destination,
+	};
+	const struct emu_route *route = bpf_map_lookup_elem(&routes, &key);
+
+	if (!route)
+		return EMU_PUNT_NO_ROUTE;
+	decision->has_route = true;
+	decision->route = *route;
+
+	switch (decision->route.action) {
+	case EMU_ACTION_PATH_SET:
+		return lookup_member(state, flow, lookup, real);
+	case EMU_ACTION_CONNECTED:
+		decision->nexthop.ifindex = decision->route.target;
+		decision->nexthop.gateway = flow->destination;
+		return EMU_FORWARD;
+	case EMU_ACTION_DROP:
+		return EMU_DROP_ROUTE;
+	default:
+		return EMU_PUNT_KERNEL_ROUTE;
+	}
+}
+
+#endif

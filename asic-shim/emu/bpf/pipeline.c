@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The emulated ASIC, on each port's tc ingress hook. A packet is forwarded, dropped, or punted:
+ * left as it came, for the kernel.
+ */
+#include <linux/pkt_cls.h>
+
+#include "asic-shim/emu/bpf/egress.h"
+#include "asic-shim/emu/bpf/lookup.h"
+#include "asic-shim/emu/bpf/network.h"
+#include "asic-shim/emu/bpf/transport.h"
+
+char program_license[] SEC("license") = "GPL";
+
+struct egress {
+	const struct emu_port *port;
+	struct emu_neighbor *neighbor;
+};
+
+WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port *ingress,
+				    struct packet *packet, struct lookup *lookup,
+				    struct egress *egress, bool real)
+{
+	const struct emu_switch *state = map_at(&switch_state, 0);
+	const struct weft_nexthop *nexthop = &lookup->decision.nexthop;
+	enum emu_verdict verdict;
+
+	lookup->now_ns = bpf_ktime_get_ns();
+	lookup->decision.table = ingress->table;
+	if (!state || lookup->now_ns >= state->lease_until_ns)
+		return EMU_PUNT_LEASE;
+	if (state->bypass)
+		return EMU_PUNT_BYPASS;
+
+	packet->flow.ifindex = skb->ingress_ifindex;
+	packet->flow.fields = WEFT_FIELD_DSCP;
+	verdict = parse_network(skb, ingress, packet);
+	if (verdict != EMU_FORWARD)
+		return verdict;
+	if (packet->ttl <= 1)
+		return EMU_PUNT_TTL;
+	parse_transport(skb, packet);
+
+	lookup_rule(state, &packet->flow, &lookup->decision, real);
+	verdict = lookup_route(state, &packet->flow, lookup, real);
+	if (verdict != EMU_FORWARD)
+		return verdict;
+
+	egress->port = map_at(&ports, nexthop->ifindex);
+	if (!egress->port)
+		return EMU_PUNT_PORT;
+	if (!fits_mtu(skb, packet, nexthop->ifindex, egress->port->mtu))
+		return EMU_PUNT_MTU;
+	egress->neighbor = bpf_map_lookup_elem(&neighbors, nexthop);
+	return egress->neighbor ? EMU_FORWARD : EMU_PUNT_NEIGHBOR;
+}
+
+WEFT_INLINE void count_sent(const struct lookup *lookup, const struct egress *egress,
+			    uint32_t packets, uint32_t bytes)
+{
+	struct emu_port_counters *counters = map_at(&port_counters, egress->port->counters);
+
+	if (counters) {
+		counters->sent_packets += packets;
+		counters->sent_bytes += bytes;
+	}
+	if (!egress->neighbor->hit)
+		egress->neighbor->hit = 1;
+	if (!lookup->bucket || !lookup->nexthop)
+		return;
+	lookup->bucket->last_used_ns = lookup->now_ns;
+	__sync_fetch_and_add(&lookup->bucket->packets, packets);
+	__sync_fetch_and_add(&lookup->bucket->bytes, bytes);
+	__sync_fetch_and_add(&lookup->nexthop->packets, packets);
+	__sync_fetch_and_add(&lookup->nexthop->bytes, bytes);
+}
+
+SEC("tc")
+int weft_forward(struct __sk_buff *skb)
+{
+	const struct emu_port *ingress = map_at(&ports, skb->ingress_ifindex);
+	uint32_t packets = skb->gso_segs ? skb->gso_segs : 1;
+	struct emu_port_counters *counters;
+	struct packet packet = {};
+	struct lookup lookup = {};
+	struct egress egress = {};
+	enum emu_verdict verdict;
+	uint64_t *count;
+
+	if (!ingress)
+		return TC_ACT_UNSPEC;
+	counters = map_at(&port_counters, ingress->counters);
+	if (counters)
+		counters->received_packets += packets;
+
+	verdict = decide(skb, ingress, &packet, &lookup, &egress, true);
+	if (verdict == EMU_FORWARD) {
+		if (!rewrite(skb, &packet, egress.port, egress.neighbor))
+			return TC_ACT_SHOT;
+		count_sent(&lookup, &egress, packets, skb->len);
+		return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
+	}
+
+	if (verdict < EMU_FIRST_PUNT)
+		return TC_ACT_SHOT;
+	count = map_at(&verdicts, verdict);
+	if (count)
+		*count += packets;
+	/* Unlike TC_ACT_OK, this lets any later filter see the packet. */
+	return TC_ACT_UNSPEC;
+}
+
+/* Never attached: the daemon runs it on a frame of its own, whose MAC addresses are zero. */
+SEC("tc")
+int weft_trace(struct __sk_buff *skb)
+{
+	struct emu_trace *request = map_at(&trace, 0);
+	struct emu_port ingress = {};
+	struct packet packet = {};
+	struct lookup lookup = {};
+	struct egress egress = {};
+	enum emu_verdict verdict;
+
+	if (!request)
+		return EMU_PUNT_BYPASS;
+	ingress.table = request->ingress_table;
+	verdict = decide(skb, &ingress, &packet, &lookup, &egress, false);
+	request->decision = lookup.decision;
+	return verdict;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "asic-shim/emu/emu.h"
+#include "core/capacity.h"
+
+/* Groups share one pool of next hops, with room for this many each on average. */
+#define MEMBERS_PER_GROUP 64
+
+static int emu_open(const struct backend_config *config)
+{
+	uint32_t nexthops = config->max_groups * MEMBERS_PER_GROUP + WEFT_MAX_PATHS;
+	int error = emu_program_load(config, nexthops + 1);
+
+	if (error)
+		return error;
+	emu_groups_open(config, nexthops);
+	emu_attach_open(config->instance);
+	return 0;
+}
+
+static void emu_close(void)
+{
+	emu_ports_close();
+	emu_groups_close();
+	emu_program_unload();
+}
+
+static void emu_renew_lease(uint64_t until_ns)
+{
+	EMU_SHARED(emu.state->lease_until_ns) = until_ns;
+}
+
+static void emu_set_bypass(bool bypass)
+{
+	EMU_SHARED(emu.state->bypass) = bypass;
+}
+
+static void emu_set_hash_seed(uint32_t seed)
+{
+	EMU_SHARED(emu.state->hash_seed) = seed;
+}
+
+const struct backend emu_backend = {
+	.name = "emu",
+	.open = emu_open,
+	.close = emu_close,
+	.renew_lease = emu_renew_lease,
+	.set_bypass = emu_set_bypass,
+	.set_hash_seed = emu_set_hash_seed,
+	.port_set = emu_port_set,
+	.port_remove = emu_port_remove,
+	.port_counters = emu_port_counters,
+	.neighbor_set = emu_neighbor_set,
+	.neighbor_remove = emu_neighbor_remove,
+	.neighbor_take_hit = emu_neighbor_take_hit,
+	.rules_set = emu_rules_set,
+	.rule_packets = emu_rule_packets,
+	.route_set = emu_route_set,
+	.route_remove = emu_route_remove,
+	.group_create = emu_group_create,
+	.group_write = emu_group_write,
+	.group_read = emu_group_read,
+	.member_counter = emu_member_counter,
+	.group_destroy = emu_group_destroy,
+	.punt_counters = emu_punt_counters,
+	.trace = emu_trace,
+};

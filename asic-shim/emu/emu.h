@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The emulator: an eBPF pipeline in place of an ASIC. Only emu_backend is for use outside it. */
+#ifndef WEFT_EMU_H
+#define WEFT_EMU_H
+
+#include "asic-shim/backend.h"
+#include "asic-shim/emu/layout.h"
+
+#define EMU_PROGRAM_NAME "weft_forward"
+
+extern const struct backend emu_backend;
+
+/* The loaded program: its maps by descriptor, and its arrays mapped into our memory. */
+struct emu_program {
+	int forward_fd;
+	int trace_fd;
+
+	int ports_fd;
+	int port_counters_fd;
+	int verdicts_fd;
+	int neighbors_fd;
+	int routes_fd;
+	int groups_fd;
+
+	struct emu_switch *state;
+	struct emu_rule_bank *rule_banks;
+	struct emu_bucket *buckets;
+	struct emu_nexthop *nexthops;
+	struct emu_trace *trace;
+};
+
+extern struct emu_program emu;
+
+/* program.c */
+int emu_program_load(const struct backend_config *config, uint32_t nexthops);
+void emu_program_unload(void);
+/* Adds up a per-CPU entry of `words` 64-bit counters. */
+void emu_counters_read(int map_fd, uint32_t index, uint64_t *sums, size_t words);
+
+/* attach.c */
+void emu_attach_open(const char *instance);
+int emu_attach(uint32_t ifindex);
+void emu_detach(uint32_t ifindex);
+
+/* ports.c */
+int emu_port_store(const struct backend_port *port);
+int emu_port_set(const struct backend_port *port);
+void emu_port_remove(uint32_t ifindex);
+void emu_ports_close(void);
+struct backend_port_counters emu_port_counters(uint32_t ifindex);
+
+/* tables.c */
+int emu_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN]);
+void emu_neighbor_remove(const struct weft_nexthop *neighbor);
+bool emu_neighbor_take_hit(const struct weft_nexthop *neighbor);
+int emu_rules_set(const struct weft_rule *rules, size_t count);
+uint64_t emu_rule_packets(size_t position);
+int emu_route_set(const struct backend_route_key *key, const struct backend_route *route);
+void emu_route_remove(const struct backend_route_key *key);
+
+/* groups.c */
+void emu_groups_open(const struct backend_config *config, uint32_t nexthops);
+void emu_groups_close(void);
+struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
+				       const struct weft_nexthop *members, size_t count,
+				       size_t *size);
+int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
+		    uint64_t move_gap_ns);
+void emu_group_read(struct backend_group *group, struct backend_bucket *buckets);
+struct backend_counter emu_member_counter(struct backend_group *group, size_t member);
+void emu_group_destroy(struct backend_group *group);
+
+/* trace.c */
+size_t emu_punt_counters(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);
+int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace);
+
+/* frame.c */
+#define EMU_FRAME_SIZE 128
+/* Builds a packet of that flow, with zero MAC addresses, and returns its size. */
+size_t emu_frame_build(uint8_t frame[EMU_FRAME_SIZE], const struct weft_flow *flow);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Groups: a block of the bucket array and a next hop for each member, written in place. */
+#include <stdlib.h>
+#include <bpf/bpf.h>
+
+#include "asic-shim/emu/emu.h"
+#include "asic-shim/system.h"
+#include "core/buckets.h"
+
+/* Free numbers. The longest free goes first, as a packet may still be using the latest. */
+struct pool {
+	uint32_t *ring;
+	size_t size, head, count;
+};
+
+struct backend_group {
+	struct emu_group_key key;
+	struct emu_group entry;
+	bool written;
+	size_t count;
+	uint32_t nexthops[];
+};
+
+static struct pool free_blocks, free_nexthops;
+static uint32_t group_size;
+
+static void pool_fill(struct pool *pool, size_t size, uint32_t first, uint32_t step)
+{
+	*pool = (struct pool){ must_calloc(size, sizeof(uint32_t)), size, 0, size };
+	for (size_t i = 0; i < size; i++)
+		pool->ring[i] = first + i * step;
+}
+
+static uint32_t pool_take(struct pool *pool)
+{
+	uint32_t number = pool->ring[pool->head];
+
+	pool->head = (pool->head + 1) % pool->size;
+	pool->count--;
+	return number;
+}
+
+static void pool_return(struct pool *pool, uint32_t number)
+{
+	pool->ring[(pool->head + pool->count++) % pool->size] = number;
+}
+
+void emu_groups_open(const struct backend_config *config, uint32_t nexthops)
+{
+	group_size = config->group_size;
+	pool_fill(&free_blocks, config->max_groups, 0, group_size);
+	pool_fill(&free_nexthops, nexthops, EMU_NO_NEXTHOP + 1, 1);
+}
+
+void emu_groups_close(void)
+{
+	free(free_blocks.ring);
+	free(free_nexthops.ring);
+}
+
+struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
+				       const struct weft_nexthop *members, size_t count,
+				       size_t *size)
+{
+	struct backend_group *group;
+
+	if (!free_blocks.count || free_nexthops.count < count)
+		return NULL;
+
+	group = must_calloc(1, sizeof(*group) + count * sizeof(*group->nexthops));
+	group->key = (struct emu_group_key){ path_set, class_id };
+	group->entry.first_bucket = pool_take(&free_blocks);
+	group->entry.size = *size = group_size;
+	group->count = count;
+	for (size_t i = 0; i < count; i++) {
+		group->nexthops[i] = pool_take(&free_nexthops);
+		emu.nexthops[group->nexthops[i]] =
+			(struct emu_nexthop){ .address = members[i], .member = i };
+	}
+	return group;
+}
+
+static uint32_t nexthop_of(const struct backend_group *group, uint16_t member)
+{
+	return member < group->count ? group->nexthops[member] : EMU_NO_NEXTHOP;
+}
+
+static uint16_t member_of(uint32_t nexthop)
+{
+	return nexthop == EMU_NO_NEXTHOP ? WEFT_NO_MEMBER : emu.nexthops[nexthop].member;
+}
+
+int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
+		    uint64_t move_gap_ns)
+{
+	struct emu_bucket *live = &emu.buckets[group->entry.first_bucket];
+
+	for (size_t i = 0; i < group->entry.size; i++) {
+		const struct backend_bucket *bucket = &buckets[i];
+
+		if (!group->written)
+			live[i] = (struct emu_bucket){ .last_used_ns = bucket->last_used_ns };
+		/* In this order, so that no packet sees a new target with an old deadline. */
+		__atomic_store_n(&live[i].deadline_ns, bucket->deadline_ns, __ATOMIC_RELEASE);
+		__atomic_store_n(&live[i].target, nexthop_of(group, bucket->target),
+				 __ATOMIC_RELEASE);
+		if (bucket->place || !group->written)
+			__atomic_store_n(&live[i].nexthop, nexthop_of(group, bucket->member),
+					 __ATOMIC_RELEASE);
+	}
+
+	if (group->written && group->entry.move_gap_ns == move_gap_ns)
+		return 0;
+	group->written = true;
+	group->entry.move_gap_ns = move_gap_ns;
+	return bpf_map_update_elem(emu.groups_fd, &group->key, &group->entry, BPF_ANY);
+}
+
+void emu_group_read(struct backend_group *group, struct backend_bucket *buckets)
+{
+	struct emu_bucket *live = &emu.buckets[group->entry.first_bucket];
+	uint64_t now_ns = monotonic_ns();
+
+	for (size_t i = 0; i < group->entry.size; i++) {
+		uint32_t nexthop = emu_bucket_nexthop(&live[i], group->entry.move_gap_ns, now_ns);
+
+		/* The data path makes a move only when a packet comes. */
+		if (nexthop == live[i].target && nexthop != live[i].nexthop)
+			EMU_SHARED(live[i].nexthop) = nexthop;
+		buckets[i] = (struct backend_bucket){
+			.member = member_of(nexthop),
+			.target = member_of(live[i].target),
+			.deadline_ns = live[i].deadline_ns,
+			.last_used_ns = live[i].last_used_ns,
+			.packets = live[i].packets,
+			.bytes = live[i].bytes,
+		};
+	}
+}
+
+struct backend_counter emu_member_counter(struct backend_group *group, size_t member)
+{
+	const struct emu_nexthop *nexthop = &emu.nexthops[group->nexthops[member]];
+
+	return (struct backend_counter){ EMU_SHARED(nexthop->packets), EMU_SHARED(nexthop->bytes) };
+}
+
+void emu_group_destroy(struct backend_group *group)
+{
+	struct emu_group serving;
+
+	if (!bpf_map_lookup_elem(emu.groups_fd, &group->key, &serving) &&
+	    serving.first_bucket == group->entry.first_bucket)
+		bpf_map_delete_elem(emu.groups_fd, &group->key);
+	pool_return(&free_blocks, group->entry.first_bucket);
+	for (size_t i = 0; i < group->count; i++)
+		pool_return(&free_nexthops, group->nexthops[i]);
+	free(group);
+}

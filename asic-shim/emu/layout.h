@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The emulator's tables, as both the eBPF program and the daemon see them. */
+#ifndef WEFT_EMU_LAYOUT_H
+#define WEFT_EMU_LAYOUT_H
+
+#include "core/flow.h"
+
+#define EMU_MAX_PORTS 4096
+#define EMU_NO_NEXTHOP 0
+
+/* For words that one side changes while the other reads them. */
+#define EMU_SHARED(word) (*(volatile __typeof__(word) *)&(word))
+
+enum emu_verdict {
+	EMU_FORWARD,
+	EMU_DROP_ROUTE,
+	EMU_DROP_NO_MEMBER,
+
+	EMU_FIRST_PUNT,
+	EMU_PUNT_LEASE = EMU_FIRST_PUNT,
+	EMU_PUNT_BYPASS,
+	EMU_PUNT_OTHER_MAC,
+	EMU_PUNT_VLAN,
+	EMU_PUNT_NOT_IP,
+	EMU_PUNT_BAD_HEADER,
+	EMU_PUNT_OPTIONS,
+	EMU_PUNT_SPECIAL_ADDRESS,
+	EMU_PUNT_TTL,
+	EMU_PUNT_NO_ROUTE,
+	EMU_PUNT_KERNEL_ROUTE,
+	EMU_PUNT_NO_GROUP,
+	EMU_PUNT_NO_MEMBER,
+	EMU_PUNT_PORT,
+	EMU_PUNT_MTU,
+	EMU_PUNT_NEIGHBOR,
+	EMU_VERDICTS,
+};
+
+/* The values of the protocol's Action. */
+enum emu_action {
+	EMU_ACTION_KERNEL,
+	EMU_ACTION_PATH_SET,
+	EMU_ACTION_CONNECTED,
+	EMU_ACTION_DROP,
+};
+
+struct emu_switch {
+	uint64_t lease_until_ns;
+	uint32_t hash_seed;
+	uint32_t bypass;
+	uint32_t rule_bank;
+};
+
+struct emu_port {
+	uint32_t table;
+	uint32_t mtu;
+	uint32_t counters; /* index into port_counters */
+	uint8_t mac[6];
+};
+
+struct emu_port_counters {
+	uint64_t received_packets;
+	uint64_t sent_packets;
+	uint64_t sent_bytes;
+};
+
+struct emu_neighbor {
+	uint8_t mac[6];
+	uint16_t hit;
+};
+
+/* There are two, so that a new list is written aside and takes over in one step. */
+struct emu_rule_bank {
+	uint32_t count;
+	struct weft_rule rules[WEFT_MAX_RULES];
+	uint64_t packets[WEFT_MAX_RULES];
+};
+
+/* The table and the family always count in full. */
+#define EMU_ROUTE_FIXED_BITS 64
+
+struct emu_route_key {
+	uint32_t bits;
+	uint32_t table;
+	struct weft_address address;
+};
+
+struct emu_route {
+	uint16_t action;
+	uint16_t length;
+	uint32_t target; /* the path set, or the connected port */
+};
+
+struct emu_group_key {
+	uint32_t path_set;
+	uint32_t class_id;
+};
+
+struct emu_group {
+	uint32_t first_bucket;
+	uint32_t size;
+	uint64_t move_gap_ns;
+};
+
+/* One for each member of each group, so that counts stay exact when a bucket moves. */
+struct emu_nexthop {
+	struct weft_nexthop address;
+	uint32_t member;
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+struct emu_bucket {
+	uint32_t nexthop;
+	uint32_t target;
+	uint64_t deadline_ns;
+	uint64_t last_used_ns;
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+/* How far the lookup got with a packet. */
+struct emu_decision {
+	uint32_t rule_id;
+	uint32_t table;
+	uint32_t class_id;
+	uint32_t group_class_id;
+	uint32_t bucket;
+	struct emu_route route;
+	struct weft_nexthop nexthop;
+	bool has_rule;
+	bool has_route;
+};
+
+struct emu_trace {
+	uint32_t ingress_table;
+	struct emu_decision decision;
+};
+
+/*
+ * The next hop for a packet at now_ns. A bucket without packets has only its parent's
+ * last_used_ns, and its flows may have gone on there since, so that shows no gap.
+ */
+WEFT_INLINE uint32_t emu_bucket_nexthop(const struct emu_bucket *bucket, uint64_t move_gap_ns,
+					uint64_t now_ns)
+{
+	uint32_t nexthop = EMU_SHARED(bucket->nexthop), target = EMU_SHARED(bucket->target);
+
+	if (nexthop == target || now_ns >= bucket->deadline_ns)
+		return target;
+	return bucket->packets && now_ns >= bucket->last_used_ns + move_gap_ns ? target : nexthop;
+}
+
+#endif

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "asic-shim/emu/emu.h"
+#include "asic-shim/system.h"
+
+/* The ifindex of the port that has each entry of port_counters, or 0. */
+static uint32_t owners[EMU_MAX_PORTS];
+
+static int slot_of(uint32_t ifindex)
+{
+	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
+		if (owners[slot] == ifindex)
+			return slot;
+	return -1;
+}
+
+static void clear_counters(uint32_t slot)
+{
+	int cpus = libbpf_num_possible_cpus();
+	void *zeros;
+
+	if (cpus <= 0)
+		return;
+	zeros = must_calloc(cpus, sizeof(struct emu_port_counters));
+	bpf_map_update_elem(emu.port_counters_fd, &slot, zeros, BPF_ANY);
+	free(zeros);
+}
+
+int emu_port_store(const struct backend_port *port)
+{
+	struct emu_port entry = { .table = port->table, .mtu = port->mtu };
+	int slot = slot_of(port->ifindex), error;
+
+	if (slot < 0) {
+		slot = slot_of(0);
+		if (slot < 0)
+			return -ENOSPC;
+		clear_counters(slot);
+	}
+	entry.counters = slot;
+	memcpy(entry.mac, port->mac, ETH_ALEN);
+	error = bpf_map_update_elem(emu.ports_fd, &port->ifindex, &entry, BPF_ANY);
+	if (!error)
+		owners[slot] = port->ifindex;
+	return error;
+}
+
+int emu_port_set(const struct backend_port *port)
+{
+	bool attached = slot_of(port->ifindex) >= 0;
+	int error = emu_port_store(port);
+
+	if (!error && !attached)
+		error = emu_attach(port->ifindex);
+	if (error)
+		emu_port_remove(port->ifindex);
+	return error;
+}
+
+void emu_port_remove(uint32_t ifindex)
+{
+	int slot = slot_of(ifindex);
+
+	if (slot < 0)
+		return;
+	bpf_map_delete_elem(emu.ports_fd, &ifindex);
+	emu_detach(ifindex);
+	owners[slot] = 0;
+}
+
+void emu_ports_close(void)
+{
+	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
+		if (owners[slot])
+			emu_port_remove(owners[slot]);
+}
+
+struct backend_port_counters emu_port_counters(uint32_t ifindex)
+{
+	union {
+		struct emu_port_counters named;
+		uint64_t words[sizeof(struct emu_port_counters) / sizeof(uint64_t)];
+	} sum = { 0 };
+	int slot = slot_of(ifindex);
+
+	if (slot >= 0)
+		emu_counters_read(emu.port_counters_fd, slot, sum.words,
+				  sizeof(sum) / sizeof(uint64_t));
+	return (struct backend_port_counters){
+		.received_packets = sum.named.received_packets,
+		.sent_packets = sum.named.sent_packets,
+		.sent_bytes = sum.named.sent_bytes,
+	};
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "asic-shim/endpoint.h"
+#include "asic-shim/system.h"
+#include "protocol/protocol.h"
+
+#define LOCK_FILE "weft-shim.lock"
+#define BACKLOG 8
+
+static struct sockaddr_un address = { .sun_family = AF_UNIX };
+static char lock_path[sizeof(address.sun_path) + sizeof(LOCK_FILE)];
+static int lock_fd = -1;
+
+static bool failed(const char *action, const char *path)
+{
+	log_line("cannot %s %s: %s", action, path, strerror(errno));
+	return false;
+}
+
+/* FRR's daemons must be able to write in it, and may start after us. */
+static bool make_folder(const char *path, const struct passwd *owner)
+{
+	if (mkdir(path, 0755))
+		return errno == EEXIST || failed("create", path);
+	return !lchown(path, owner->pw_uid, owner->pw_gid) || failed("change the owner of", path);
+}
+
+static bool take_lock(void)
+{
+	for (;;) {
+		int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+		struct stat file;
+
+		if (fd < 0)
+			return failed("open", lock_path);
+		if (flock(fd, LOCK_EX | LOCK_NB) || fstat(fd, &file)) {
+			if (errno == EWOULDBLOCK)
+				log_line("another weft-shim is running: it holds %s", lock_path);
+			else
+				failed("lock", lock_path);
+			close(fd);
+			return false;
+		}
+		if (file.st_nlink) {
+			lock_fd = fd;
+			return true;
+		}
+		/* Its holder removed it on the way out, after we had opened it. */
+		close(fd);
+	}
+}
+
+static int listen_as(const struct passwd *owner)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	mode_t mask = umask(0177);
+	bool listening;
+
+	unlink(address.sun_path);
+	listening = fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address)) &&
+		    !lchown(address.sun_path, owner->pw_uid, owner->pw_gid) && !listen(fd, BACKLOG);
+	umask(mask);
+	if (listening)
+		return fd;
+	failed("listen on", address.sun_path);
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+int endpoint_open(const char *instance)
+{
+	const struct passwd *owner = getpwnam(FRR_USER);
+	char folder[sizeof(address.sun_path) - sizeof(WEFT_SHIM_SOCKET)];
+
+	if (!owner) {
+		log_line("FRR's user, %s, does not exist", FRR_USER);
+		return -1;
+	}
+	if (snprintf(folder, sizeof(folder), "%s%s%s", FRR_RUN_DIR, *instance ? "/" : "",
+		     instance) >= (int)sizeof(folder)) {
+		log_line("the name is too long for a socket's path: %s", instance);
+		return -1;
+	}
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", folder, WEFT_SHIM_SOCKET);
+	snprintf(lock_path, sizeof(lock_path), "%s/%s", folder, LOCK_FILE);
+
+	if (!make_folder(FRR_RUN_DIR, owner) || !make_folder(folder, owner) || !take_lock())
+		return -1;
+	return listen_as(owner);
+}
+
+void endpoint_close(void)
+{
+	if (lock_fd < 0)
+		return;
+	unlink(address.sun_path);
+	unlink(lock_path);
+	close(lock_fd);
+	lock_fd = -1;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The kernel's interfaces, as netlink last described them. */
+#ifndef WEFT_SHIM_LINKS_H
+#define WEFT_SHIM_LINKS_H
+
+#include <net/ethernet.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LINK_NAME_SIZE 16
+
+struct link {
+	uint32_t ifindex;
+	uint32_t mtu;
+	char name[LINK_NAME_SIZE];
+	uint8_t mac[ETH_ALEN];
+	bool ethernet;
+	bool physical; /* it has a permanent address */
+	bool enslaved; /* to anything but a VRF, so it routes nothing itself */
+	bool up;
+	bool stale;
+};
+
+void links_update(const struct link *link);
+void links_remove(uint32_t ifindex);
+void links_mark_stale(void);
+void links_sweep(void);
+
+const struct link *links_find(uint32_t ifindex);
+bool links_is_up(uint32_t ifindex);
+
+/* Differs between switches, and stays the same on one for as long as its first port does. */
+uint32_t links_hash_seed(const char *instance);
+
+#endif

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Copies the kernel's neighbours to the back end. The kernel does not see the packets that the
+ * back end forwards, so it has to be told which entries to resolve and to keep fresh.
+ */
+#ifndef WEFT_SHIM_NEIGHBORS_H
+#define WEFT_SHIM_NEIGHBORS_H
+
+#include "asic-shim/backend.h"
+#include "asic-shim/report.h"
+
+/* state is the kernel's NUD_*, and mac is NULL if it has none. NUD_NONE removes the entry. */
+void neighbors_update(const struct weft_nexthop *address, uint16_t state, const uint8_t *mac);
+void neighbors_mark_stale(void);
+void neighbors_sweep(void);
+
+/* A gateway is kept resolved while it is held, before any packet needs it. */
+void neighbors_hold_gateway(const struct weft_nexthop *address);
+void neighbors_release_gateway(const struct weft_nexthop *address);
+bool neighbors_have_new_gateways(void);
+
+/* Calls probe for each neighbour that the kernel should resolve or confirm. */
+void neighbors_refresh(void (*probe)(const struct weft_nexthop *address));
+void neighbors_report(struct report *report);
+
+#endif

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Follows the kernel's links and neighbours. */
+#ifndef WEFT_SHIM_NETLINK_H
+#define WEFT_SHIM_NETLINK_H
+
+#include <event2/event.h>
+#include <stdbool.h>
+
+/* Reads the present state before it returns. Logs why it failed. */
+bool netlink_open(struct event_base *base);
+void netlink_close(void);
+
+/* Takes in every event that is waiting. */
+void netlink_catch_up(void);
+
+/* Asks the kernel to resolve or confirm the neighbours that need it. */
+void netlink_refresh_neighbors(void);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "asic-shim/links.h"
+#include "asic-shim/options.h"
+#include "asic-shim/system.h"
+#include "core/buckets.h"
+
+#define EXIT_USAGE 2
+#define MAX_TOTAL_BUCKETS (1U << 24)
+
+static const char usage[] =
+	"Usage: weft-shim [OPTION]...\n"
+	"Programs a forwarding back end with what zebra's Weft plugin sends it.\n"
+	"\n"
+	"  -N, --pathspace NAME   FRR's instance name, as given to zebra\n"
+	"      --backend NAME     what forwards the packets (default emu)\n"
+	"      --port IFNAME      serve only this port; may be repeated (default: all)\n"
+	"      --hash-seed N      the flow hash's seed (default: this switch's own)\n"
+	"      --hold-time SEC    how long forwarding outlives a killed shim (default 3)\n"
+	"      --max-routes N     (default 1048576)\n"
+	"      --max-groups N     (default 2048)\n"
+	"      --max-neighbors N  (default 16384)\n"
+	"      --buckets N        in each group (default 256)\n"
+	"  -h, --help\n"
+	"  -v, --version\n";
+
+static const struct option long_options[] = {
+	{ "pathspace", required_argument, NULL, 'N' },
+	{ "backend", required_argument, NULL, 'b' },
+	{ "port", required_argument, NULL, 'p' },
+	{ "hash-seed", required_argument, NULL, 's' },
+	{ "hold-time", required_argument, NULL, 't' },
+	{ "max-routes", required_argument, NULL, 'r' },
+	{ "max-groups", required_argument, NULL, 'g' },
+	{ "max-neighbors", required_argument, NULL, 'n' },
+	{ "buckets", required_argument, NULL, 'k' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'v' },
+	{ 0 },
+};
+
+static uint32_t parse_number(const char *option, const char *text, uint32_t min, uint32_t max)
+{
+	char *end;
+	unsigned long long value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+
+	if (!isdigit((unsigned char)*text) || *end || value < min || value > max) {
+		log_line("--%s takes a number from %u to %u, not \"%s\"", option, min, max, text);
+		exit(EXIT_USAGE);
+	}
+	return value;
+}
+
+static uint64_t parse_hold_time(const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || !(seconds >= 0.1 && seconds <= 86400)) {
+		log_line("--hold-time takes from 0.1 to 86400 seconds, not \"%s\"", text);
+		exit(EXIT_USAGE);
+	}
+	return seconds * NS_PER_S;
+}
+
+static const struct backend *parse_backend(const char *name)
+{
+	for (size_t i = 0; backends[i]; i++)
+		if (!strcmp(backends[i]->name, name))
+			return backends[i];
+
+	fprintf(stderr, "weft-shim: unknown back end \"%s\"; known:", name);
+	for (size_t i = 0; backends[i]; i++)
+		fprintf(stderr, " %s", backends[i]->name);
+	fputc('\n', stderr);
+	exit(EXIT_USAGE);
+}
+
+static const char *parse_instance(const char *name)
+{
+	if (!*name || strpbrk(name, "/.")) {
+		log_line("-N takes a name without slashes or dots, not \"%s\"", name);
+		exit(EXIT_USAGE);
+	}
+	return name;
+}
+
+static const char *parse_port(const char *name)
+{
+	if (!*name || strlen(name) >= LINK_NAME_SIZE) {
+		log_line("--port takes an interface's name, not \"%s\"", name);
+		exit(EXIT_USAGE);
+	}
+	return name;
+}
+
+static void parse_option(struct options *options, int letter, const char *value)
+{
+	switch (letter) {
+	case 'N':
+		options->tables.instance = parse_instance(value);
+		break;
+	case 'b':
+		options->backend = parse_backend(value);
+		break;
+	case 'p':
+		options->ports.names[options->ports.name_count++] = parse_port(value);
+		break;
+	case 's':
+		options->ports.hash_seed = parse_number("hash-seed", value, 0, UINT32_MAX);
+		options->ports.has_hash_seed = true;
+		break;
+	case 't':
+		options->hold_time_ns = parse_hold_time(value);
+		break;
+	case 'r':
+		options->tables.max_routes = parse_number("max-routes", value, 1, 1U << 24);
+		break;
+	case 'g':
+		options->tables.max_groups = parse_number("max-groups", value, 1, 1U << 16);
+		break;
+	case 'n':
+		options->tables.max_neighbors = parse_number("max-neighbors", value, 1, 1U << 20);
+		break;
+	case 'k':
+		options->tables.group_size = parse_number("buckets", value, 1, WEFT_MAX_BUCKETS);
+		break;
+	case 'h':
+		fputs(usage, stdout);
+		exit(EXIT_SUCCESS);
+	case 'v':
+		printf("weft-shim (%s), protocol version %d\n", WEFT_SOFTWARE,
+		       WEFT_PROTOCOL_VERSION);
+		exit(EXIT_SUCCESS);
+	default:
+		log_line("see weft-shim --help");
+		exit(EXIT_USAGE);
+	}
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	int letter;
+
+	*options = (struct options){
+		.backend = backends[0],
+		.tables = { .instance = "",
+			    .max_routes = 1U << 20,
+			    .max_groups = 2048,
+			    .max_neighbors = 16384,
+			    .group_size = 256 },
+		.ports.names = must_calloc(argc, sizeof(char *)),
+		.hold_time_ns = 3 * NS_PER_S,
+	};
+	while ((letter = getopt_long(argc, argv, "N:hv", long_options, NULL)) != -1)
+		parse_option(options, letter, optarg);
+
+	if (optind < argc) {
+		log_line("unexpected argument \"%s\"; see weft-shim --help", argv[optind]);
+		exit(EXIT_USAGE);
+	}
+	if (options->tables.max_groups * options->tables.group_size > MAX_TOTAL_BUCKETS) {
+		log_line("--max-groups times --buckets must not be over %u", MAX_TOTAL_BUCKETS);
+		exit(EXIT_USAGE);
+	}
+}

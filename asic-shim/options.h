@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The command line. */
+#ifndef WEFT_SHIM_OPTIONS_H
+#define WEFT_SHIM_OPTIONS_H
+
+#include "asic-shim/ports.h"
+
+struct options {
+	const struct backend *backend;
+	struct backend_config tables;
+	struct ports_config ports; /* its names are for the caller to free */
+	uint64_t hold_time_ns;
+};
+
+/* Exits after --help and --version, and with status 2 for a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Answers zebra's queries. */
+#ifndef WEFT_SHIM_QUERY_H
+#define WEFT_SHIM_QUERY_H
+
+#include "asic-shim/report.h"
+
+/* The reply points into the report. */
+void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *reply);
+
+#endif

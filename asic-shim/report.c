@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "asic-shim/report.h"
+
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+void report_init(struct report *report)
+{
+	obstack_init(&report->memory);
+	weft__shim_status__init(&report->status);
+	weft__usage__init(&report->routes);
+	weft__usage__init(&report->groups);
+	weft__usage__init(&report->rules);
+	report->status.routes = &report->routes;
+	report->status.groups = &report->groups;
+	report->status.rules = &report->rules;
+	report->status.problems = report->problems;
+}
+
+void report_free(struct report *report)
+{
+	obstack_free(&report->memory, NULL);
+}
+
+void *report_alloc(struct report *report, size_t count, size_t size)
+{
+	return memset(obstack_alloc(&report->memory, count * size), 0, count * size);
+}
+
+void *report_copy(struct report *report, const void *object, size_t size)
+{
+	return memcpy(report_alloc(report, 1, size), object, size);
+}
+
+Weft__Nexthop *report_nexthop(struct report *report, const struct weft_nexthop *nexthop)
+{
+	Weft__Nexthop message =
+		weft_nexthop_message(report_copy(report, nexthop, sizeof(*nexthop)));
+
+	return report_copy(report, &message, sizeof(message));
+}
+
+void report_problem(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+	char text[256];
+
+	if (report->status.n_problems == REPORT_MAX_PROBLEMS) {
+		report->problems[REPORT_MAX_PROBLEMS - 1] = "more problems are left out";
+		return;
+	}
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	report->problems[report->status.n_problems++] = report_copy(report, text, strlen(text) + 1);
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "asic-shim/backend.h"
+#include "asic-shim/index.h"
+#include "asic-shim/routes.h"
+#include "asic-shim/sets.h"
+#include "asic-shim/system.h"
+
+struct route {
+	struct backend_route_key key;
+	struct backend_route wanted;
+	bool stored; /* in some version: the wanted one, unless it is waiting */
+	bool waiting;
+	bool stale;
+};
+
+const char routes_no_room[] = "the route table is full";
+
+static int compare_keys(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct backend_route_key));
+}
+
+static struct index routes = { .compare = compare_keys };
+static struct index waiting = { .compare = compare_keys };
+static size_t stored_count;
+static uint64_t writes;
+/* The first sync fills an empty table, in no useful order. */
+static bool loading, loaded;
+
+static void update_bypass(void)
+{
+	backend->set_bypass(loading || waiting.count);
+}
+
+static void set_waiting(struct route *route, bool waits)
+{
+	if (route->waiting == waits)
+		return;
+	route->waiting = waits;
+	if (!waits) {
+		index_remove(&waiting, route);
+		return;
+	}
+	if (!waiting.count)
+		log_line("%s: leaving all traffic to the kernel", routes_no_room);
+	index_add(&waiting, route);
+	update_bypass();
+}
+
+static bool store(struct route *route)
+{
+	bool room = route->stored || stored_count < backend_config.max_routes;
+	bool done = room && !backend->route_set(&route->key, &route->wanted);
+
+	if (done) {
+		stored_count += !route->stored;
+		route->stored = true;
+		writes++;
+	}
+	set_waiting(route, !done);
+	return done;
+}
+
+static void forget(struct route *route)
+{
+	if (route->stored) {
+		backend->route_remove(&route->key);
+		stored_count--;
+		writes++;
+	}
+	if (route->wanted.path_set)
+		sets_release(route->wanted.path_set);
+	set_waiting(route, false);
+	index_remove(&routes, route);
+	free(route);
+}
+
+static bool read_key(struct backend_route_key *key, const Weft__Route *message)
+{
+	key->table = message->table;
+	return key->table && weft_prefix_read(&key->prefix, message->prefix);
+}
+
+static const char *read_action(struct backend_route *route, const Weft__Route *message)
+{
+	*route = (struct backend_route){ .action = message->action };
+	switch (message->action) {
+	case WEFT__ACTION__ACTION_PATH_SET:
+		route->path_set = message->path_set;
+		return route->path_set ? NULL : "the route names no path set";
+	case WEFT__ACTION__ACTION_CONNECTED:
+		route->ifindex = message->ifindex;
+		return route->ifindex ? NULL : "a connected route needs an ifindex";
+	case WEFT__ACTION__ACTION_KERNEL:
+	case WEFT__ACTION__ACTION_DROP:
+		return NULL;
+	default:
+		return "the route's action is unknown";
+	}
+}
+
+const char *routes_apply(const Weft__Route *message, bool remove)
+{
+	struct backend_route wanted, old;
+	struct backend_route_key key;
+	struct route *route;
+	const char *reason;
+
+	if (!read_key(&key, message))
+		return "a route needs a table and a well-formed prefix";
+	route = index_find(&routes, &key);
+	if (remove) {
+		if (route)
+			forget(route);
+		return NULL;
+	}
+	reason = read_action(&wanted, message);
+	if (reason)
+		return reason;
+
+	if (!route) {
+		route = must_calloc(1, sizeof(*route));
+		route->key = key;
+		index_add(&routes, route);
+	}
+	route->stale = false;
+	old = route->wanted;
+	if (route->stored && !route->waiting && !memcmp(&old, &wanted, sizeof(old)))
+		return NULL;
+
+	route->wanted = wanted;
+	if (wanted.path_set)
+		sets_hold(wanted.path_set);
+	reason = store(route) ? NULL : routes_no_room;
+	if (old.path_set)
+		sets_release(old.path_set);
+	return reason;
+}
+
+bool routes_is_waiting(const Weft__Route *message)
+{
+	struct backend_route_key key;
+
+	return read_key(&key, message) && index_find(&waiting, &key);
+}
+
+void routes_mark_stale(void)
+{
+	struct route *route;
+
+	index_each (&routes, route)
+		route->stale = true;
+	loading = !loaded;
+	update_bypass();
+}
+
+void routes_sweep(void)
+{
+	struct route *route;
+
+	index_each (&routes, route)
+		if (route->stale)
+			forget(route);
+	loading = false;
+	loaded = true;
+}
+
+void routes_retry(void)
+{
+	struct route *route;
+
+	while ((route = index_any(&waiting)) && store(route))
+		continue;
+	update_bypass();
+}
+
+void routes_report(struct report *report)
+{
+	report->routes.used = stored_count;
+	report->routes.limit = backend_config.max_routes;
+	report->status.route_writes = writes;
+	if (waiting.count)
+		report_problem(
+			report,
+			"%s (--max-routes %u, %zu left out): all traffic is left to the kernel",
+			routes_no_room, backend_config.max_routes, waiting.count);
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The routes. While the back end lacks one, a shorter prefix would take its traffic, so the
+ * whole back end is bypassed.
+ */
+#ifndef WEFT_SHIM_ROUTES_H
+#define WEFT_SHIM_ROUTES_H
+
+#include "asic-shim/report.h"
+
+/* The reason given for a route that is kept, and waits for room. */
+extern const char routes_no_room[];
+
+const char *routes_apply(const Weft__Route *message, bool remove);
+bool routes_is_waiting(const Weft__Route *message);
+void routes_mark_stale(void);
+void routes_sweep(void);
+
+/* Stores the waiting routes that there is room for, and ends the bypass if that is all of them. */
+void routes_retry(void);
+void routes_report(struct report *report);
+
+#endif

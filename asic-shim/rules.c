@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "asic-shim/backend.h"
+#include "asic-shim/rules.h"
+
+#define DSCP_MAX 63
+#define VNI_MAX 0xffffff
+
+static struct weft_rule rules[WEFT_MAX_RULES];
+static size_t rule_count;
+static bool stale;
+/* Why the list in force is not the last one sent. */
+static const char *refusal;
+
+static bool read_pattern(struct weft_masked_address *pattern, const Weft__Prefix *message)
+{
+	struct weft_prefix prefix;
+
+	if (!message)
+		return true;
+	if (!weft_prefix_read(&prefix, message))
+		return false;
+	pattern->address = prefix.address;
+	weft_prefix_mask(prefix.length, pattern->mask);
+	return true;
+}
+
+static bool read_number(struct weft_rule *rule, enum weft_field field, uint32_t *value,
+			const Weft__Number *message, uint32_t max)
+{
+	if (!message)
+		return true;
+	rule->fields |= field;
+	*value = message->value;
+	return *value <= max;
+}
+
+static bool read_range(struct weft_rule *rule, enum weft_field field, struct weft_range *range,
+		       const Weft__Range *message, uint32_t max)
+{
+	if (!message)
+		return true;
+	rule->fields |= field;
+	*range = (struct weft_range){ message->low, message->high };
+	return range->low <= range->high && range->high <= max;
+}
+
+static const char *read_rule(struct weft_rule *rule, const Weft__Rule *message)
+{
+	*rule = (struct weft_rule){
+		.id = message->id,
+		.ifindex = message->ifindex,
+		.table = message->table,
+		.class_id = message->class_id,
+	};
+	if (!read_pattern(&rule->source, message->source) ||
+	    !read_pattern(&rule->destination, message->destination))
+		return "a rule has a malformed prefix";
+	if (!read_number(rule, WEFT_FIELD_DSCP, &rule->dscp, message->dscp, DSCP_MAX))
+		return "a rule's DSCP is over 63";
+	if (!read_number(rule, WEFT_FIELD_VNI, &rule->vni, message->vni, VNI_MAX))
+		return "a rule's VNI is over 24 bits";
+	if (!read_range(rule, WEFT_FIELD_UDP_PORT, &rule->udp_source_port, message->udp_source_port,
+			UINT16_MAX))
+		return "a rule's port range is backwards or over 65535";
+	if (!read_range(rule, WEFT_FIELD_DEST_QP, &rule->dest_qp, message->dest_qp, WEFT_QP_MAX) ||
+	    !read_range(rule, WEFT_FIELD_SOURCE_QP, &rule->source_qp, message->source_qp,
+			WEFT_QP_MAX))
+		return "a rule's QP range is backwards or over 24 bits";
+	return NULL;
+}
+
+static const char *replace(Weft__Rule *const *messages, size_t count)
+{
+	struct weft_rule wanted[WEFT_MAX_RULES];
+
+	if (count > WEFT_MAX_RULES)
+		return "there are more than 256 rules";
+	for (size_t i = 0; i < count; i++) {
+		const char *reason = read_rule(&wanted[i], messages[i]);
+
+		if (reason)
+			return reason;
+	}
+	if (count == rule_count && (!count || !memcmp(wanted, rules, count * sizeof(*rules))))
+		return NULL;
+	if (backend->rules_set(wanted, count))
+		return "the back end refused the rules";
+	memcpy(rules, wanted, count * sizeof(*rules));
+	rule_count = count;
+	return NULL;
+}
+
+const char *rules_apply(const Weft__RuleList *message, bool remove)
+{
+	stale = false;
+	refusal = replace(message->rules, remove ? 0 : message->n_rules);
+	return refusal;
+}
+
+void rules_mark_stale(void)
+{
+	stale = true;
+}
+
+void rules_sweep(void)
+{
+	if (stale)
+		refusal = replace(NULL, 0);
+	stale = false;
+}
+
+void rules_report(struct report *report)
+{
+	Weft__ShimStatus *status = &report->status;
+
+	report->rules.used = rule_count;
+	report->rules.limit = WEFT_MAX_RULES;
+	status->n_rule_states = rule_count;
+	status->rule_states = report_alloc(report, rule_count, sizeof(*status->rule_states));
+	for (size_t i = 0; i < rule_count; i++) {
+		status->rule_states[i] =
+			report_new(report, Weft__RuleState, WEFT__RULE_STATE__INIT);
+		status->rule_states[i]->id = rules[i].id;
+		status->rule_states[i]->packets = backend->rule_packets(i);
+	}
+	if (refusal)
+		report_problem(report, "the previous rules are still in force: %s", refusal);
+}

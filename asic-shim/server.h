@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The connection from zebra. There is one at a time, and a new one replaces the old. */
+#ifndef WEFT_SHIM_SERVER_H
+#define WEFT_SHIM_SERVER_H
+
+#include <event2/event.h>
+
+/* Takes over the listening socket. */
+void server_open(struct event_base *base, int listening_fd);
+void server_close(void);
+
+#endif

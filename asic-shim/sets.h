@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Every path set, by id. One lives while zebra wants it or a route names it. */
+#ifndef WEFT_SHIM_SETS_H
+#define WEFT_SHIM_SETS_H
+
+#include "asic-shim/report.h"
+
+/* The reason given for a set that is kept, and waits for room. */
+extern const char sets_no_room[];
+
+const char *sets_apply(const Weft__PathSet *message, bool remove);
+bool sets_is_waiting(uint32_t id);
+void sets_mark_stale(void);
+void sets_sweep(void);
+
+/* For each route that names the set, which need not have arrived. */
+void sets_hold(uint32_t id);
+void sets_release(uint32_t id);
+
+/* Programs the waiting sets, if groups were freed since the last call. */
+void sets_retry(void);
+void sets_follow_links(void);
+void sets_sample(void);
+
+void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);
+
+#endif
