@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The control law: a correction to each capacity weight of one group, stepped once a second.
+ *
+ * Readings are seconds old, and every leaf acts on the same ones. Weights that simply follow them
+ * send everyone to the path that was idle a moment ago. So under `bottleneck` each step moves a
+ * weight in proportion to how much better or worse than the mean its path is, and only so far.
+ *
+ * A correction has to be earned: it grows while its path is clearly off the mean, stays while the
+ * path is slightly off, and otherwise leaks away, ever faster. That band is what lets a steady
+ * fabric stop writing, and the leak is what undoes a correction whose cause has gone.
+ *
+ * Under `sum` the weights approach the ratings, by the same bounded steps.
+ *
+ * Corrections are factors on whatever the capacity weights now are, so failures are not damped.
+ */
+#ifndef WEFT_CONTROL_H
+#define WEFT_CONTROL_H
+
+#include "core/paths.h"
+#include "core/quality.h"
+
+/* A lost member gets its correction back if it returns within this many steps. */
+#define WEFT_CONTROL_MEMORY_STEPS 60
+
+struct weft_control_config {
+	uint32_t gain_percent;	/* how much of a path's excess load one step tries to remove */
+	uint32_t step_percent;	/* the most that one step multiplies or divides a weight by */
+	uint32_t floor_percent; /* of its capacity share, which a path keeps so that it is measured
+				 */
+	uint32_t calm_permille; /* congestion up to this is no reason to steer */
+};
+
+extern const struct weft_control_config weft_control_defaults;
+
+struct weft_control;
+
+/*
+ * The state for one group of a new path set, or NULL if out of memory. It takes over the
+ * corrections in parent, which may be NULL, and does not refer to it afterwards.
+ */
+struct weft_control *weft_control_new(const struct weft_member *members, size_t count,
+				      const struct weft_control *parent);
+void weft_control_free(struct weft_control *control);
+
+/* One step. The arrays have an entry for each member. True if the weights changed. */
+bool weft_control_step(struct weft_control *control, const struct weft_control_config *config,
+		       enum weft_combine combine, const uint64_t *capacity_weights,
+		       const struct weft_reading *readings);
+
+/* With no correction these are the capacity weights. Zero stays zero, and nothing becomes zero. */
+void weft_control_weights(const struct weft_control *control, const uint64_t *capacity_weights,
+			  uint64_t *weights);
+
+#endif
