@@ -28,8 +28,18 @@ run_unit_tests() {
 }
 
 run_pytest() {
+	local logs
+
 	echo "== Topotests"
 	cd "$checkout" || return
+	[ $# -gt 0 ] || set -- --numprocesses 2 --dist loadfile
+	logs=$(mktemp -d -t weft-topotests.XXXXXX)
+	# The daemons write there as the user frr.
+	chmod 755 "$logs"
+	# Under a shell, as process 1 must reap the daemons that detach.
 	TOPOTESTS_KEEP_HOST_SYSCTLS=1 PYTHONPATH=$checkout:$frr_src/tests/topotests \
-		isolated "$python" -m pytest "$@"
+		isolated bash -c '"$@"; exit' bash \
+		"$python" -m pytest -p topotests.harness.plugin --rundir="$logs" "$@" ||
+		fail "the topotests failed; their logs are in $logs"
+	rm -rf "$logs"
 }

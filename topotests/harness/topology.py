@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Builds a lab fabric out of FRR's Topogen routers."""
+
+import os
+import select
+import signal
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from lib.topogen import Topogen, TopoRouter, set_topogen
+
+from lab.config import frr_conf
+from lab.network import Network
+from lab.node import Node, stop
+from lab.wait import TIMEOUT_S, eventually
+
+DAEMONS = ("mgmtd", "zebra", "staticd", "bgpd")
+
+
+class Router(Node):
+    """A switch whose daemons a test can stop and start."""
+
+    def __init__(self, gear, has_weft):
+        super().__init__(gear.name, gear.net.pid, Path(gear.gearlogdir))
+        self.gear = gear
+        self.has_weft = has_weft
+        self.shim = None
+
+    def boot(self, config):
+        options = "-M weft" if self.has_weft else ""
+        daemons = [(TopoRouter.RD_ZEBRA, options), (TopoRouter.RD_BGP, options)]
+        self.gear.load_frr_config(str(config), daemons)
+        self.gear.start()
+
+    def start_shim(self):
+        assert self.shim is None
+        self.shim = self.start("weft-shim", log="weft-shim.out")
+
+    def stop_shim(self, *, kill=False):
+        shim, self.shim = self.shim, None
+        if kill:
+            shim.kill()
+            shim.wait()
+        else:
+            assert stop(shim) == 0, f"{self.name}: weft-shim did not exit cleanly"
+
+    def daemon_pid(self, daemon):
+        return int(self.path(f"/run/frr/{daemon}.pid").read_text())
+
+    def stop_daemon(self, daemon, *, kill=False):
+        process = os.pidfd_open(self.daemon_pid(daemon))
+        try:
+            signal.pidfd_send_signal(process, signal.SIGKILL if kill else signal.SIGTERM)
+            assert select.select([process], [], [], TIMEOUT_S)[0], f"{daemon} does not exit"
+        finally:
+            os.close(process)
+
+    def start_daemon(self, daemon):
+        """As FRR's init script does it: start the daemon, then replay the saved configuration."""
+        self.gear.net.startRouterDaemons([daemon])
+        self.run("vtysh", "--boot")
+
+    def dead_daemons(self):
+        answering = self.attempt(*self.vtysh_argv("show daemons")).stdout.split()
+        dead = [daemon for daemon in DAEMONS if daemon not in answering]
+        return dead + ["weft-shim"] * (self.shim is not None and self.shim.poll() is not None)
+
+    def configure_bgp(self, *lines):
+        self.configure("router bgp", *lines)
+
+    @contextmanager
+    def bgp_configured(self, *lines):
+        """Adds lines to "router bgp", and takes them out again with their "no" forms."""
+        self.configure_bgp(*lines)
+        try:
+            yield
+        finally:
+            self.configure_bgp(*(f"no {line}" for line in reversed(lines)))
+
+    def running_config(self):
+        return self.vtysh("show running-config")
+
+
+class Topology(Network):
+    def wait_until_converged(self):
+        eventually(self.check_converged)
+
+    def dead_daemons(self):
+        switches = self.fabric.switches
+        return [f"{name}: {daemon}" for name in switches for daemon in self[name].dead_daemons()]
+
+    @contextmanager
+    def port_speeds(self, switch, gbits_by_port):
+        def configure(speeds):
+            for port, gbits in speeds.items():
+                self[switch].configure(f"interface {port}", f"bandwidth {gbits * 1000}")
+
+        configure(gbits_by_port)
+        try:
+            yield
+        finally:
+            configure({port: self.fabric.port(switch, port).gbits for port in gbits_by_port})
+
+
+def add_gear(tgen, fabric):
+    for name in fabric.switches:
+        tgen.add_router(name)
+    for name in fabric.hosts:
+        tgen.add_host(name, None, None)
+        # The harness would give it one IPv4 address. Network.prepare() gives it all it needs.
+        tgen.net.host_params[name] = {}
+    for a, b in fabric.cables:
+        tgen.add_link(tgen.gears[a.node], tgen.gears[b.node], a.name, b.name)
+
+
+def config_file(fabric, router, folder):
+    """SWITCH/frr.conf beside the test if there is one, or else the lab's usual configuration."""
+    path = folder / router.name / "frr.conf"
+    if not path.exists():
+        path = router.logs / "frr.conf"
+        path.write_text(frr_conf(fabric, router.name))
+    return path
+
+
+def stop_shim(router):
+    if router.shim:
+        router.stop_shim()
+
+
+@contextmanager
+def running(fabric, module):
+    """The module may name switches in WITHOUT_SHIM, and define prepare(network)."""
+    tgen = Topogen(lambda tgen: add_gear(tgen, fabric), module.__name__)
+    with ExitStack() as cleanup:
+        cleanup.callback(set_topogen, None)
+        cleanup.callback(tgen.stop_topology)
+        tgen.start_topology()
+
+        routers = {name: Router(tgen.gears[name], s.weft) for name, s in fabric.switches.items()}
+        hosts = {
+            name: Node(name, tgen.net[name].pid, Path(tgen.gears[name].gearlogdir))
+            for name in fabric.hosts
+        }
+        network = Topology(fabric, routers | hosts)
+        network.prepare()
+        if hasattr(module, "prepare"):
+            module.prepare(network)
+
+        for name, router in routers.items():
+            router.boot(config_file(fabric, router, Path(module.__file__).parent))
+            cleanup.callback(stop_shim, router)
+            if router.has_weft and name not in getattr(module, "WITHOUT_SHIM", ()):
+                router.start_shim()
+        yield network
