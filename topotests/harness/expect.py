@@ -2,6 +2,7 @@
 """Assertions that wait for the fabric to get there."""
 
 import json
+from pathlib import Path
 
 from lab import probe
 from lab.wait import eventually
@@ -12,6 +13,8 @@ FLOWS = 20_000
 # A first look, so that waiting for a change does not take the processor from the daemons.
 GLANCE_FLOWS = 1_000
 GLANCE_TOLERANCE_POINTS = 6
+# FRR gives the kernel weights of 8 bits.
+KERNEL_POINTS = 100 / 255
 
 
 def send(net, target="host2", *, family=4, count=FLOWS, source="host1"):
@@ -113,3 +116,33 @@ def expect_healthy(switch):
 def session_drops(switch):
     """How often each session has gone down. Compare it before and after."""
     return {name: peer["connectionsDropped"] for name, peer in switch.show("bgp neighbors").items()}
+
+
+def forwarded_by_kernel(switch):
+    """How many packets the kernel has routed. Those that the emulator forwards never get there."""
+    net = Path(f"/proc/{switch.pid}/net")
+    names, values = (net / "snmp").read_text().splitlines()[:2]
+    ipv4 = dict(zip(names.split(), values.split()))
+    ipv6 = dict(line.split() for line in (net / "snmp6").read_text().splitlines())
+    return int(ipv4["ForwDatagrams"]) + int(ipv6["Ip6OutForwDatagrams"])
+
+
+def expect_forwarder(net, switch, forwarder, target="host2"):
+    """Waits until all of a burst is forwarded by the "kernel", or all of it by the "shim"."""
+
+    def check(family):
+        before = forwarded_by_kernel(net[switch])
+        assert send(net, target, family=family, count=GLANCE_FLOWS).lost == 0
+        by_kernel = forwarded_by_kernel(net[switch]) - before
+        # The target answers a few packets with ICMP errors, which are forwarded too.
+        assert {"kernel": by_kernel >= GLANCE_FLOWS, "shim": by_kernel < 20}[forwarder], by_kernel
+
+    for family in (4, 6):
+        eventually(lambda: check(family))
+
+
+def expect_kernel_weights(switch, prefix, weights):
+    def check():
+        assert_shares(probe.percentages(kernel_weights(switch, prefix)), weights, KERNEL_POINTS)
+
+    eventually(check)

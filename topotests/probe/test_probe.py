@@ -6,8 +6,6 @@
   host2 --+      +-- spine2 --+     +-- host4
 """
 
-import json
-
 import pytest
 
 from lab import probe
@@ -18,7 +16,7 @@ from topotests.harness.expect import expect_split, send
 
 
 def describe_fabric():
-    fabric = leaf_spine(spines=2, links_per_leaf=(1, 1), hosts_per_leaf=2)
+    fabric = leaf_spine(spines=2, links_per_leaf=(1, 1), hosts_per_leaf=2, numbered=True)
     for switch in fabric.switches.values():
         switch.weft = False
     return fabric
@@ -29,18 +27,19 @@ def test_it_finds_the_kernels_equal_split(net):
 
 
 @pytest.mark.parametrize("family", [4, 6])
-def test_it_agrees_with_the_kernels_route_lookup(net, family):
-    expect_split(net, "leaf1", {"spine1": 1, "spine2": 1}, "host4", families=[family])
-    trace = send(net, "host4", family=family, count=30)
+@pytest.mark.parametrize("spine", ["spine1", "spine2"])
+def test_it_follows_a_static_route_hop_by_hop(net, family, spine):
+    gateway = net.fabric.far_end(net.fabric.port("leaf1", f"to-{spine}")).address(family).ip
+    route = f"{net.fabric.addresses('host4', family)[0]} via {gateway}"
+    net["leaf1"].ip(f"route add {route}")
+    try:
+        trace = send(net, "host4", family=family, count=300)
+    finally:
+        net["leaf1"].ip(f"route del {route}")
 
-    for flow, exits, arrivals in zip(trace.flows, trace.exits, trace.arrivals):
-        lookup = f"{flow.destination} from {flow.source} iif to-host1 ipproto udp"
-        lookup += f" sport {flow.source_port} dport 4791"
-        answer = net["leaf1"].run("ip", "-json", "route", "get", *lookup.split())
-        port = json.loads(answer)[0]["dev"]
-        spine = port.removeprefix("to-")
-        assert exits == {"host1": "eth0", "leaf1": port, spine: "to-leaf2", "leaf2": "to-host4"}
-        assert arrivals == ["host4"]
+    path = {"host1": "eth0", "leaf1": f"to-{spine}", spine: "to-leaf2", "leaf2": "to-host4"}
+    assert trace.exits == [path] * 300
+    assert trace.arrivals == [["host4"]] * 300
 
 
 def test_it_reports_a_black_hole(net):
