@@ -34,8 +34,8 @@ neighbor {switch} {{
     local-as {asn};
     peer-as {switch_asn};
     family {{ ipv4 unicast; }}
-    api commands {{ processes [ commands ]; }}
-    api received {{ processes [ received ]; receive {{ parsed; update; }} }}
+    api commands-{asn} {{ processes [ commands ]; }}
+    api received-{asn} {{ processes [ received ]; receive {{ parsed; update; }} }}
 }}
 """
 

@@ -66,7 +66,7 @@ def run_inside(items, config):
     (folder / "memory").mkdir(parents=True)
     variables = {key: value for key, value in os.environ.items() if key.startswith(PASSED_ON)}
     variables |= {INSIDE: "1", "TMPDIR": f"{folder}/memory"}
-    command = [sys.executable, "-m", "pytest", "-v", "-p", "topotests.harness.plugin"]
+    command = [sys.executable, "-m", "pytest", "-p", "topotests.harness.plugin"]
     init = folder / "init"
     init.write_text(
         INIT.format(
