@@ -21,6 +21,9 @@ EXTRA_DIST = frr-patches
 
 include core/subdir.am
 include protocol/subdir.am
+include frr-module/subdir.am
+include bgpd-plugin/subdir.am
+include zebra-dplane/subdir.am
 include asic-shim/subdir.am
 include tests/subdir.am
 include bench/subdir.am

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* bgpd -M weft: every hook that Weft has in bgpd is registered here. */
+#include "bgpd-plugin/frr.h"
+
+#include "lib/libfrr.h"
+#include "lib/module.h"
+
+#include "bgpd-plugin/capability.h"
+#include "bgpd-plugin/cli.h"
+#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/debug.h"
+#include "bgpd-plugin/export.h"
+#include "bgpd-plugin/install.h"
+#include "bgpd-plugin/links.h"
+#include "bgpd-plugin/northbound.h"
+#include "bgpd-plugin/refresh.h"
+#include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/sessions.h"
+#include "bgpd-plugin/sets.h"
+#include "bgpd-plugin/show.h"
+#include "bgpd-plugin/zebra_link.h"
+
+/* The hooks that Weft's patches add to bgpd, and our callback for each. */
+#define PATCHED_HOOKS(X)                                \
+	X(bgp_route_selected, weft_route_selected)      \
+	X(bgp_route_export, weft_route_export)          \
+	X(bgp_zebra_route_add, weft_route_add)          \
+	X(bgp_zebra_route_delete, weft_route_delete)    \
+	X(bgp_updgrp_module_key, weft_session_key)      \
+	X(bgp_capability_write, weft_capability_write)  \
+	X(bgp_capability_unknown, weft_capability_read) \
+	X(bgp_path_color_claimed, claims_color)         \
+	X(peer_deleted, on_peer_deleted)
+
+#define DECLARE_PATCHED(hook, callback) WEFT_PATCHED(_hook_##hook);
+#define AND_IS_THERE(hook, callback) &&WEFT_GUARD_PATCHED(_hook_##hook)
+#define REGISTER(hook, callback) hook_register(hook, callback);
+
+PATCHED_HOOKS(DECLARE_PATCHED)
+
+/* In a fabric a colour names no SR-TE policy, and tracking one would invalidate the path. */
+static int claims_color(struct bgp_path_info *path)
+{
+	return weft_config_is_active(weft_config_of(path->peer->bgp));
+}
+
+static int on_peer_deleted(struct peer *peer)
+{
+	/* bgpd also deletes the stand-ins that it makes for incoming connections. */
+	if (CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) ||
+	    CHECK_FLAG(peer->sflags, PEER_STATUS_GROUP))
+		if (weft_peer_name(peer))
+			weft_northbound_prune(peer->bgp, weft_peer_name(peer));
+	return 0;
+}
+
+static int on_instance_deleted(struct bgp *bgp)
+{
+	weft_northbound_prune(bgp, NULL);
+	weft_config_forget(bgp);
+	weft_refresh_leave(bgp);
+	weft_routes_forget(bgp);
+	return 0;
+}
+
+static int weft_start(struct event_loop *loop)
+{
+	weft_routes_start();
+	weft_zebra_start();
+	weft_cli_capacity_init();
+	weft_show_init();
+	weft_debug_init();
+	return 0;
+}
+
+static int weft_stop(void)
+{
+	weft_show_stop();
+	weft_refresh_stop();
+	weft_zebra_stop();
+	weft_sets_stop();
+	return 0;
+}
+
+static int weft_fini(void)
+{
+	weft_links_fini();
+	return 0;
+}
+
+static bool fits_this_frr(void)
+{
+	return weft_guard_version() PATCHED_HOOKS(AND_IS_THERE) &&
+	       WEFT_GUARD_PATCHED(nb_module_register) &&
+	       WEFT_GUARD_PATCHED(bgp_path_info_to_ipv6_nexthop) && WEFT_GUARD_QOBJ(bgp) &&
+	       WEFT_GUARD_QOBJ(peer) && WEFT_GUARD_QOBJ(interface);
+}
+
+static int weft_init(void)
+{
+	if (!fits_this_frr() || nb_module_register(&weft_yang_info) != NB_OK)
+		return -1;
+
+	PATCHED_HOOKS(REGISTER)
+	hook_register(bgp_inst_config_write, weft_northbound_write);
+	hook_register(bgp_inst_delete, on_instance_deleted);
+	hook_register(peer_status_changed, weft_refresh_sessions);
+	hook_register(if_real, weft_link_changed);
+	hook_register(if_up, weft_link_changed);
+	hook_register(if_down, weft_link_changed);
+	hook_register(if_unreal, weft_link_deleted);
+	hook_register(frr_late_init, weft_start);
+	hook_register(frr_early_fini, weft_stop);
+	hook_register(frr_fini, weft_fini);
+	return 0;
+}
+
+FRR_MODULE_SETUP(.name = "bgpd_weft", .version = WEFT_VERSION,
+		 .description = "Weft: traffic steering in Clos fabrics", .init = weft_init);

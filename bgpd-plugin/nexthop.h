@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Where a BGP path leads: its port and gateway, and how fast the links on the way are. */
+#ifndef WEFT_NEXTHOP_H
+#define WEFT_NEXTHOP_H
+
+#include "bgpd-plugin/frr.h"
+#include "core/paths.h"
+
+struct weft_hop {
+	/* Its ifindex is 0 unless the gateway is a neighbour on one port. */
+	struct weft_member member;
+	/* How many next hops zebra resolves it to. 0 if its port is down. */
+	uint32_t resolved_count;
+	uint64_t speed_bytes_per_s;
+};
+
+struct weft_hop weft_hop_of(struct bgp_path_info *path);
+
+/* The port that one of our own prefixes is on, or NULL. */
+struct interface *weft_downlink_of(struct bgp *bgp, const struct bgp_path_info *path,
+				   const struct prefix *prefix);
+
+#endif

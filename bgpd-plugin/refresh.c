@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/refresh.h"
+#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/sessions.h"
+#include "bgpd-plugin/sets.h"
+
+#define PREFIXES_PER_SLICE 500
+
+/* Over the IPv4 and then the IPv6 table of each instance in turn. */
+static struct {
+	struct bgp *bgp;
+	afi_t afi;
+	struct bgp_dest *dest; /* locked */
+	/* Starting over at once would let a flapping port keep the walk from ever finishing. */
+	bool again;
+	struct event *t_slice;
+} walk;
+
+static struct event *t_sessions;
+static bool config_changed, stopped;
+
+static struct bgp *instance_after(const struct bgp *bgp)
+{
+	const struct listnode *node = bgp ? listnode_lookup(bm->bgp, bgp) : NULL;
+
+	node = bgp ? listnextnode(node) : listhead(bm->bgp);
+	return node ? listgetdata(node) : NULL;
+}
+
+static void enter_next_table(void)
+{
+	if (walk.bgp && walk.afi == AFI_IP) {
+		walk.afi = AFI_IP6;
+	} else {
+		walk.bgp = instance_after(walk.bgp);
+		walk.afi = AFI_IP;
+	}
+	if (walk.bgp && walk.bgp->rib[walk.afi][SAFI_UNICAST])
+		walk.dest = bgp_table_top(walk.bgp->rib[walk.afi][SAFI_UNICAST]);
+}
+
+static void walk_slice(struct event *event)
+{
+	if (!walk.bgp) {
+		walk.again = false;
+		enter_next_table();
+	}
+	for (int done = 0; done < PREFIXES_PER_SLICE && walk.bgp; done++) {
+		if (walk.dest) {
+			weft_route_refresh(walk.dest);
+			walk.dest = bgp_route_next(walk.dest);
+		} else {
+			enter_next_table();
+		}
+	}
+	/* A timer, as plain events would keep bgpd from its sockets. */
+	if (walk.bgp || walk.again)
+		event_add_timer_msec(bm->master, walk_slice, NULL, 0, &walk.t_slice);
+}
+
+static void refresh_sessions(struct event *event)
+{
+	if (config_changed)
+		weft_sets_republish();
+	config_changed = false;
+	weft_sessions_refresh();
+}
+
+static void schedule(bool routes)
+{
+	if (stopped)
+		return;
+	event_add_event(bm->master, refresh_sessions, NULL, 0, &t_sessions);
+	if (routes) {
+		walk.again = true;
+		event_add_event(bm->master, walk_slice, NULL, 0, &walk.t_slice);
+	}
+}
+
+void weft_refresh_all(void)
+{
+	config_changed = true;
+	schedule(true);
+}
+
+void weft_refresh_links(void)
+{
+	if (weft_any_mode_is_set())
+		schedule(true);
+}
+
+int weft_refresh_sessions(struct peer *peer)
+{
+	if (weft_config_is_active(weft_config_of(peer->bgp)))
+		schedule(false);
+	return 0;
+}
+
+void weft_refresh_leave(const struct bgp *bgp)
+{
+	if (walk.bgp != bgp)
+		return;
+	if (walk.dest)
+		bgp_dest_unlock_node(walk.dest);
+	walk.dest = NULL;
+	walk.bgp = NULL;
+}
+
+void weft_refresh_stop(void)
+{
+	stopped = true;
+	weft_refresh_leave(walk.bgp);
+	event_cancel(&walk.t_slice);
+	event_cancel(&t_sessions);
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What each session is sent. bgpd builds UPDATEs once for a group of peers, and these terms key it. */
+#ifndef WEFT_SESSIONS_H
+#define WEFT_SESSIONS_H
+
+#include "bgpd-plugin/frr.h"
+
+/* All zero where Weft leaves UPDATEs alone. It has no padding, so that it compares as memory. */
+struct weft_terms {
+	uint8_t active;
+	uint8_t action;	  /* enum weft_bandwidth_action */
+	uint8_t encoding; /* enum weft_bandwidth_encoding */
+	uint8_t non_transitive;
+	uint32_t scale;
+	/* For "divide": the speed to this neighbour's router, and to all that share the value. */
+	uint64_t share_bytes_per_s;
+	uint64_t shares_bytes_per_s;
+};
+
+/* The bgp_updgrp_module_key hook. */
+int weft_session_key(struct peer *peer, afi_t afi, safi_t safi, void *key, size_t size);
+
+struct weft_terms weft_terms_of_group(const struct update_group *group);
+
+/* Regroups the sessions whose terms have changed, and sends them their routes again. */
+void weft_sessions_refresh(void);
+
+uint64_t weft_session_speed_bytes_per_s(const struct peer *peer);
+
+#endif

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A path set as a packed Change, for weft_zebra_send_changes(). */
+#ifndef WEFT_SET_MESSAGE_H
+#define WEFT_SET_MESSAGE_H
+
+#include "core/pathset.h"
+#include "protocol/protocol.h"
+
+ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id);
+ProtobufCBinaryData weft_set_pack_removal(uint32_t id);
+
+#endif

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/sets.h"
+
+#include "lib/network.h"
+
+#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/debug.h"
+#include "bgpd-plugin/set_message.h"
+#include "bgpd-plugin/zebra_link.h"
+
+/* bgpd's own groups, for EVPN, have the first ids of BGP's range. */
+#define FIRST_ID_OFFSET (UINT16_MAX + 1)
+#define ID_COUNT (ZEBRA_NHG_PROTO_SPACING - FIRST_ID_OFFSET)
+#define BATCH_CHANGES 64
+#define CLOGGED_RETRY_MS 10
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_SET, "Weft path set");
+
+PREDECL_HASH(notices);
+PREDECL_DLIST(outbox);
+
+/* What zebra has been told of a set. It outlives the set until zebra is told of that too. */
+struct notice {
+	struct notices_item hash_item;
+	struct outbox_item outbox_item;
+	uint32_t id;
+	uint32_t parent_id;
+	const struct weft_set *set;
+	bool published;
+};
+
+static int notice_compare(const struct notice *a, const struct notice *b)
+{
+	return numcmp(a->id, b->id);
+}
+
+static uint32_t notice_hash(const struct notice *notice)
+{
+	return notice->id * 0x9e3779b9U;
+}
+
+DECLARE_HASH(notices, struct notice, hash_item, notice_compare, notice_hash);
+DECLARE_DLIST(outbox, struct notice, outbox_item);
+
+struct weft_sets weft_sets;
+
+static struct notices_head notices;
+static struct outbox_head outbox = INIT_DLIST(outbox);
+static uint32_t next_id_index;
+static uint64_t writes;
+static struct event *t_settle, *t_flush;
+
+static void notice_free(struct notice *notice)
+{
+	notices_del(&notices, notice);
+	XFREE(MTYPE_WEFT_SET, notice);
+}
+
+static void send_batch(void)
+{
+	ProtobufCBinaryData changes[BATCH_CHANGES];
+	struct notice *notice;
+	size_t count = 0;
+
+	while (count < BATCH_CHANGES && (notice = outbox_pop(&outbox))) {
+		if (notice->set) {
+			changes[count++] = weft_set_pack(notice->set, notice->parent_id);
+		} else {
+			changes[count++] = weft_set_pack_removal(notice->id);
+			notice_free(notice);
+		}
+	}
+	weft_zebra_send_changes(changes, count);
+}
+
+/* While zebra is behind, changes wait here, where a later one replaces an earlier. */
+static void flush(struct event *event)
+{
+	while (outbox_count(&outbox) && !weft_zebra_is_clogged())
+		send_batch();
+	if (outbox_count(&outbox))
+		event_add_timer_msec(bm->master, flush, NULL, CLOGGED_RETRY_MS, &t_flush);
+}
+
+static void queue(struct notice *notice)
+{
+	if (!notice->published || outbox_anywhere(notice))
+		return;
+	writes++;
+	outbox_add_tail(&outbox, notice);
+	event_add_event(bm->master, flush, NULL, 0, &t_flush);
+}
+
+void weft_set_publish(struct weft_set *set)
+{
+	struct notice *notice = set->user;
+
+	if (notice->published)
+		return;
+	notice->published = true;
+	queue(notice);
+	while (outbox_count(&outbox))
+		send_batch();
+}
+
+bool weft_set_is_published(const struct weft_set *set)
+{
+	const struct notice *notice = set->user;
+
+	return notice->published && !outbox_anywhere(notice);
+}
+
+void weft_sets_republish(void)
+{
+	struct weft_set *set;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link)
+		queue(set->user);
+}
+
+void weft_sets_unpublish(void)
+{
+	struct notice *notice;
+
+	while (outbox_pop(&outbox))
+		;
+	frr_each_safe (notices, &notices, notice) {
+		notice->published = false;
+		if (!notice->set)
+			notice_free(notice);
+	}
+}
+
+uint64_t weft_sets_writes(void)
+{
+	return writes;
+}
+
+static void on_created(struct weft_set *set, const struct weft_set *parent)
+{
+	struct notice *notice = XCALLOC(MTYPE_WEFT_SET, sizeof(*notice));
+
+	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
+	do {
+		next_id_index = (next_id_index + 1) % ID_COUNT;
+		notice->id = zclient_get_nhg_start(ZEBRA_ROUTE_BGP) + FIRST_ID_OFFSET + next_id_index;
+	} while (notices_add(&notices, notice));
+
+	notice->set = set;
+	notice->parent_id = parent ? parent->id : 0;
+	set->id = notice->id;
+	set->user = notice;
+	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,
+	       set->paths->member_count, notice->parent_id);
+}
+
+static void on_reweighted(struct weft_set *set)
+{
+	DEBUGD(&weft_debug_groups, "weft: path set %u reweighted for %zu routes", set->id,
+	       set->route_count);
+	queue(set->user);
+}
+
+static void on_deleted(struct weft_set *set)
+{
+	struct notice *notice = set->user;
+
+	DEBUGD(&weft_debug_groups, "weft: path set %u deleted", set->id);
+	notice->set = NULL;
+	if (notice->published)
+		queue(notice);
+	else
+		notice_free(notice);
+}
+
+static void settle(struct event *event)
+{
+	uint64_t now_ms = weft_now_ms();
+	uint64_t next_ms = weft_sets_settle(&weft_sets, now_ms);
+
+	if (next_ms != WEFT_NEVER)
+		event_add_timer_msec(bm->master, settle, NULL, next_ms - now_ms, &t_settle);
+}
+
+void weft_sets_route(struct weft_route *route, const struct weft_paths *wanted)
+{
+	weft_sets_place(&weft_sets, route, wanted, weft_now_ms());
+	if (!t_settle && !TAILQ_EMPTY(&weft_sets.unsettled))
+		event_add_timer_msec(bm->master, settle, NULL, WEFT_SETTLE_MS, &t_settle);
+}
+
+void weft_sets_start(void (*route_moved)(struct weft_route *route))
+{
+	static struct weft_set_events events = {
+		.created = on_created,
+		.reweighted = on_reweighted,
+		.deleted = on_deleted,
+	};
+
+	events.route_moved = route_moved;
+	weft_sets_init(&weft_sets, &events, WEFT_MAX_SETS);
+	/* Away from the ids of an earlier bgpd, whose routes graceful restart may have kept. */
+	next_id_index = frr_weak_random() % ID_COUNT;
+}
+
+void weft_sets_stop(void)
+{
+	weft_sets_unpublish();
+	event_cancel(&t_settle);
+	event_cancel(&t_flush);
+}

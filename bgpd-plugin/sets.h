@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * bgpd's path sets: their ids, their timer, and telling zebra of them. zebra learns of a set only
+ * when a route that names it is about to be sent, and from then on of each change.
+ */
+#ifndef WEFT_SETS_H
+#define WEFT_SETS_H
+
+#include "bgpd-plugin/frr.h"
+#include "core/pathset.h"
+
+/* Past this, prefixes get their weights through FRR's ordinary route. */
+#define WEFT_MAX_SETS 16384
+
+extern struct weft_sets weft_sets;
+
+void weft_sets_route(struct weft_route *route, const struct weft_paths *wanted);
+
+/* On return zebra has been sent the set, and a route may follow. */
+void weft_set_publish(struct weft_set *set);
+bool weft_set_is_published(const struct weft_set *set);
+
+/* Sends every published set again, as the settings that travel with them may have changed. */
+void weft_sets_republish(void);
+
+/* For a new zebra, which knows none of them. */
+void weft_sets_unpublish(void);
+
+/* Changes queued for zebra since bgpd started. */
+uint64_t weft_sets_writes(void);
+
+void weft_sets_start(void (*route_moved)(struct weft_route *route));
+void weft_sets_stop(void);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/zebra_link.h"
+
+#include "lib/buffer.h"
+
+#include "bgpd-plugin/debug.h"
+#include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/show.h"
+
+static zclient_handler *handlers[WEFT_ZAPI_COMMAND + 1];
+static void (*bgpd_connected)(struct zclient *zclient);
+
+static struct weft_zapi_reader reader;
+static uint32_t plugin_version; /* 0 until it has said hello */
+static bool stopped;
+
+const char *weft_zebra_obstacle(void)
+{
+	if (stopped || zclient->sock < 0)
+		return "bgpd is not connected to zebra";
+	if (!plugin_version)
+		return "zebra was not started with -M weft";
+	if (plugin_version != WEFT_PROTOCOL_VERSION)
+		return "zebra's plugin is from an incompatible release of Weft";
+	return NULL;
+}
+
+bool weft_zebra_is_clogged(void)
+{
+	return !buffer_empty(zclient->wb);
+}
+
+static void send_fragment(struct stream *fragment)
+{
+	stream_copy(zclient->obuf, fragment);
+	stream_free(fragment);
+	zclient_send_message(zclient);
+}
+
+void weft_zebra_send(const Weft__Message *message)
+{
+	weft_zapi_send(message, send_fragment);
+}
+
+void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
+{
+	Weft__Message message = WEFT__MESSAGE__INIT;
+	Weft__Batch batch = WEFT__BATCH__INIT;
+
+	batch.n_changes = count;
+	batch.changes = changes;
+	message.body_case = WEFT__MESSAGE__BODY_BATCH;
+	message.batch = &batch;
+	if (weft_zebra_is_ready()) {
+		DEBUGD(&weft_debug_zebra, "weft: sending zebra %zu changes", count);
+		weft_zebra_send(&message);
+	}
+	for (size_t i = 0; i < count; i++)
+		XFREE(MTYPE_WEFT_MESSAGE, changes[i].data);
+}
+
+static int on_fragment(ZAPI_CALLBACK_ARGS)
+{
+	Weft__Message *message = stopped ? NULL : weft_zapi_read(&reader, zclient->ibuf);
+
+	if (!message)
+		return 0;
+	DEBUGD(&weft_debug_zebra, "weft: message of type %d from zebra", message->body_case);
+
+	if (message->body_case == WEFT__MESSAGE__BODY_HELLO) {
+		plugin_version = message->hello->version;
+		weft_routes_replay();
+	} else if (message->body_case == WEFT__MESSAGE__BODY_REPLY) {
+		weft_show_answer(message->reply);
+	}
+	weft__message__free_unpacked(message, NULL);
+	return 0;
+}
+
+static void on_connected(struct zclient *client)
+{
+	Weft__Hello hello;
+	Weft__Message message = weft_hello_message(&hello);
+
+	plugin_version = 0;
+	weft_zapi_reader_reset(&reader);
+	bgpd_connected(client);
+	weft_zebra_send(&message);
+}
+
+void weft_zebra_start(void)
+{
+	/* bgpd's table of handlers is constant, and too short for our command. */
+	for (size_t i = 0; i < MIN(zclient->n_handlers, array_size(handlers)); i++)
+		handlers[i] = zclient->handlers[i];
+	handlers[WEFT_ZAPI_COMMAND] = on_fragment;
+	zclient->handlers = handlers;
+	zclient->n_handlers = array_size(handlers);
+
+	bgpd_connected = zclient->zebra_connected;
+	zclient->zebra_connected = on_connected;
+}
+
+void weft_zebra_stop(void)
+{
+	stopped = true;
+	weft_zapi_reader_reset(&reader);
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The conversation with the Weft plugin in zebra, over bgpd's own connection. */
+#ifndef WEFT_ZEBRA_LINK_H
+#define WEFT_ZEBRA_LINK_H
+
+#include "bgpd-plugin/frr.h"
+
+/* Why path sets cannot be sent, for an operator, or NULL if they can. */
+const char *weft_zebra_obstacle(void);
+
+static inline bool weft_zebra_is_ready(void)
+{
+	return !weft_zebra_obstacle();
+}
+
+bool weft_zebra_is_clogged(void);
+
+void weft_zebra_send(const Weft__Message *message);
+
+/* Frees each change. */
+void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count);
+
+void weft_zebra_start(void);
+void weft_zebra_stop(void);
+
+#endif

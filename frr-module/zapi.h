@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Weft's messages between bgpd and zebra. They travel as a private ZAPI command, in order with
+ * bgpd's routes. ZAPI messages are small, so each carries a fragment: one octet that says whether
+ * more follow, then the next part of the packed message.
+ */
+#ifndef WEFT_ZAPI_H
+#define WEFT_ZAPI_H
+
+#include "lib/stream.h"
+
+#include "protocol/protocol.h"
+
+/* Far above FRR's own commands, but bgpd indexes a table of handlers by it. */
+#define WEFT_ZAPI_COMMAND 1022
+
+DECLARE_MGROUP(WEFT);
+DECLARE_MTYPE(WEFT_MESSAGE);
+
+/* The result is the caller's, of type MTYPE_WEFT_MESSAGE. */
+ProtobufCBinaryData weft_message_pack(const ProtobufCMessage *message);
+
+/* send is given each whole ZAPI message, and must free it. */
+void weft_zapi_send(const Weft__Message *message, void (*send)(struct stream *fragment));
+
+struct weft_zapi_reader {
+	uint8_t *data;
+	size_t size;
+	bool too_large;
+};
+
+/* Takes the rest of the stream. Returns a message once one is whole and valid, else NULL. */
+Weft__Message *weft_zapi_read(struct weft_zapi_reader *reader, struct stream *fragment);
+void weft_zapi_reader_reset(struct weft_zapi_reader *reader);
+
+/* Points into hello. */
+Weft__Message weft_hello_message(Weft__Hello *hello);
+
+#endif

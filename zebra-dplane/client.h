@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The conversation with the Weft module in bgpd. */
+#ifndef WEFT_CLIENT_H
+#define WEFT_CLIENT_H
+
+#include "zebra/zserv.h"
+
+#include "protocol/protocol.h"
+
+int weft_client_command(struct zserv *client, struct zmsghdr *header, struct stream *body);
+int weft_client_closed(struct zserv *client);
+
+/* Adds zebra's status to the reply to a query, and passes it to bgpd. */
+void weft_client_reply(const Weft__Reply *reply);
+
+void weft_client_stop(void);
+
+#endif

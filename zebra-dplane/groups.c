@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "lib/nexthop_group_private.h"
+#include "lib/typesafe.h"
+#include "zebra/rib.h"
+#include "zebra/zebra_dplane.h"
+#include "zebra/zebra_nhg.h"
+#include "zebra/zebra_router.h"
+
+#include "core/capacity.h"
+#include "core/weights.h"
+#include "frr-module/zapi.h"
+#include "zebra-dplane/groups.h"
+#include "zebra-dplane/shim.h"
+
+#define SWEEP_MS 200
+#define MAX_REPORTED 16
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_GROUP, "Weft nexthop group");
+
+PREDECL_HASH(groups);
+PREDECL_DLIST(retired);
+
+/* Stands for one reference to zebra's group of this id. */
+struct group {
+	struct groups_item hash_item;
+	struct retired_item retired_item;
+	uint32_t id;
+};
+
+static int group_compare(const struct group *a, const struct group *b)
+{
+	return numcmp(a->id, b->id);
+}
+
+static uint32_t group_hash(const struct group *group)
+{
+	return group->id * 0x9e3779b9U;
+}
+
+DECLARE_HASH(groups, struct group, hash_item, group_compare, group_hash);
+DECLARE_DLIST(retired, struct group, retired_item);
+
+static struct groups_head groups;
+static struct retired_head retired;
+static struct event *t_sweep;
+static uint64_t group_writes;
+
+static struct group *group_find(uint32_t id)
+{
+	return groups_find(&groups, &(struct group){ .id = id });
+}
+
+bool weft_groups_contain(uint32_t id)
+{
+	return group_find(id);
+}
+
+static struct nexthop *nexthop_from_member(const Weft__Member *member)
+{
+	struct weft_nexthop read;
+	struct nexthop *nexthop;
+
+	if (!weft_nexthop_read(&read, member->nexthop))
+		return NULL;
+
+	nexthop = nexthop_new();
+	nexthop->type = read.gateway.family == WEFT_IPV4 ? NEXTHOP_TYPE_IPV4_IFINDEX :
+							   NEXTHOP_TYPE_IPV6_IFINDEX;
+	nexthop->vrf_id = member->vrf_id;
+	nexthop->ifindex = (ifindex_t)read.ifindex;
+	memcpy(&nexthop->gate, read.gateway.words, weft_address_size(&read.gateway));
+	return nexthop;
+}
+
+/* The kernel has no weight of zero, so such members are left out. */
+static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSet *set)
+{
+	uint32_t weights[WEFT_MAX_PATHS];
+
+	if (!set->n_groups || set->groups[0]->n_weights != set->n_members ||
+	    set->n_members > WEFT_MAX_PATHS)
+		return false;
+
+	weft_weights_reduce(set->groups[0]->weights, set->n_members, UINT8_MAX, weights);
+	for (size_t i = 0; i < set->n_members; i++) {
+		struct nexthop *nexthop = weights[i] ? nexthop_from_member(set->members[i]) : NULL;
+
+		if (nexthop) {
+			nexthop->weight = weights[i];
+			_nexthop_add(&nexthops->nexthop, nexthop);
+		}
+	}
+	return nexthops->nexthop;
+}
+
+static bool have_same_members(const struct nexthop *a, const struct nexthop *b)
+{
+	while (a && b && !nexthop_cmp_no_weight(a, b)) {
+		a = a->next;
+		b = b->next;
+	}
+	return !a && !b;
+}
+
+/* Replacing a group makes zebra walk all its routes. Overwriting the weights does not. */
+static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
+{
+	bool changed = false;
+
+	for (struct nexthop *nexthop = entry->nhg.nexthop; nexthop; nexthop = nexthop->next) {
+		changed |= nexthop->weight != wanted->weight;
+		nexthop->weight = wanted->weight;
+		wanted = wanted->next;
+	}
+	if (changed && CHECK_FLAG(entry->flags, NEXTHOP_GROUP_VALID) &&
+	    dplane_nexthop_add(entry) == ZEBRA_DPLANE_REQUEST_QUEUED) {
+		SET_FLAG(entry->flags, NEXTHOP_GROUP_QUEUED);
+		group_writes++;
+	}
+}
+
+/* Finds or makes our record of a group, which is in use again if it was retired. */
+static void group_claim(uint32_t id, struct nhg_hash_entry *entry)
+{
+	struct group *group = group_find(id);
+
+	if (!group) {
+		group = XCALLOC(MTYPE_WEFT_GROUP, sizeof(*group));
+		group->id = id;
+		groups_add(&groups, group);
+	} else if (retired_anywhere(group)) {
+		retired_del(&retired, group);
+		if (entry)
+			UNSET_FLAG(entry->flags, NEXTHOP_GROUP_PROTO_RELEASED);
+	}
+}
+
+void weft_groups_put(const Weft__PathSet *set, const struct zserv *owner)
+{
+	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(set->id);
+	bool known = weft_groups_contain(set->id);
+	Weft__Change change = WEFT__CHANGE__INIT;
+	struct nexthop_group nexthops = { 0 };
+
+	if (set->id < ZEBRA_NHG_PROTO_LOWER || !nexthops_from_set(&nexthops, set)) {
+		zlog_warn("weft: ignoring malformed path set %u", set->id);
+		return;
+	}
+
+	group_claim(set->id, entry);
+	if (known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
+		reweight(entry, nexthops.nexthop);
+	else if (zebra_nhg_proto_add(set->id, owner->proto, owner->instance, owner->session_id,
+				     &nexthops, AFI_UNSPEC))
+		group_writes++;
+	nexthops_free(nexthops.nexthop);
+
+	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;
+	change.path_set = (Weft__PathSet *)set;
+	weft_shim_change(&change);
+}
+
+static void group_delete(struct group *group, struct nhg_hash_entry *entry)
+{
+	Weft__Change change = WEFT__CHANGE__INIT;
+	Weft__PathSet set = WEFT__PATH_SET__INIT;
+
+	if (entry) {
+		/* zebra would keep it for minutes in case it is wanted again, but ids never are. */
+		if (entry->refcnt == 1)
+			SET_FLAG(entry->flags, NEXTHOP_GROUP_KEEP_AROUND);
+		zebra_nhg_decrement_ref(entry);
+	}
+
+	set.id = group->id;
+	change.remove = true;
+	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;
+	change.path_set = &set;
+	weft_shim_change(&change);
+
+	retired_del(&retired, group);
+	groups_del(&groups, group);
+	XFREE(MTYPE_WEFT_GROUP, group);
+}
+
+static void sweep(struct event *event)
+{
+	struct group *group;
+
+	frr_each_safe (retired, &retired, group) {
+		struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
+
+		/* A route that is still in zebra's queue holds no reference yet. */
+		if (!entry || (entry->refcnt <= 1 && !zrouter.mq->size))
+			group_delete(group, entry);
+	}
+	if (retired_count(&retired))
+		event_add_timer_msec(zrouter.master, sweep, NULL, SWEEP_MS, &t_sweep);
+}
+
+static void retire(struct group *group)
+{
+	if (retired_anywhere(group))
+		return;
+	/* Marked as released, it is also safe from zebra's own clean-up when bgpd disconnects. */
+	zebra_nhg_proto_del(group->id, ZEBRA_ROUTE_BGP);
+	retired_add_tail(&retired, group);
+	event_add_timer_msec(zrouter.master, sweep, NULL, SWEEP_MS, &t_sweep);
+}
+
+void weft_groups_retire(uint32_t id)
+{
+	struct group *group = group_find(id);
+
+	if (group)
+		retire(group);
+}
+
+void weft_groups_retire_all(void)
+{
+	struct group *group;
+
+	frr_each (groups, &groups, group)
+		retire(group);
+}
+
+void weft_groups_report(Weft__ZebraStatus *status)
+{
+	static uint32_t failed[MAX_REPORTED];
+	struct group *group;
+
+	status->group_writes = group_writes;
+	status->failed_sets = failed;
+	frr_each (groups, &groups, group) {
+		const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
+
+		if (!retired_anywhere(group) && status->n_failed_sets < MAX_REPORTED &&
+		    !(entry && CHECK_FLAG(entry->flags,
+					  NEXTHOP_GROUP_INSTALLED | NEXTHOP_GROUP_QUEUED)))
+			failed[status->n_failed_sets++] = group->id;
+	}
+}
+
+void weft_groups_init(void)
+{
+	groups_init(&groups);
+	retired_init(&retired);
+}
+
+/* The routes that remain take their groups out of the kernel as zebra removes them. */
+void weft_groups_fini(void)
+{
+	struct group *group;
+
+	weft_groups_retire_all();
+	event_cancel(&t_sweep);
+	frr_each_safe (retired, &retired, group)
+		group_delete(group, zebra_nhg_lookup_id(group->id));
+}

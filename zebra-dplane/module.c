@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* zebra -M weft: carries path sets from bgpd, and routes and ports from zebra, to weft-shim. */
+#include <zebra.h>
+
+#include "lib/libfrr.h"
+#include "lib/module.h"
+#include "zebra/interface.h"
+#include "zebra/zebra_router.h"
+
+#include "frr-module/guard.h"
+#include "zebra-dplane/client.h"
+#include "zebra-dplane/groups.h"
+#include "zebra-dplane/provider.h"
+#include "zebra-dplane/route.h"
+#include "zebra-dplane/shim.h"
+#include "zebra-dplane/store.h"
+
+WEFT_PATCHED(_hook_zserv_unknown_command);
+WEFT_PATCHED(_hook_zebra_if_updated);
+
+static int weft_start(struct event_loop *loop)
+{
+	weft_shim_start();
+	weft_provider_start();
+	return 0;
+}
+
+/* The shim is cut off first, and so goes on forwarding while zebra takes its routes down. */
+static int weft_stop(void)
+{
+	weft_shim_stop();
+	weft_provider_stop();
+	weft_client_stop();
+	weft_groups_fini();
+	return 0;
+}
+
+static int weft_init(void)
+{
+	if (!weft_guard_version() || !WEFT_GUARD_PATCHED(_hook_zserv_unknown_command) ||
+	    !WEFT_GUARD_PATCHED(_hook_zebra_if_updated) || !WEFT_GUARD_QOBJ(interface) ||
+	    !weft_guard_layout("struct zebra_router", sizeof(zrouter), weft_guard_size_of(&zrouter)))
+		return -1;
+
+	weft_store_init();
+	weft_groups_init();
+	hook_register(frr_late_init, weft_start);
+	hook_register(frr_early_fini, weft_stop);
+	hook_register(zserv_unknown_command, weft_client_command);
+	hook_register(zserv_client_close, weft_client_closed);
+	hook_register(zebra_if_updated, weft_port_mirror);
+	return 0;
+}
+
+FRR_MODULE_SETUP(.name = "zebra_weft", .version = WEFT_VERSION,
+		 .description = "Weft: path sets and routes for weft-shim", .init = weft_init);

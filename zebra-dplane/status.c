@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "zebra/zebra_vrf.h"
+
+#include "zebra-dplane/groups.h"
+#include "zebra-dplane/provider.h"
+#include "zebra-dplane/shim.h"
+#include "zebra-dplane/status.h"
+
+static bool nexthop_compat_mode(void)
+{
+	FILE *file = fopen("/proc/sys/net/ipv4/nexthop_compat_mode", "re");
+	bool on = file && fgetc(file) == '1';
+
+	if (file)
+		fclose(file);
+	return on;
+}
+
+static bool has_route_map_for_bgp(void)
+{
+	struct vrf *vrf;
+
+	RB_FOREACH (vrf, vrf_id_head, &vrfs_by_id) {
+		const struct zebra_vrf *zvrf = vrf->info;
+
+		for (afi_t afi = AFI_IP; zvrf && afi <= AFI_IP6; afi++)
+			if (PROTO_RM_NAME(zvrf, afi, ZEBRA_ROUTE_BGP) ||
+			    PROTO_RM_NAME(zvrf, afi, ZEBRA_ROUTE_MAX))
+				return true;
+	}
+	return false;
+}
+
+Weft__ZebraStatus weft_status_gather(void)
+{
+	Weft__ZebraStatus status = WEFT__ZEBRA_STATUS__INIT;
+
+	status.route_writes = weft_provider_route_writes();
+	status.nexthop_compat_mode = nexthop_compat_mode();
+	status.protocol_route_map = has_route_map_for_bgp();
+	weft_groups_report(&status);
+	weft_shim_report(&status);
+	return status;
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "lib/jhash.h"
+#include "lib/typesafe.h"
+
+#include "frr-module/zapi.h"
+#include "zebra-dplane/store.h"
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_OBJECT, "Weft stored object");
+
+PREDECL_HASH(objects);
+PREDECL_DLIST(queue);
+
+struct key {
+	uint32_t kind;
+	uint32_t id;
+	struct weft_prefix prefix;
+};
+
+struct object {
+	struct objects_item hash_item;
+	struct queue_item queue_item;
+	struct key key;
+	uint64_t ticket; /* of its oldest change in the queue, or 0 if it is not queued */
+	bool removed;
+	ProtobufCBinaryData packed;
+};
+
+static int object_compare(const struct object *a, const struct object *b)
+{
+	return memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+static uint32_t object_hash(const struct object *object)
+{
+	return jhash(&object->key, sizeof(object->key), 0);
+}
+
+DECLARE_HASH(objects, struct object, hash_item, object_compare, object_hash);
+DECLARE_DLIST(queue, struct object, queue_item);
+
+static struct objects_head objects;
+static struct queue_head queued_routes, queued_others;
+static uint64_t last_ticket;
+static bool queueing;
+
+static struct key key_of(const Weft__Change *change)
+{
+	struct key key = { .kind = change->object_case };
+
+	if (change->object_case == WEFT__CHANGE__OBJECT_PORT) {
+		key.id = change->port->ifindex;
+	} else if (change->object_case == WEFT__CHANGE__OBJECT_PATH_SET) {
+		key.id = change->path_set->id;
+	} else if (change->object_case == WEFT__CHANGE__OBJECT_ROUTE) {
+		key.id = change->route->table;
+		weft_prefix_read(&key.prefix, change->route->prefix);
+	}
+	return key;
+}
+
+static struct queue_head *queue_for(const struct object *object)
+{
+	return object->key.kind == WEFT__CHANGE__OBJECT_ROUTE ? &queued_routes : &queued_others;
+}
+
+static void object_free(struct object *object)
+{
+	XFREE(MTYPE_WEFT_MESSAGE, object->packed.data);
+	XFREE(MTYPE_WEFT_OBJECT, object);
+}
+
+/* A removed object is kept only for as long as it is queued. */
+static void object_forget_if_removed(struct object *object)
+{
+	if (!object->removed || object->ticket)
+		return;
+	objects_del(&objects, object);
+	object_free(object);
+}
+
+static void enqueue(struct object *object)
+{
+	if (!queueing || object->ticket)
+		return;
+	object->ticket = ++last_ticket;
+	queue_add_tail(queue_for(object), object);
+}
+
+static struct object *dequeue(void)
+{
+	struct object *object = queue_pop(&queued_others) ?: queue_pop(&queued_routes);
+
+	if (object)
+		object->ticket = 0;
+	return object;
+}
+
+bool weft_store_put(const Weft__Change *change)
+{
+	struct object wanted = { .key = key_of(change) };
+	struct object *object = objects_find(&objects, &wanted);
+	ProtobufCBinaryData packed;
+
+	if (!object && change->remove)
+		return false;
+
+	packed = weft_message_pack(&change->base);
+	if (!object) {
+		object = XCALLOC(MTYPE_WEFT_OBJECT, sizeof(*object));
+		object->key = wanted.key;
+		objects_add(&objects, object);
+	} else if (packed.len == object->packed.len &&
+		   !memcmp(packed.data, object->packed.data, packed.len)) {
+		XFREE(MTYPE_WEFT_MESSAGE, packed.data);
+		return false;
+	}
+
+	XFREE(MTYPE_WEFT_MESSAGE, object->packed.data);
+	object->packed = packed;
+	object->removed = change->remove;
+	enqueue(object);
+	object_forget_if_removed(object);
+	return true;
+}
+
+uint64_t weft_store_ticket(void)
+{
+	return last_ticket;
+}
+
+uint64_t weft_store_ticket_taken(void)
+{
+	const struct object *route = queue_first(&queued_routes);
+	const struct object *other = queue_first(&queued_others);
+	uint64_t ticket = last_ticket;
+
+	if (route)
+		ticket = MIN(ticket, route->ticket - 1);
+	if (other)
+		ticket = MIN(ticket, other->ticket - 1);
+	return ticket;
+}
+
+size_t weft_store_queued(void)
+{
+	return queue_count(&queued_routes) + queue_count(&queued_others);
+}
+
+bool weft_store_take(ProtobufCBinaryData *change)
+{
+	struct object *object = dequeue();
+
+	if (!object)
+		return false;
+	change->len = object->packed.len;
+	change->data = XMALLOC(MTYPE_WEFT_MESSAGE, change->len);
+	memcpy(change->data, object->packed.data, change->len);
+	object_forget_if_removed(object);
+	return true;
+}
+
+void weft_store_start_queue(void)
+{
+	struct object *object;
+
+	queueing = true;
+	frr_each (objects, &objects, object)
+		enqueue(object);
+}
+
+void weft_store_stop_queue(void)
+{
+	struct object *object;
+
+	queueing = false;
+	while ((object = dequeue()))
+		object_forget_if_removed(object);
+}
+
+void weft_store_init(void)
+{
+	objects_init(&objects);
+	queue_init(&queued_routes);
+	queue_init(&queued_others);
+}
+
+void weft_store_fini(void)
+{
+	struct object *object;
+
+	weft_store_stop_queue();
+	while ((object = objects_pop(&objects)))
+		object_free(object);
+	objects_fini(&objects);
+}
