@@ -83,9 +83,9 @@ void weft_attr_replace(struct attr *attr, bool (*unwanted)(const uint8_t *commun
 		       const uint8_t *community, size_t size)
 {
 	bgp_attr_set_ecommunity(attr,
-				replace(bgp_attr_get_ecommunity(attr), WEFT_COMMUNITY_SIZE, unwanted,
-					size == WEFT_COMMUNITY_SIZE ? community : NULL));
+				replace(bgp_attr_get_ecommunity(attr), WEFT_COMMUNITY_SIZE,
+					unwanted, size == WEFT_COMMUNITY_SIZE ? community : NULL));
 	bgp_attr_set_ipv6_ecommunity(
-		attr, replace(bgp_attr_get_ipv6_ecommunity(attr), WEFT_WIDE_COMMUNITY_SIZE, unwanted,
-			      size == WEFT_WIDE_COMMUNITY_SIZE ? community : NULL));
+		attr, replace(bgp_attr_get_ipv6_ecommunity(attr), WEFT_WIDE_COMMUNITY_SIZE,
+			      unwanted, size == WEFT_WIDE_COMMUNITY_SIZE ? community : NULL));
 }

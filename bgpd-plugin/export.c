@@ -5,7 +5,7 @@
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 
-#define ROUTE_MAP_SETS_NEXTHOP                                          \
+#define ROUTE_MAP_SETS_NEXTHOP                                            \
 	(BATTR_RMAP_IPV4_NHOP_CHANGED | BATTR_RMAP_NEXTHOP_PEER_ADDRESS | \
 	 BATTR_RMAP_IPV6_GLOBAL_NHOP_CHANGED)
 
@@ -50,8 +50,8 @@ int weft_route_export(struct update_subgroup *subgroup, struct bgp_dest *dest,
 		if (weft_attr_count_link_bandwidths(attr) > 1)
 			send_only(attr, &terms, weft_attr_link_bandwidth(attr));
 	} else {
-		rating = terms.action == WEFT_BANDWIDTH_KEEP ? weft_attr_link_bandwidth(path->attr) :
-							       regenerated(peer, dest);
+		rating = terms.action == WEFT_BANDWIDTH_KEEP ? weft_attr_link_bandwidth(path->attr)
+							     : regenerated(peer, dest);
 		rating.bandwidth = weft_capacity_portion(rating.bandwidth, terms.share_bytes_per_s,
 							 terms.shares_bytes_per_s, terms.scale);
 		send_only(attr, &terms, rating);

@@ -33,7 +33,8 @@ static void put_weights(struct bgp_dest *dest, struct zapi_route *route,
 
 	if (!best || count < 2)
 		return;
-	weft_survey_take(&survey, weft_config_for_path(bgp_dest_table(dest)->bgp, best), dest, best);
+	weft_survey_take(&survey, weft_config_for_path(bgp_dest_table(dest)->bgp, best), dest,
+			 best);
 	for (size_t i = 0; i < count; i++)
 		weights[i] = weight_per_hop(&survey, paths[i]);
 	weft_weights_reduce(weights, count, UINT16_MAX, reduced);
@@ -52,7 +53,8 @@ static void put_weights(struct bgp_dest *dest, struct zapi_route *route,
 
 static uint64_t digest_of(const struct zapi_route *route)
 {
-	uint64_t digest = weft_hash_step(route->distance, (uint64_t)route->metric << 32 | route->tag);
+	uint64_t digest =
+		weft_hash_step(route->distance, (uint64_t)route->metric << 32 | route->tag);
 
 	digest = weft_hash_step(digest, (uint64_t)route->flags << 32 | route->message);
 	return weft_hash_step(digest, jhash(route->opaque.data, route->opaque.length, 0));

@@ -26,7 +26,8 @@ static void add_port(struct weft_hop *hop, ifindex_t ifindex, vrf_id_t vrf_id, b
 
 static void resolve_link_local(struct weft_hop *hop, struct bgp_path_info *path, ifindex_t ifindex)
 {
-	const struct interface *session_port = bgp_get_imported_bpi_ultimate(path)->peer->nexthop.ifp;
+	const struct interface *session_port =
+		bgp_get_imported_bpi_ultimate(path)->peer->nexthop.ifp;
 
 	if (!ifindex && session_port)
 		ifindex = session_port->ifindex;
@@ -82,9 +83,9 @@ struct interface *weft_downlink_of(struct bgp *bgp, const struct bgp_path_info *
 		ifp = if_lookup_by_index(ifindex, bgp->vrf_id);
 	} else {
 		connected = if_lookup_address(&prefix->u.prefix, prefix->family, bgp->vrf_id);
-		ifp = connected && connected->address->prefixlen <= prefix->prefixlen ?
-			      connected->ifp :
-			      NULL;
+		ifp = connected && connected->address->prefixlen <= prefix->prefixlen
+			      ? connected->ifp
+			      : NULL;
 	}
 	return ifp && !if_is_loopback(ifp) ? ifp : NULL;
 }

@@ -93,13 +93,15 @@ static void print_table(struct vty *vty, struct json_object *lines)
 	columns = MIN(columns, (size_t)MAX_COLUMNS);
 	for (size_t i = 0; i < line_count * columns; i++) {
 		struct json_object *line = json_object_array_get_idx(lines, i / columns);
-		int width = json_object_get_string_len(json_object_array_get_idx(line, i % columns));
+		int width =
+			json_object_get_string_len(json_object_array_get_idx(line, i % columns));
 
 		widths[i % columns] = MAX(widths[i % columns], width);
 	}
 	for (size_t i = 0; i < line_count * columns; i++) {
 		struct json_object *line = json_object_array_get_idx(lines, i / columns);
-		const char *cell = json_object_get_string(json_object_array_get_idx(line, i % columns));
+		const char *cell =
+			json_object_get_string(json_object_array_get_idx(line, i % columns));
 
 		if (i % columns == columns - 1)
 			vty_out(vty, "%s\n", cell);
@@ -193,8 +195,8 @@ void weft_put_percent(struct weft_output *out, const char *label, const char *ke
 void weft_put_speed(struct weft_output *out, uint64_t bytes_per_s)
 {
 	weft_put_bandwidth(out, "Speed", "speedBitsPerSec",
-			   bytes_per_s ? weft_bandwidth_of(bytes_per_s) :
-					 (struct weft_bandwidth){ 0 });
+			   bytes_per_s ? weft_bandwidth_of(bytes_per_s)
+				       : (struct weft_bandwidth){ 0 });
 }
 
 const char *weft_port_name(uint32_t ifindex)
@@ -236,7 +238,8 @@ void weft_put_origin(struct weft_output *out, const char *label, uint64_t origin
 		weft_put_format(out, label, "origin", "%pI4:%u", &address, low & 0xffff);
 		break;
 	case ECOMMUNITY_ENCODE_AS4:
-		weft_put_format(out, label, "origin", "%u:%u", (uint32_t)(origin >> 16), low & 0xffff);
+		weft_put_format(out, label, "origin", "%u:%u", (uint32_t)(origin >> 16),
+				low & 0xffff);
 		break;
 	default:
 		weft_put_format(out, label, "origin", "%u:%u", (uint16_t)(origin >> 32), low);

@@ -148,8 +148,7 @@ void weft_route_refresh(struct bgp_dest *dest)
 	struct bgp_path_info *best = weft_best_path(dest);
 
 	/* One that waits for path selection is out of order now, and comes to the hook soon. */
-	if (!best ||
-	    CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER) ||
+	if (!best || CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER) ||
 	    !decide(table->bgp, dest, best))
 		return;
 	install(dest, best);

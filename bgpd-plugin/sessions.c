@@ -9,8 +9,8 @@ _Static_assert(sizeof(struct weft_terms) <= sizeof(((struct peer *)NULL)->updgrp
 
 uint64_t weft_session_speed_bytes_per_s(const struct peer *peer)
 {
-	return weft_link_speed_bytes_per_s(peer_established(peer->connection) ? peer->nexthop.ifp :
-										peer->ifp);
+	return weft_link_speed_bytes_per_s(peer_established(peer->connection) ? peer->nexthop.ifp
+									      : peer->ifp);
 }
 
 /* A neighbour counts parallel sessions to us once, so each of them is sent their joint share. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What each session is sent. bgpd builds UPDATEs once for a group of peers, and these terms key it. */
+/* What each session is sent. bgpd builds UPDATEs once for a group of peers, and these terms key it.
+ */
 #ifndef WEFT_SESSIONS_H
 #define WEFT_SESSIONS_H
 

@@ -143,7 +143,8 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
 	do {
 		next_id_index = (next_id_index + 1) % ID_COUNT;
-		notice->id = zclient_get_nhg_start(ZEBRA_ROUTE_BGP) + FIRST_ID_OFFSET + next_id_index;
+		notice->id =
+			zclient_get_nhg_start(ZEBRA_ROUTE_BGP) + FIRST_ID_OFFSET + next_id_index;
 	} while (notices_add(&notices, notice));
 
 	notice->set = set;

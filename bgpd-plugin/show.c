@@ -36,8 +36,8 @@ int weft_show_refuse(struct weft_output *out, const char *reason)
 
 struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json)
 {
-	struct bgp *bgp = !vrf || strmatch(vrf, VRF_DEFAULT_NAME) ? bgp_get_default() :
-								    bgp_lookup_by_name(vrf);
+	struct bgp *bgp = !vrf || strmatch(vrf, VRF_DEFAULT_NAME) ? bgp_get_default()
+								  : bgp_lookup_by_name(vrf);
 	struct weft_output out;
 
 	if (!bgp) {
@@ -54,9 +54,9 @@ const char *weft_view_shim_obstacle(const struct weft_view *view)
 
 	if (!zebra)
 		return weft_zebra_obstacle() ?: "zebra did not answer";
-	return zebra->shim_connected ? "weft-shim did not answer" :
-	       zebra->shim_error[0]  ? zebra->shim_error :
-				       "weft-shim has not said hello";
+	return zebra->shim_connected  ? "weft-shim did not answer"
+	       : zebra->shim_error[0] ? zebra->shim_error
+				      : "weft-shim has not said hello";
 }
 
 static int draw(struct request *request, const Weft__Reply *reply)
@@ -101,7 +101,8 @@ static void ask(const struct request *wanted, Weft__Query *query)
 	request->view.writes_before = weft_sets_writes();
 	request->vty->mgmt_req_pending_cmd = "show fabric";
 	requests_add_tail(&requests, request);
-	event_add_timer_msec(bm->master, on_timeout, request, REPLY_TIMEOUT_MS, &request->t_timeout);
+	event_add_timer_msec(bm->master, on_timeout, request, REPLY_TIMEOUT_MS,
+			     &request->t_timeout);
 
 	message.body_case = WEFT__MESSAGE__BODY_QUERY;
 	message.query = query;
@@ -111,7 +112,9 @@ static void ask(const struct request *wanted, Weft__Query *query)
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw_view,
 	      Weft__Query *query, const struct weft_view *arguments)
 {
-	struct request request = { .vty = vty, .json = json, .vrf = (char *)vrf, .draw = draw_view };
+	struct request request = {
+		.vty = vty, .json = json, .vrf = (char *)vrf, .draw = draw_view
+	};
 
 	if (arguments)
 		request.view = *arguments;

@@ -4,9 +4,10 @@
 #include "bgpd-plugin/show.h"
 #include "core/flow.h"
 
-#include <linux/rtnetlink.h>
-
 #include "bgpd-plugin/show_cli_clippy.c"
+
+/* Linux's. Its header clashes with FRR's. */
+#define MAIN_TABLE 254
 
 #define SHOW_FABRIC_HELP SHOW_STR FABRIC_STR VRF_CMD_HELP_STR
 
@@ -143,7 +144,7 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	flow.vni = optional(&numbers[2], vni_str, vni);
 	flow.ifindex = ingress ? ifname2ifindex(ingress, bgp->vrf_id) : 0;
 	if (bgp->vrf_id == VRF_DEFAULT)
-		flow.table = RT_TABLE_MAIN;
+		flow.table = MAIN_TABLE;
 
 	if (ingress && !flow.ifindex)
 		return refuse(vty, json, "There is no such interface in this VRF");

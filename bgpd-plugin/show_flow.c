@@ -39,8 +39,8 @@ int weft_draw_flow(struct weft_view *view)
 	struct weft_output *out = &view->out;
 
 	if (!trace)
-		return weft_show_refuse(out, view->reply->shim ? "weft-shim cannot trace that" :
-								 weft_view_shim_obstacle(view));
+		return weft_show_refuse(out, view->reply->shim ? "weft-shim cannot trace that"
+							       : weft_view_shim_obstacle(view));
 
 	weft_put_number(out, NULL, "table", trace->table);
 	weft_put_number(out, NULL, "class", trace->class_id);

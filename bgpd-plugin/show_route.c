@@ -20,8 +20,8 @@ static const char *const reasons[] = {
 static struct bgp_dest *find_dest(const struct weft_view *view)
 {
 	struct bgp_table *table = view->bgp->rib[family2afi(view->prefix.family)][SAFI_UNICAST];
-	struct bgp_dest *dest = view->exact ? bgp_node_lookup(table, &view->prefix) :
-					      bgp_node_match(table, &view->prefix);
+	struct bgp_dest *dest = view->exact ? bgp_node_lookup(table, &view->prefix)
+					    : bgp_node_match(table, &view->prefix);
 
 	return dest ? bgp_dest_unlock_node(dest) : NULL;
 }

@@ -57,7 +57,8 @@ static void gather(struct weft_survey *survey, struct bgp_path_info *best)
 		survey->capacity[i] = (struct weft_capacity_path){
 			.node = node_of(&survey->entries[i]),
 			.speed_bytes_per_s = survey->entries[i].hop.speed_bytes_per_s,
-			.received = weft_attr_link_bandwidth(survey->entries[i].path->attr).bandwidth,
+			.received =
+				weft_attr_link_bandwidth(survey->entries[i].path->attr).bandwidth,
 		};
 }
 
@@ -82,7 +83,8 @@ static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t
 
 	if (path->sub_type != BGP_ROUTE_NORMAL)
 		return "it is imported from another table";
-	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn || attr->srte_color)
+	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn ||
+	    attr->srte_color)
 		return "it has a label, a SID or an SR-TE policy";
 	if (attr->rmap_table_id || attr->nh_type == NEXTHOP_TYPE_BLACKHOLE)
 		return "a route-map sends it elsewhere";
@@ -137,6 +139,6 @@ void weft_survey_take(struct weft_survey *survey, const struct weft_config *conf
 	survey->unshared_because = obstacle(survey, bgp_dest_table(dest));
 	/* BGP is about to withdraw a prefix with no live port. Until then it must draw nothing. */
 	survey->offered = survey->count ? weft_capacity_weigh(survey->capacity, survey->count,
-							      config->missing_bandwidth) :
-					  weft_bandwidth_of(0);
+							      config->missing_bandwidth)
+					: weft_bandwidth_of(0);
 }

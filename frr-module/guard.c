@@ -33,9 +33,8 @@ bool weft_guard_patched(const char *name, const void *symbol)
 bool weft_guard_layout(const char *name, size_t ours, size_t daemons)
 {
 	if (ours != daemons)
-		fprintf(stderr,
-			"weft: %s differs in this FRR (%zu bytes, not %zu). " REBUILD "\n", name,
-			daemons, ours);
+		fprintf(stderr, "weft: %s differs in this FRR (%zu bytes, not %zu). " REBUILD "\n",
+			name, daemons, ours);
 	return ours == daemons;
 }
 

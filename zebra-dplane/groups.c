@@ -66,8 +66,8 @@ static struct nexthop *nexthop_from_member(const Weft__Member *member)
 		return NULL;
 
 	nexthop = nexthop_new();
-	nexthop->type = read.gateway.family == WEFT_IPV4 ? NEXTHOP_TYPE_IPV4_IFINDEX :
-							   NEXTHOP_TYPE_IPV6_IFINDEX;
+	nexthop->type = read.gateway.family == WEFT_IPV4 ? NEXTHOP_TYPE_IPV4_IFINDEX
+							 : NEXTHOP_TYPE_IPV6_IFINDEX;
 	nexthop->vrf_id = member->vrf_id;
 	nexthop->ifindex = (ifindex_t)read.ifindex;
 	memcpy(&nexthop->gate, read.gateway.words, weft_address_size(&read.gateway));
@@ -237,8 +237,8 @@ void weft_groups_report(Weft__ZebraStatus *status)
 		const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
 
 		if (!retired_anywhere(group) && status->n_failed_sets < MAX_REPORTED &&
-		    !(entry && CHECK_FLAG(entry->flags,
-					  NEXTHOP_GROUP_INSTALLED | NEXTHOP_GROUP_QUEUED)))
+		    !(entry &&
+		      CHECK_FLAG(entry->flags, NEXTHOP_GROUP_INSTALLED | NEXTHOP_GROUP_QUEUED)))
 			failed[status->n_failed_sets++] = group->id;
 	}
 }

@@ -39,7 +39,8 @@ static int weft_init(void)
 {
 	if (!weft_guard_version() || !WEFT_GUARD_PATCHED(_hook_zserv_unknown_command) ||
 	    !WEFT_GUARD_PATCHED(_hook_zebra_if_updated) || !WEFT_GUARD_QOBJ(interface) ||
-	    !weft_guard_layout("struct zebra_router", sizeof(zrouter), weft_guard_size_of(&zrouter)))
+	    !weft_guard_layout("struct zebra_router", sizeof(zrouter),
+			       weft_guard_size_of(&zrouter)))
 		return -1;
 
 	weft_store_init();

@@ -75,7 +75,7 @@ static void on_hello(const Weft__Hello *hello)
 
 	if (hello->version != WEFT_PROTOCOL_VERSION) {
 		snprintfrr(reason, sizeof(reason),
-			   "weft-shim %.40pSQq speaks protocol version %u, and zebra's plugin %u",
+			   "weft-shim %pSQq speaks protocol version %u, and zebra's plugin %u",
 			   hello->software, hello->version, WEFT_PROTOCOL_VERSION);
 		weft_socket_fail(reason);
 		return;

@@ -15,7 +15,8 @@ static int explain_no_match(const struct cmd_element *command, const char *daemo
 {
 	for (size_t i = 0; i < array_size(weft_commands); i++)
 		if (command == weft_commands[i])
-			fprintf(stderr, "%% This is a Weft command: start %s with -M weft\n", daemon);
+			fprintf(stderr, "%% This is a Weft command: start %s with -M weft\n",
+				daemon);
 	return 0;
 }
 
@@ -29,5 +30,5 @@ static int weft_init(void)
 	return 0;
 }
 
-FRR_MODULE_SETUP(.name = "vtysh_weft", .version = WEFT_VERSION,
-		 .description = "Weft's commands", .init = weft_init);
+FRR_MODULE_SETUP(.name = "vtysh_weft", .version = WEFT_VERSION, .description = "Weft's commands",
+		 .init = weft_init);
