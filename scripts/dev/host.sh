@@ -73,7 +73,7 @@ require_feature() {
 }
 
 require_kernel_features() {
-	local veth='ip link add a up type veth peer name b; ip link set b up'
+	local veth='ip link add name a up type veth peer name b; ip link set dev b up'
 
 	require_feature "the right to make namespaces (CAP_SYS_ADMIN)" true
 	require_feature "veth devices (CONFIG_VETH)" "$veth"
