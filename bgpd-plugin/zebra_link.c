@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/zebra_link.h"
 
-#include "lib/buffer.h"
-
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/show.h"
@@ -27,7 +25,7 @@ const char *weft_zebra_obstacle(void)
 
 bool weft_zebra_is_clogged(void)
 {
-	return !buffer_empty(zclient->wb);
+	return zclient->t_write;
 }
 
 static void send_fragment(struct stream *fragment)

@@ -120,7 +120,7 @@ void weft_socket_send(const Weft__Message *message)
 
 bool weft_socket_is_clogged(void)
 {
-	return !buffer_empty(shim.output);
+	return shim.t_write;
 }
 
 static void try_connect(struct event *event)
