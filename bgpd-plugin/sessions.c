@@ -82,7 +82,7 @@ static void refresh(struct peer *peer, afi_t afi)
 	struct peer_af *family = peer_af_find(peer, afi, SAFI_UNICAST);
 	struct weft_terms old, new;
 
-	if (!family || !PAF_UPDGRP(family))
+	if (!family || !PAF_SUBGRP(family))
 		return;
 	old = weft_terms_of_group(PAF_UPDGRP(family));
 	new = terms_of_peer(peer, afi, SAFI_UNICAST);
