@@ -41,7 +41,8 @@ cd {checkout}
 echo $? >{folder}/status
 cp -r {folder}/memory {folder}/logs
 sync
-echo o >/proc/sysrq-trigger
+# Power off. If process 1 merely exits, the kernel panics and dumps core.
+{python} -c 'import ctypes; ctypes.CDLL(None).reboot(0x4321FEDC)'
 """
 
 
@@ -73,6 +74,7 @@ def run_inside(items, config):
             environment=shlex.join(["export", *map("=".join, variables.items())]),
             folder=shlex.quote(str(folder)),
             modules=modules,
+            python=shlex.quote(sys.executable),
             checkout=shlex.quote(str(config.rootpath)),
             pytest=shlex.join(command + [item.nodeid for item in items]),
         )
