@@ -13,7 +13,11 @@ from lab.wait import NotYet
 SWITCH_SYSCTLS = {
     "ipv4/ip_forward": 1,
     "ipv6/conf/all/forwarding": 1,
+    # As FRR's manual advises.
+    "ipv4/conf/all/ignore_routes_with_linkdown": 1,
+    "ipv6/conf/all/ignore_routes_with_linkdown": 1,
     "ipv6/conf/all/keep_addr_on_down": 1,
+    "ipv6/route/skip_notify_on_dev_down": 1,
     # Otherwise the kernel walks every route whenever a nexthop group changes.
     "ipv4/nexthop_compat_mode": 0,
     # Hash the 5-tuple. Any other policy reuses the sender's socket hash across a veth.

@@ -6,6 +6,7 @@ import select
 import signal
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
 from lib.topogen import Topogen, TopoRouter, set_topogen
 
@@ -130,7 +131,9 @@ def stop_shim(router):
 @contextmanager
 def running(fabric, module):
     """The module may name switches in WITHOUT_SHIM, and define prepare(network)."""
-    tgen = Topogen(lambda tgen: add_gear(tgen, fabric), module.__name__)
+    # That sets a node's sysctls with some fifty processes. Network.prepare() needs none.
+    with mock.patch("lib.topotest.fix_netns_limits"):
+        tgen = Topogen(lambda tgen: add_gear(tgen, fabric), module.__name__)
     with ExitStack() as cleanup:
         cleanup.callback(set_topogen, None)
         cleanup.callback(tgen.stop_topology)
