@@ -5,6 +5,7 @@
 
 /* Longer than zebra waits for the shim. */
 #define REPLY_TIMEOUT_MS 4000
+#define INCLUDE "| include "
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_SHOW, "Weft show command");
 
@@ -17,6 +18,7 @@ struct request {
 	struct vty *vty;
 	bool json;
 	char *vrf; /* by name, since the instance may go meanwhile */
+	char *include; /* the pattern of a "| include", which bgpd drops when the command returns */
 	weft_view_draw *draw;
 	struct weft_view view;
 	struct event *t_timeout;
@@ -77,10 +79,19 @@ static int draw(struct request *request, const Weft__Reply *reply)
 
 static void finish(struct request *request, const Weft__Reply *reply)
 {
-	vty_mgmt_resume_response(request->vty, draw(request, reply));
+	int status;
+
+	if (request->include)
+		vty_set_include(request->vty, request->include);
+	status = draw(request, reply);
+	if (request->include)
+		vty_set_include(request->vty, NULL);
+	vty_mgmt_resume_response(request->vty, status);
+
 	event_cancel(&request->t_timeout);
 	requests_del(&requests, request);
 	XFREE(MTYPE_WEFT_SHOW, request->vrf);
+	XFREE(MTYPE_WEFT_SHOW, request->include);
 	XFREE(MTYPE_WEFT_SHOW, request);
 }
 
@@ -92,12 +103,15 @@ static void on_timeout(struct event *event)
 static void ask(const struct request *wanted, Weft__Query *query)
 {
 	struct request *request = XMALLOC(MTYPE_WEFT_SHOW, sizeof(*request));
+	const char *pipe = wanted->vty->filter ? strstr(wanted->vty->buf, INCLUDE) : NULL;
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	static uint32_t last_id;
 
 	*request = *wanted;
 	request->id = query->id = ++last_id;
 	request->vrf = XSTRDUP(MTYPE_WEFT_SHOW, wanted->vrf ?: VRF_DEFAULT_NAME);
+	if (pipe)
+		request->include = XSTRDUP(MTYPE_WEFT_SHOW, pipe + strlen(INCLUDE));
 	request->view.writes_before = weft_sets_writes();
 	request->vty->mgmt_req_pending_cmd = "show fabric";
 	requests_add_tail(&requests, request);
