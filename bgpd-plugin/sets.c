@@ -40,6 +40,7 @@ static uint32_t notice_hash(const struct notice *notice)
 }
 
 DECLARE_HASH(notices, struct notice, hash_item, notice_compare, notice_hash);
+/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a popped item for linked */
 DECLARE_DLIST(outbox, struct notice, outbox_item);
 
 struct weft_sets weft_sets;

@@ -38,6 +38,7 @@ static uint32_t object_hash(const struct object *object)
 }
 
 DECLARE_HASH(objects, struct object, hash_item, object_compare, object_hash);
+/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a popped item for linked */
 DECLARE_DLIST(queue, struct object, queue_item);
 
 static struct objects_head objects;
