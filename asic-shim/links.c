@@ -6,6 +6,7 @@
 
 #include "asic-shim/index.h"
 #include "asic-shim/links.h"
+#include "asic-shim/neighbors.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/sets.h"
 #include "asic-shim/system.h"
@@ -37,6 +38,8 @@ void links_update(const struct link *link)
 	*known = *link;
 	if (link->up != was_up)
 		sets_follow_links();
+	if (link->up && !was_up)
+		neighbors_hasten_refresh();
 	ports_follow_link(link->ifindex);
 }
 

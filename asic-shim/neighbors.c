@@ -26,7 +26,7 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 static struct index neighbors = { .compare = compare_addresses };
-static bool new_gateways;
+static bool refresh_due;
 
 static struct neighbor *find_or_add(const struct weft_nexthop *address)
 {
@@ -97,7 +97,7 @@ void neighbors_hold_gateway(const struct weft_nexthop *address)
 	struct neighbor *neighbor = find_or_add(address);
 
 	if (!neighbor->holds++ && !neighbor->resolved)
-		new_gateways = true;
+		refresh_due = true;
 }
 
 void neighbors_release_gateway(const struct weft_nexthop *address)
@@ -108,9 +108,14 @@ void neighbors_release_gateway(const struct weft_nexthop *address)
 	forget_if_unused(neighbor);
 }
 
-bool neighbors_have_new_gateways(void)
+void neighbors_hasten_refresh(void)
 {
-	return new_gateways;
+	refresh_due = true;
+}
+
+bool neighbors_refresh_is_due(void)
+{
+	return refresh_due;
 }
 
 /* Never a static entry: a probe would make it dynamic. */
@@ -126,7 +131,7 @@ void neighbors_refresh(void (*probe)(const struct weft_nexthop *address))
 {
 	struct neighbor *neighbor;
 
-	new_gateways = false;
+	refresh_due = false;
 	index_each (&neighbors, neighbor) {
 		if (neighbor->resolved && !neighbor->programmed)
 			program(neighbor);

@@ -17,7 +17,10 @@ void neighbors_sweep(void);
 /* A gateway is kept resolved while it is held, before any packet needs it. */
 void neighbors_hold_gateway(const struct weft_nexthop *address);
 void neighbors_release_gateway(const struct weft_nexthop *address);
-bool neighbors_have_new_gateways(void);
+
+/* A new gateway, or a link that has come up, should not wait for the periodic refresh. */
+void neighbors_hasten_refresh(void);
+bool neighbors_refresh_is_due(void);
 
 /* Calls probe for each neighbour that the kernel should resolve or confirm. */
 void neighbors_refresh(void (*probe)(const struct weft_nexthop *address));

@@ -148,6 +148,8 @@ void netlink_catch_up(void)
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	netlink_catch_up();
+	if (neighbors_refresh_is_due())
+		netlink_refresh_neighbors();
 }
 
 static void probe(const struct weft_nexthop *address)

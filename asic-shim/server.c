@@ -78,7 +78,7 @@ static void on_batch(const Weft__Batch *batch)
 			 ack.failures[0]->reason);
 	batch_ack_free(&ack);
 
-	if (neighbors_have_new_gateways())
+	if (neighbors_refresh_is_due())
 		netlink_refresh_neighbors();
 }
 

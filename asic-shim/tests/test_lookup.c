@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Rules, routes, groups and buckets in the pipeline. */
+#include <netinet/in.h>
+
+#include "asic-shim/system.h"
+#include "asic-shim/tests/rig.h"
+
+#define HOUR_NS (3600 * NS_PER_S)
+
+static const char *fate_of(const struct weft_flow *flow)
+{
+	struct frame frame = rig_frame(flow);
+	struct outcome outcome = rig_run(&frame);
+
+	return outcome.punt ? outcome.punt : outcome.port ? "forwarded" : "dropped";
+}
+
+static void test_the_longest_prefix_decides(void **state)
+{
+	static const struct {
+		struct backend_route route;
+		const char *fate;
+	} longer_and_longer[] = {
+		{ { WEFT__ACTION__ACTION_KERNEL, 0, 0 }, "kernel_route" },
+		{ { WEFT__ACTION__ACTION_DROP, 0, 0 }, "dropped" },
+		{ { WEFT__ACTION__ACTION_PATH_SET, 99, 0 }, "no_group" },
+		{ { WEFT__ACTION__ACTION_PATH_SET, 2, 0 }, "no_member" },
+		{ { WEFT__ACTION__ACTION_CONNECTED, 0, 77 }, "port_not_served" },
+		{ { WEFT__ACTION__ACTION_CONNECTED, 0, 3 }, "no_neighbor" },
+	};
+	struct weft_flow flow = rig_flow(WEFT_IPV4), ipv6 = rig_flow(WEFT_IPV6);
+	struct weft_nexthop host = { 3, flow.destination };
+
+	rig_single_group(2, WEFT_DEFAULT_CLASS, 0);
+	for (size_t i = 0; i < COUNT(longer_and_longer); i++) {
+		rig_route(RIG_TABLE, "10.2.1.0", 24 + i, longer_and_longer[i].route);
+		assert_string_equal(fate_of(&flow), longer_and_longer[i].fate);
+	}
+	emu_neighbor_set(&host, (uint8_t[]){ 2, 0, 0, 0, 2, 3 });
+	assert_false(emu_neighbor_take_hit(&host));
+	assert_int_equal(rig_port_taken(&flow), 3);
+	assert_true(emu_neighbor_take_hit(&host));
+	assert_false(emu_neighbor_take_hit(&host));
+
+	/* The same leading bits, in the other family. */
+	rig_route(RIG_TABLE, "32.1.13.184", 32, longer_and_longer[1].route);
+	assert_string_equal(fate_of(&ipv6), "forwarded");
+}
+
+static void test_the_first_matching_rule_gives_table_and_class(void **state)
+{
+	static struct weft_rule rules[WEFT_MAX_RULES];
+	struct weft_flow flow = rig_flow(WEFT_IPV6);
+
+	for (uint32_t i = 0; i < WEFT_MAX_RULES; i++)
+		rules[i] = (struct weft_rule){
+			.id = i, .fields = WEFT_FIELD_DEST_QP, .dest_qp = { 0, i }, .class_id = i
+		};
+	rules[9].table = 1000;
+	assert_int_equal(emu_rules_set(rules, WEFT_MAX_RULES), 0);
+	rig_single_group(1, 255, 2);
+	rig_single_group(1, 7, 3);
+	rig_single_group(1, 8, 0);
+
+	flow.dest_qp = 255;
+	assert_int_equal(rig_port_taken(&flow), 2);
+	flow.dest_qp = 7;
+	assert_int_equal(rig_port_taken(&flow), 3);
+	flow.dest_qp = 8;
+	assert_string_equal(fate_of(&flow), "dropped");
+	flow.dest_qp = 9;
+	assert_string_equal(fate_of(&flow), "no_route");
+	flow.dest_qp = 10;
+	assert_string_equal(fate_of(&flow), "forwarded");
+
+	/* Counts follow their rules to new positions. */
+	assert_int_equal(emu_rules_set(rules + 6, 2), 0);
+	assert_int_equal(emu_rule_packets(0), 0);
+	assert_int_equal(emu_rule_packets(1), 1);
+}
+
+static void test_lease_and_bypass(void **state)
+{
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+
+	emu_backend.set_bypass(true);
+	assert_string_equal(fate_of(&flow), "bypass");
+	emu_backend.set_bypass(false);
+	assert_string_equal(fate_of(&flow), "forwarded");
+	emu_backend.renew_lease(monotonic_ns());
+	assert_string_equal(fate_of(&flow), "lease_expired");
+}
+
+static void test_the_bucket_is_that_of_cores_hash(void **state)
+{
+	static const uint8_t protocols[] = { IPPROTO_UDP, IPPROTO_TCP, IPPROTO_SCTP };
+	struct weft_random random = seeded_random();
+
+	for (uint32_t i = 0; i < 600; i++) {
+		struct weft_flow flow = rig_flow(i % 2 ? WEFT_IPV4 : WEFT_IPV6);
+		uint32_t seed = random_magnitude(&random, 32), bucket;
+		struct backend_trace trace;
+
+		flow.protocol = protocols[i % 3];
+		flow.source_port = random_magnitude(&random, 16);
+		flow.dest_qp = flow.protocol == IPPROTO_UDP ? random_magnitude(&random, 23) : 0;
+		emu_backend.set_hash_seed(seed);
+		bucket = weft_flow_hash(&flow, seed) % RIG_BUCKETS;
+
+		assert_int_equal(rig_port_taken(&flow), 1 + bucket % RIG_MEMBERS);
+		assert_int_equal(emu_trace(&flow, RIG_TABLE, &trace), 0);
+		assert_int_equal(trace.bucket, bucket);
+		assert_int_equal(trace.nexthop.ifindex, 1 + bucket % RIG_MEMBERS);
+	}
+}
+
+/* Puts every bucket on port 1, on its way to port 2. */
+static void start_move(uint64_t gap_ns, uint64_t deadline_ns)
+{
+	struct backend_bucket buckets[RIG_BUCKETS];
+
+	for (size_t i = 0; i < RIG_BUCKETS; i++)
+		buckets[i] = (struct backend_bucket){ .target = 1,
+						      .place = true,
+						      .deadline_ns = deadline_ns };
+	assert_int_equal(emu_group_write(rig_group, buckets, gap_ns), 0);
+}
+
+static void test_a_bucket_moves_in_a_gap_or_at_its_deadline(void **state)
+{
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+	struct backend_bucket buckets[RIG_BUCKETS];
+	const struct backend_bucket *used = &buckets[weft_flow_hash(&flow, 0) % RIG_BUCKETS];
+
+	start_move(HOUR_NS, UINT64_MAX);
+	assert_int_equal(rig_port_taken(&flow), 1);
+	assert_int_equal(rig_port_taken(&flow), 1);
+	start_move(1, UINT64_MAX);
+	assert_int_equal(rig_port_taken(&flow), 2);
+	start_move(HOUR_NS, monotonic_ns());
+	assert_int_equal(rig_port_taken(&flow), 2);
+
+	emu_group_read(rig_group, buckets);
+	assert_int_equal(used->packets, 4);
+	assert_int_equal(used->bytes, 4 * rig_frame(&flow).size);
+	assert_int_equal(emu_member_counter(rig_group, 0).packets, 2);
+	assert_int_equal(emu_member_counter(rig_group, 1).packets, 2);
+}
+
+static void test_a_trace_changes_nothing(void **state)
+{
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+	struct weft_nexthop neighbor = rig_nexthop(2);
+	struct emu_bucket before[RIG_BUCKETS];
+	struct backend_trace trace;
+
+	emu_rules_set(&(struct weft_rule){ .id = 5, .ifindex = RIG_INGRESS, .class_id = 6 }, 1);
+	start_move(HOUR_NS, 0);
+	memcpy(before, emu.buckets, sizeof(before));
+
+	assert_int_equal(emu_trace(&flow, RIG_TABLE, &trace), 0);
+	assert_true(trace.has_rule && trace.rule_id == 5 && trace.class_id == 6);
+	assert_true(trace.group_class_id == 0 && trace.nexthop.ifindex == 2 && !trace.reason);
+
+	assert_memory_equal(before, emu.buckets, sizeof(before));
+	assert_int_equal(emu_rule_packets(0), 0);
+	assert_int_equal(emu_port_counters(2).sent_packets, 0);
+	assert_int_equal(emu_port_counters(RIG_INGRESS).received_packets, 0);
+	assert_false(emu_neighbor_take_hit(&neighbor));
+}
+
+#define rig_test(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		rig_test(test_the_longest_prefix_decides),
+		rig_test(test_the_first_matching_rule_gives_table_and_class),
+		rig_test(test_lease_and_bypass),
+		rig_test(test_the_bucket_is_that_of_cores_hash),
+		rig_test(test_a_bucket_moves_in_a_gap_or_at_its_deadline),
+		rig_test(test_a_trace_changes_nothing),
+	};
+
+	rig_require_root();
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
