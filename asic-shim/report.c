@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "asic-shim/report.h"
+#include "asic-shim/system.h"
 
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
@@ -29,7 +30,7 @@ void report_free(struct report *report)
 
 void *report_alloc(struct report *report, size_t count, size_t size)
 {
-	return memset(obstack_alloc(&report->memory, count * size), 0, count * size);
+	return memset(must_have(obstack_alloc(&report->memory, count * size)), 0, count * size);
 }
 
 void *report_copy(struct report *report, const void *object, size_t size)

@@ -33,7 +33,7 @@ struct packet_case {
 	} edits[3];
 	const char *punt; /* NULL if it is forwarded */
 	uint32_t fields;  /* those that a rule can then match, beside the DSCP */
-	size_t size;
+	uint32_t size;
 	uint32_t gso_size;
 	bool extension; /* 8 octets go in before UDP, and say that UDP follows */
 };
