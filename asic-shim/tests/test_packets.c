@@ -31,11 +31,11 @@ struct packet_case {
 	struct {
 		uint8_t offset, value;
 	} edits[3];
-	const char *punt; /* NULL if it is forwarded */
-	uint32_t fields;  /* those that a rule can then match, beside the DSCP */
+	bool extension;	 /* 8 octets go in before UDP, and say that UDP follows */
+	uint32_t fields; /* those that a rule can then match, beside the DSCP */
 	uint32_t size;
 	uint32_t gso_size;
-	bool extension; /* 8 octets go in before UDP, and say that UDP follows */
+	const char *punt; /* NULL if it is forwarded */
 };
 
 static const struct packet_case cases[] = {

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from shim_client import packed, path_set, pb, port, route, rules
+from shim_client import packed, path_set, pb, port, prefix, route, rules
 from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, UPLINKS, base_state, ifindex,
                          nexthops, roce_frame, wait_for)
 
@@ -112,6 +112,28 @@ def test_a_class_uses_its_group_then_its_standby_then_drops(switch):
     switch.set_link(3, "down")
     assert counts(switch.send(5)) == [0, 0, 0, 5]
     assert zebra.punts("no_member") == 5
+
+
+def test_a_rule_picks_a_table_only_if_all_of_it_matches(switch):
+    zebra = switch.start(state=base_state((1, 0, 0, 0)))
+    zebra.apply(path_set(2, nexthops(), (0, 1, 0, 0)), route(FAR[4], 2, table=1000))
+    match = {"ifindex": ifindex(0), "source": prefix("10.0.0.2/31"), "destination": prefix(FAR[4]),
+             "udp_source_port": pb.Range(low=50000, high=50000), "dest_qp": pb.Range(low=1, high=2)}
+    zebra.apply(rules(pb.Rule(table=1000, **match)))
+    assert switch.send(4) == {0: 1, 1: 2, 2: 2, 3: 1}
+
+    for miss in ({"ifindex": ifindex(1)}, {"source": prefix("10.0.0.0/31")},
+                 {"destination": prefix("::/0")}, {"udp_source_port": pb.Range(high=49999)},
+                 {"vni": pb.Number()}, {"source_qp": pb.Range(high=0xFFFFFF)}):
+        zebra.apply(rules(pb.Rule(table=1000, **match | miss)))
+        assert counts(switch.send(4)) == [4, 0, 0, 0], miss
+
+
+def test_neighbors_that_do_not_fit_are_left_to_the_kernel(switch):
+    zebra = switch.start("--max-neighbors", "2")
+    assert len(switch.send(200)) == 200
+    assert zebra.punts("no_neighbor") > 50
+    assert "--max-neighbors 2" in zebra.status().problems[0]
 
 
 def test_a_neighbor_in_use_is_resolved_followed_and_kept_fresh(switch):
