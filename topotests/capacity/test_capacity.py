@@ -95,13 +95,19 @@ def test_a_lost_downlink_gives_3_4_4_4_until_it_returns(net):
 
 
 def test_tshark_reads_1200g_in_the_spines_update(net):
-    with capturing(net["leaf1"], "to-spine1", "tcp port 179") as capture, one_downlink_lost(net):
-        wanted = "ipv6.src == fe80::1 && bgp.type == 2 && tcp.payload contains 52:0b:b2:c9"
-        rows = capture.wait_for(wanted, ["bgp.ext_com.value_as2", "bgp.ext_com.value_link_bw"])
+    def expect_decoded(fields):
+        capture.wait_for(f"ipv6.src == fe80::1 && bgp.ext_com.value_as2 == {AS_TRANS} && {fields}")
 
-    asn, bytes_per_s = (field.split(",")[-1] for field in rows[-1])
-    assert int(asn) == AS_TRANS
-    assert float(bytes_per_s) * 8 == pytest.approx(1200e9, rel=1e-5)
+    with capturing(net["leaf1"], "to-spine1", "tcp port 179") as capture, one_downlink_lost(net):
+        expect_decoded(
+            "bgp.ext_com.type == 0 && bgp.ext_com.stype_tr_as2 == 4 && bgp contains 52:0b:b2:c9"
+        )
+        # tshark 4.0 knows the value for a bandwidth, in bytes per second, only in this type.
+        line = "neighbor to-leaf1 fabric-bandwidth regenerate non-transitive"
+        with net["spine1"].bgp_configured(line):
+            expect_decoded(
+                "bgp.ext_com.value_link_bw > 149.99e9 && bgp.ext_com.value_link_bw < 150.01e9"
+            )
 
 
 def test_exabgp_reads_1200g_in_the_spines_update(net):

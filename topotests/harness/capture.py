@@ -21,7 +21,7 @@ class Capture:
         output = subprocess.run(command, capture_output=True, text=True).stdout
         return [line.split("\t") for line in output.splitlines()]
 
-    def wait_for(self, display_filter, fields, count=1):
+    def wait_for(self, display_filter, fields=("frame.number",), count=1):
         def check():
             rows = self.decode(display_filter, fields)
             assert len(rows) >= count, f"{len(rows)} packets match {display_filter}"
