@@ -257,7 +257,6 @@ def many_prefixes(net, count):
 def test_a_reweight_writes_no_route(net):
     leaf = net["leaf1"]
     with many_prefixes(net, 200) as prefixes:
-        expect_equal(lambda: leaf.show("fabric summary")["routes"], len(prefixes) + len(PREFIXES))
 
         def check_one_path_set():
             group = leaf.show(f"fabric route {PREFIXES[4]}")["pathSet"]

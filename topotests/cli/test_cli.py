@@ -13,7 +13,13 @@ from pathlib import Path
 import pytest
 
 from lab.fabric import Fabric
-from topotests.harness.expect import expect_equal, expect_healthy, expect_split, session_drops
+from topotests.harness.expect import (
+    expect_equal,
+    expect_healthy,
+    expect_kernel_weights,
+    expect_split,
+    session_drops,
+)
 
 PREFIX = Path(os.environ["WEFT_PREFIX"])
 SAVED = "/etc/frr/frr.conf"
@@ -167,7 +173,7 @@ def test_a_removed_neighbor_takes_its_line_with_it(leaf, line, removal):
 
 def test_a_removed_instance_takes_everything_with_it(leaf):
     leaf.configure_bgp(*LINES[1:])
-    expect_equal(lambda: leaf.show("fabric summary")["routes"], 2)
+    expect_equal(lambda: "group" in leaf.run("ip", "nexthop"), True)
     leaf.configure("no router bgp")
     leaf.configure("router bgp 65001", "neighbor fabric peer-group")
     assert weft_lines(leaf.running_config()) == []
@@ -204,7 +210,7 @@ def test_debugging_logs_a_reweight_only_while_it_is_on(net, leaf):
         with net.port_speeds("leaf1", {"to-plain-1": 100}):
             expect_split(net, "leaf1", {"to-plain-1": 1, "to-plain-2": 4}, families=[4])
             lines = log.read_text()[start:].splitlines()
-        return [line for line in lines if re.search("(?i)fabric|weft|path set", line)]
+        return [line for line in lines if re.search("BGP: .*weft: ", line)]
 
     leaf.vtysh("debug fabric")
     assert "fabric" in leaf.vtysh("show debugging").lower()
@@ -252,22 +258,25 @@ def test_check_warns_of_nexthop_compat_mode(leaf):
 
 
 def test_a_zebra_without_the_plugin_is_a_problem_and_still_forwards(net, leaf):
-    def restart_zebra(options):
+    def restart_with(zebra_options):
+        leaf.stop_daemon("bgpd")
         leaf.stop_daemon("zebra")
-        leaf.gear.net.daemons_options["zebra"] = options
+        leaf.gear.net.daemons_options["zebra"] = zebra_options
         leaf.start_daemon("zebra")
+        leaf.start_daemon("bgpd")
 
     leaf.vtysh("write memory")
-    restart_zebra("")
+    leaf.stop_shim()
+    restart_with("")
     try:
-        expect_equal(lambda: "zebra" in str(leaf.show("fabric check")["problems"]), True)
+        expect_equal(lambda: "-M weft" in str(leaf.show("fabric check")["problems"]), True)
         assert not leaf.show("fabric check")["ok"]
-        leaf.stop_shim()
-        expect_split(net, "leaf1", {"to-plain-1": 1, "to-plain-2": 1})
+        expect_kernel_weights(leaf, "10.2.1.0/24", {"to-plain-1": 1, "to-plain-2": 1})
+        with net.port_speeds("leaf1", {"to-plain-1": 100}):
+            expect_split(net, "leaf1", {"to-plain-1": 1, "to-plain-2": 4})
     finally:
-        restart_zebra("-M weft")
-        if not leaf.shim:
-            leaf.start_shim()
+        restart_with("-M weft")
+        leaf.start_shim()
     expect_healthy(leaf)
 
 
