@@ -127,20 +127,30 @@ size_t weft_buckets_assign(uint16_t *table, size_t size, const uint64_t *weights
 	struct candidate order[WEFT_MAX_BUCKETS];
 	struct share shares[WEFT_MAX_PATHS] = { 0 };
 	uint16_t taker = members - 1;
-	size_t moved = 0;
+	size_t moved = 0, candidates = 0;
+	bool costly = false;
 
 	if (size > WEFT_MAX_BUCKETS || members > WEFT_MAX_PATHS)
 		return 0;
 
-	for (size_t bucket = 0; bucket < size; bucket++) {
-		order[bucket] = (struct candidate){ move_cost ? move_cost[bucket] : 0, bucket };
+	for (size_t bucket = 0; bucket < size; bucket++)
 		if (table[bucket] < members)
 			shares[table[bucket]].held++;
-	}
 	apportion(shares, weights, members, size);
-	qsort(order, size, sizeof(*order), cheapest_first);
 
-	for (size_t i = 0; i < size; i++) {
+	for (size_t bucket = 0; bucket < size; bucket++) {
+		const struct share *share = table[bucket] < members ? &shares[table[bucket]] : NULL;
+		uint64_t cost = move_cost ? move_cost[bucket] : 0;
+
+		if (share && share->held <= share->quota)
+			continue;
+		order[candidates++] = (struct candidate){ cost, bucket };
+		costly |= cost > 0;
+	}
+	if (costly)
+		qsort(order, candidates, sizeof(*order), cheapest_first);
+
+	for (size_t i = 0; i < candidates; i++) {
 		uint16_t *owner = &table[order[i].bucket];
 
 		if (*owner < members) {

@@ -8,16 +8,16 @@
 /* A correction is the logarithm of a factor, in whole 1/UNITs so that it comes to rest exactly. */
 #define UNIT 1024.0
 
-/* The better end of a path counts a little, so that a link all paths share hides nothing. */
-#define OTHER_END 0.15
+/* A path costs this norm of its two ends: the worse one, and the other as it comes close. */
+#define NORM 16
 
 /*
  * A correction stays while its path is off the mean by HOLD_FROM to HOLD_FROM + HOLD_WIDTH. A
  * larger one needs more, or a group with no traffic, which sees no effect, would run to its floor.
  */
 #define HOLD_FROM 0.003
-#define HOLD_PER_CORRECTION 0.01
-#define HOLD_WIDTH 0.02
+#define HOLD_PER_CORRECTION 0.003
+#define HOLD_WIDTH 0.01
 
 /* The leak doubles each step, but only once its first effects have had time to be reported. */
 #define LEAK 0.002
@@ -25,7 +25,7 @@
 #define LEAK_MAX_STEPS 16
 
 const struct weft_control_config weft_control_defaults = {
-	.gain_percent = 40,
+	.gain_percent = 45,
 	.step_percent = 40,
 	.floor_percent = 2,
 	.calm_permille = 250,
@@ -135,7 +135,7 @@ static double path_costs(const struct step *step, double *costs)
 						      : usual_local;
 		double remote = reading->remote.present ? weft_congestion_fraction(reading->remote)
 							: usual_remote;
-		double cost = fmax(local, remote) + OTHER_END * fmin(local, remote);
+		double cost = pow(pow(local, NORM) + pow(remote, NORM), 1.0 / NORM);
 
 		costs[i] = fmax(cost, calm);
 		worst = step->capacity[i] ? fmax(worst, cost) : worst;
@@ -156,6 +156,8 @@ static double correct(const struct step *step, size_t i, double advantage)
 
 	if (support >= 0 || !entry->correction) {
 		entry->leaking_steps = 0;
+		/* The less we still send on a path, the less the same step does to its load. */
+		gain *= 1 + weft_clamp(-now, 0, 2);
 		return now + sign * weft_clamp(gain * (support - HOLD_WIDTH), 0, step->limit);
 	}
 

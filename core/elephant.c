@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/elephant.h"
 
-/* A heavy bucket carries this many times the mean of its group. */
-#define HEAVY 4
-
 /* How long rates and a port's sensor take to reflect a move. */
 #define RATES_SETTLE_MS 300
 #define SENSOR_SETTLE_MS 1000
@@ -111,6 +108,7 @@ static void split(const struct weft_elephant *bucket)
 	flow.slot->peak_bytes_per_s = slot->peak_bytes_per_s /= 2;
 	flow.slot->hold_until_ms = slot->hold_until_ms = bucket->placer->now_ms + RATES_SETTLE_MS;
 	flow.slot->placed = false;
+	flow.slot->heavy = true;
 	slot->seen_hash = 0;
 	report(&flow, slot->current, WEFT_MOVE_SPLIT);
 }
@@ -146,8 +144,7 @@ static bool is_free_and_heavy(const struct weft_elephant *elephant)
 	if (slot->current != weft_elephant_member(elephant))
 		return false;
 
-	if (slot->rate_bytes_per_s < (double)placer->config->min_bytes_per_s ||
-	    slot->rate_bytes_per_s * (double)group->size <= HEAVY * group->rate) {
+	if (!slot->heavy) {
 		if (is_split && placer->now_ms >= slot->hold_until_ms)
 			unsplit(elephant);
 		return false;

@@ -6,12 +6,16 @@
 #define MARGIN 0.3
 /* Below this load the weights alone decide. The control law does not steer there. */
 #define LOAD_CALM 0.25
+/* A flow this small hardly changes the ratings of the path that it is on. */
+#define SMALL_FLOW 0.1
 /* A link is not overloaded before this: measured rates are not exact. */
 #define LOAD_FULL 1.1
 
 /* How many contests in a row are decided by the identity, and how many may be sat out. */
 #define IDENTITY_BITS 2
-#define MAX_WAITS 2
+#define MAX_WAITS 3
+/* In a busy fabric several leaves want each free path, so fewer than half may go. */
+#define CONTEST_CHANCE 0.3
 
 /* The chance at each call, so that leaves which see the same weights do not move together. */
 #define WEIGHTS_CHANCE 0.3
@@ -40,7 +44,7 @@ static const struct choice no_choice = { .cost = INFINITY, .member = WEFT_NO_MEM
 /* Leaves with the same readings should not all pick the same one of several good paths. */
 static void consider(struct weft_placer *placer, struct choice *best, struct choice choice)
 {
-	choice.cost += 0.1 * weft_random_unit(&placer->random);
+	choice.cost += 0.5 * weft_random_unit(&placer->random);
 	if (choice.cost < best->cost)
 		*best = choice;
 }
@@ -66,10 +70,15 @@ static bool gains(double load_here, double load_there, double size)
 	return load_there + size * (1 + MARGIN) < load_here;
 }
 
+static bool has_room(double load, double size)
+{
+	return load + size / 2 < 1;
+}
+
 /* A load above 1 that comes from a sensor is only a guess, so the other link must have room. */
 static bool relieves(double load_here, double load_there, double size)
 {
-	return gains(load_here, load_there, size) && load_there + size / 2 < 1;
+	return gains(load_here, load_there, size) && has_room(load_there, size);
 }
 
 /* With `clean`, only to a path that has room all the way. */
@@ -104,11 +113,7 @@ static uint16_t member_on_port(const struct weft_elephant *elephant, uint32_t po
 	return WEFT_NO_MEMBER;
 }
 
-static double overload(double load)
-{
-	return weft_clamp(load - 1, 0, 1);
-}
-
+/* Only trades that leave the partner well off: passing an overload on keeps a fabric in turmoil. */
 static void consider_trades(const struct herd *herd, const struct weft_elephant *elephant,
 			    uint16_t member, struct choice *best)
 {
@@ -130,9 +135,10 @@ static void consider_trades(const struct herd *herd, const struct weft_elephant 
 		from = outlook_here(partner);
 		to = weft_elephant_outlook(partner, choice.partner_member);
 		if (there.counted - from.size + there.size > tolerable ||
-		    here.counted - here.size + to.size > tolerable || to.remote > LOAD_FULL)
+		    here.counted - here.size + to.size > tolerable ||
+		    !has_room(to.remote, to.remote_size))
 			continue;
-		choice.cost = there.remote + to.remote - overload(from.remote);
+		choice.cost = there.remote + to.remote - (from.remote > LOAD_FULL);
 		consider(elephant->placer, best, choice);
 	}
 }
@@ -144,6 +150,9 @@ static bool wins_contest(const struct weft_elephant *elephant)
 	struct weft_place_group *group = elephant->group;
 	bool wins;
 
+	/* Collisions that are reported together are most likely with the same leaf. */
+	if (group->contests && placer->now_ms - group->contest_ms < placer->config->news_ms / 3)
+		return !group->waits;
 	if (placer->now_ms - group->contest_ms > 2 * (uint64_t)placer->config->news_ms)
 		group->contests = group->waits = 0;
 	group->contest_ms = placer->now_ms;
@@ -151,7 +160,8 @@ static bool wins_contest(const struct weft_elephant *elephant)
 	if (group->contests < IDENTITY_BITS)
 		wins = placer->identity >> group->contests++ & 1;
 	else
-		wins = group->waits >= MAX_WAITS || weft_random_below(&placer->random, 2);
+		wins = group->waits >= MAX_WAITS ||
+		       weft_random_unit(&placer->random) < CONTEST_CHANCE;
 	group->waits = wins ? 0 : group->waits + 1;
 	return wins;
 }
@@ -188,8 +198,7 @@ static void relieve_remote(const struct herd *herd, const struct weft_elephant *
 	if (best.member == WEFT_NO_MEMBER)
 		return;
 
-	/* If the overload is our own estimate, nobody else knows of it yet. */
-	if (!member->assumed_until_ms && !wins_contest(elephant)) {
+	if (!wins_contest(elephant)) {
 		member->wait_until_ms = placer->now_ms + placer->config->news_ms;
 		return;
 	}
@@ -206,6 +215,7 @@ static void follow_weights(const struct weft_elephant *elephant)
 	double lowest = member->rate / (double)member->weight;
 	struct weft_outlook here = outlook_here(elephant);
 	double load = weft_clamp(fmax(here.local, here.remote), 0, 1);
+	double harmless = group->by_ratings && here.size < SMALL_FLOW ? WEFT_LOAD_BUSY : LOAD_CALM;
 	uint16_t best = WEFT_NO_MEMBER;
 
 	for (size_t i = 0; i < group->member_count; i++) {
@@ -218,7 +228,7 @@ static void follow_weights(const struct weft_elephant *elephant)
 		if (fill >= lowest)
 			continue;
 		there = weft_elephant_outlook(elephant, i);
-		if (fmax(there.local + there.size, there.remote + there.remote_size) < LOAD_CALM ||
+		if (fmax(there.local + there.size, there.remote + there.remote_size) < harmless ||
 		    (gains(load, there.local, there.size) &&
 		     gains(load, there.remote, there.remote_size))) {
 			lowest = fill;
@@ -261,8 +271,10 @@ size_t weft_place_reweight(struct weft_place_group *group)
 
 	for (size_t i = 0; i < group->member_count; i++)
 		weights[i] = group->members[i].weight;
+	/* If the lightest of the others went first, buckets would follow the weights and bytes not.
+	 */
 	for (size_t i = 0; i < group->size; i++)
-		costs[i] = weft_bandwidth_round(group->slots[i].peak_bytes_per_s);
+		costs[i] = group->slots[i].heavy ? (uint64_t)group->slots[i].rate_bytes_per_s : 0;
 	changed =
 		weft_buckets_assign(group->table, group->size, weights, group->member_count, costs);
 

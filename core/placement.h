@@ -55,6 +55,7 @@ struct weft_place_slot {
 
 	/* Results */
 	bool placed; /* the move that it waits for is ours, and is not to be forced by default */
+	bool heavy;
 	float rate_bytes_per_s;
 
 	/* Private */
@@ -69,6 +70,7 @@ struct weft_place_group {
 	struct weft_place_slot *slots;
 	size_t member_count;
 	struct weft_place_member *members;
+	bool by_ratings; /* the weights come from the `sum` rule */
 	struct weft_splits splits;
 	void *user;
 
@@ -76,7 +78,6 @@ struct weft_place_group {
 	bool started;
 	uint32_t contests, waits;
 	uint64_t contest_ms;
-	double rate;
 };
 
 enum weft_move_reason {
@@ -124,8 +125,8 @@ void weft_place(struct weft_placer *placer, struct weft_place_group *const *grou
 		uint64_t now_ms);
 
 /*
- * Use in place of weft_buckets_assign when a group's weights change. The lightest buckets move, so
- * heavy ones stay where they were put. Returns how many entries of the table changed.
+ * Use in place of weft_buckets_assign when a group's weights change. Heavy buckets stay where they
+ * were put if they can. Returns how many entries of the table changed.
  */
 size_t weft_place_reweight(struct weft_place_group *group);
 

@@ -5,6 +5,9 @@
 #define RATE_HALF_LIFE_MS 150
 #define MAX_ELAPSED_MS 5000
 
+/* A heavy bucket carries this many times the mean of its group. */
+#define HEAVY 4
+
 /* A reading that moves by this much load is taken to be the news of our own move. */
 #define NEWS 0.3
 
@@ -48,10 +51,21 @@ static void read_remote(const struct weft_placer *placer, struct weft_place_memb
 	}
 }
 
+static void mark_heavy(const struct weft_placer *placer, struct weft_place_group *group,
+		       double rate)
+{
+	double least =
+		fmax(HEAVY * rate / (double)group->size, (double)placer->config->min_bytes_per_s);
+
+	for (size_t i = 0; i < group->size + WEFT_SPLITS; i++)
+		group->slots[i].heavy = group->slots[i].rate_bytes_per_s > least;
+}
+
 static void measure_group(struct weft_placer *placer, struct weft_place_group *group,
 			  const struct interval *interval)
 {
-	group->rate = 0;
+	double rate = 0;
+
 	for (size_t i = 0; i < group->member_count; i++) {
 		group->members[i].rate = 0;
 		read_remote(placer, &group->members[i]);
@@ -65,7 +79,7 @@ static void measure_group(struct weft_placer *placer, struct weft_place_group *g
 		    (bytes == 0 && slot->peak_bytes_per_s == 0))
 			continue;
 		measure_slot(slot, bytes, interval);
-		group->rate += slot->rate_bytes_per_s;
+		rate += slot->rate_bytes_per_s;
 		if (weft_member_usable(placer, group, slot->current))
 			placer->ports[group->members[slot->current].port].grouped_bytes += bytes;
 		/* A bucket that waits for its gap already counts where it is going. */
@@ -81,6 +95,7 @@ static void measure_group(struct weft_placer *placer, struct weft_place_group *g
 		port = &placer->ports[group->members[i].port];
 		port->load += group->members[i].rate / (double)port->speed_bytes_per_s;
 	}
+	mark_heavy(placer, group, rate);
 	group->started = true;
 }
 

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The leaves under Weft. Each does with core/ what bgpd and the shim do. */
+#ifndef WEFT_SIM_LEAVES_H
+#define WEFT_SIM_LEAVES_H
+
+#include "bench/sim/telemetry.h"
+
+enum law {
+	LAW_CAPACITY,
+	LAW_UNDAMPED, /* no part of Weft: weights in proportion to each path's free bandwidth */
+	LAW_SUM,
+	LAW_BOTTLENECK,
+};
+
+struct leaves;
+
+struct leaves *leaves_new(struct network *network, enum law law);
+void leaves_free(struct leaves *leaves);
+
+/* Senses the tick that has just been carried, and routes the next. */
+void leaves_steer(struct leaves *leaves);
+
+/* How many times any port has announced a change. */
+uint64_t leaves_announcements(const struct leaves *leaves);
+
+#endif
