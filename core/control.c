@@ -19,13 +19,23 @@
 #define HOLD_PER_CORRECTION 0.003
 #define HOLD_WIDTH 0.01
 
-/* The leak doubles each step, but only once its first effects have had time to be reported. */
+/* The leak grows each step for as long as it has no effect, once that could have been reported. */
 #define LEAK 0.002
+#define LEAK_GROWTH 1.5
+#define LEAK_EFFECT 0.004
 #define LEAK_PATIENCE_STEPS 5
-#define LEAK_MAX_STEPS 16
+#define LEAK_MAX_STEPS 20
+
+/* Our last few steps do not show in the readings yet. Allowing for them prevents overshoot. */
+#define UNSEEN_DECAY 0.6
+
+/* Turning back soon after the last turn means that the readings are older than the gain allows. */
+#define CAUTION 0.6
+#define MAX_CAUTION 2
+#define TURN_MEMORY_STEPS 15
 
 const struct weft_control_config weft_control_defaults = {
-	.gain_percent = 45,
+	.gain_percent = 50,
 	.step_percent = 40,
 	.floor_percent = 2,
 	.calm_permille = 250,
@@ -34,8 +44,14 @@ const struct weft_control_config weft_control_defaults = {
 struct entry {
 	struct weft_nexthop nexthop;
 	int32_t correction;
-	uint16_t leaking_steps;
-	uint16_t absent_steps;
+	float unseen;
+	float leak_advantage; /* when the leak last had an effect */
+	uint8_t leaking_steps;
+	uint8_t absent_steps;
+	uint8_t steps_since_turn;
+	uint8_t caution;
+	int8_t direction;
+	bool turned;
 };
 
 struct weft_control {
@@ -137,9 +153,10 @@ static double path_costs(const struct step *step, double *costs)
 							: usual_remote;
 		double cost = pow(pow(local, NORM) + pow(remote, NORM), 1.0 / NORM);
 
-		costs[i] = fmax(cost, calm);
+		/* Calm paths are all alike, except that one we avoid is wanted back. */
+		costs[i] = correction_of(step, i) < 0 ? cost : fmax(cost, calm);
 		worst = step->capacity[i] ? fmax(worst, cost) : worst;
-		sum += weight * costs[i];
+		sum += weight * fmax(cost, calm);
 		weights += weight;
 	}
 	return worst > calm / 2 ? sum / weights : 0;
@@ -149,8 +166,10 @@ static double path_costs(const struct step *step, double *costs)
 static double correct(const struct step *step, size_t i, double advantage)
 {
 	struct entry *entry = &step->control->entries[i];
-	double now = correction_of(step, i), gain = step->config->gain_percent / 100.0;
+	double now = correction_of(step, i),
+	       gain = step->config->gain_percent / 100.0 * pow(CAUTION, entry->caution);
 	double sign = copysign(1, entry->correction ? now : advantage);
+	double unseen = sign * entry->unseen * exp(2 * fmin(now, 0));
 	double support = sign * advantage - HOLD_FROM - HOLD_PER_CORRECTION * fabs(now);
 	double leak;
 
@@ -158,13 +177,19 @@ static double correct(const struct step *step, size_t i, double advantage)
 		entry->leaking_steps = 0;
 		/* The less we still send on a path, the less the same step does to its load. */
 		gain *= 1 + weft_clamp(-now, 0, 2);
-		return now + sign * weft_clamp(gain * (support - HOLD_WIDTH), 0, step->limit);
+		return now + sign * weft_clamp(gain * (support - HOLD_WIDTH - fmax(unseen, 0)), 0,
+					       step->limit);
 	}
 
+	if (!entry->leaking_steps || fabs(advantage - entry->leak_advantage) > LEAK_EFFECT) {
+		entry->leaking_steps = 0;
+		entry->leak_advantage = (float)advantage;
+	}
 	if (entry->leaking_steps < LEAK_MAX_STEPS)
 		entry->leaking_steps++;
-	leak = LEAK * exp2(fmax(entry->leaking_steps - LEAK_PATIENCE_STEPS, 0));
-	return now - sign * fmin(fmin(fmax(leak, gain * -support), step->limit), fabs(now));
+	leak = LEAK * pow(LEAK_GROWTH, fmax(entry->leaking_steps - LEAK_PATIENCE_STEPS, 0));
+	return now - sign * fmin(fmin(fmax(leak, gain * (fmin(unseen, 0) - support)), step->limit),
+				 fabs(now));
 }
 
 static void step_bottleneck(struct step *step)
@@ -201,7 +226,7 @@ static void step_sum(struct step *step)
 		offset += step->capacity[i] ? correction_of(step, i) - targets[i] : 0;
 		used += step->capacity[i] > 0;
 	}
-	offset = weft_clamp(round(offset / fmax(used, 1) * UNIT) / UNIT, 0, step->range);
+	offset = weft_clamp(round(offset / fmax(used, 1) * UNIT) / UNIT, -step->range, step->range);
 
 	for (size_t i = 0; i < count; i++) {
 		double now = correction_of(step, i);
@@ -210,6 +235,25 @@ static void step_sum(struct step *step)
 
 		step->next[i] = now + weft_clamp(change, -step->limit, step->limit);
 	}
+}
+
+static void note_change(struct entry *entry, int32_t change)
+{
+	int direction = (change > 0) - (change < 0);
+
+	entry->unseen = (float)(entry->unseen * UNSEEN_DECAY + change / UNIT);
+	if (direction * entry->direction < 0) {
+		entry->caution += entry->turned && entry->caution < MAX_CAUTION;
+		entry->turned = true;
+		entry->steps_since_turn = 0;
+	} else if (++entry->steps_since_turn >= TURN_MEMORY_STEPS) {
+		entry->caution -= entry->caution > 0;
+		entry->steps_since_turn = 0;
+		entry->direction = 0;
+		entry->turned = false;
+	}
+	if (direction)
+		entry->direction = direction;
 }
 
 static bool commit(struct step *step)
@@ -226,6 +270,7 @@ static bool commit(struct step *step)
 		double lowest = fmax(highest, -step->range) - step->range;
 		int32_t next = lround(weft_clamp(step->next[i], lowest, step->range) * UNIT);
 
+		note_change(&control->entries[i], next - control->entries[i].correction);
 		changed |= step->capacity[i] && next != control->entries[i].correction;
 		control->entries[i].correction = next;
 	}

@@ -274,7 +274,9 @@ size_t weft_place_reweight(struct weft_place_group *group)
 	/* If the lightest of the others went first, buckets would follow the weights and bytes not.
 	 */
 	for (size_t i = 0; i < group->size; i++)
-		costs[i] = group->slots[i].heavy ? (uint64_t)group->slots[i].rate_bytes_per_s : 0;
+		costs[i] = group->slots[i].heavy
+				   ? weft_bandwidth_round(group->slots[i].rate_bytes_per_s)
+				   : 0;
 	changed =
 		weft_buckets_assign(group->table, group->size, weights, group->member_count, costs);
 

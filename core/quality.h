@@ -42,10 +42,10 @@ extern const struct weft_quality_config weft_quality_defaults;
 struct weft_quality_path {
 	uint64_t node;
 	uint64_t speed_bytes_per_s;
-	uint64_t capacity_weight;     /* from weft_capacity_weigh; 0 leaves the path out */
-	struct weft_congestion local; /* as our port last announced it */
+	uint64_t capacity_weight; /* from weft_capacity_weigh; 0 leaves the path out */
 	struct weft_bandwidth link_bandwidth;
 	struct weft_bandwidth path_bandwidth; /* only if the neighbour itself set it */
+	struct weft_congestion local;	      /* as our port last announced it */
 	bool from_origin;		      /* the neighbour originates the prefix */
 };
 

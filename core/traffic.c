@@ -30,7 +30,8 @@ static void measure_slot(struct weft_place_slot *slot, double bytes,
 {
 	double rate = slot->rate_bytes_per_s;
 
-	rate += interval->recency * (bytes / interval->seconds - rate);
+	/* A new flow counts in full at once, or the load it causes would seem to be another's. */
+	rate += (rate > 0 ? interval->recency : 1) * (bytes / interval->seconds - rate);
 	slot->rate_bytes_per_s = rate < 1 ? 0 : (float)rate;
 	rate = fmax(rate, slot->peak_bytes_per_s * interval->peak_decay);
 	slot->peak_bytes_per_s = rate < 1 ? 0 : (float)rate;

@@ -78,7 +78,7 @@ void scenario_write_lp(const struct scenario *scenario, FILE *file)
 		fprintf(file, " = %.9f\n", scenario->pairs[i].demand);
 	}
 
-	for (size_t link = 0; link < scenario->link_count; link++) {
+	for (size_t link = 0; spines && link < scenario->link_count; link++) {
 		size_t spine = link % spines;
 
 		fprintf(file, " %.9f u\n", scenario->links[link].speed);

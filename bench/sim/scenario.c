@@ -121,10 +121,11 @@ void scenario_build(struct scenario *scenario, const struct options *options)
 		demands[2 * leaves - 1] = flows;
 
 	scenario->pairs = allocate(leaves * leaves, sizeof(struct pair));
-	for (size_t i = 0; i < leaves * leaves; i++)
-		if (demands[i] > 0)
-			scenario->pairs[scenario->pair_count++] =
-				(struct pair){ i / leaves, i % leaves, demands[i] };
+	for (size_t from = 0; from < leaves; from++)
+		for (size_t to = 0; to < leaves; to++)
+			if (demands[from * leaves + to] > 0)
+				scenario->pairs[scenario->pair_count++] =
+					(struct pair){ from, to, demands[from * leaves + to] };
 	free(demands);
 
 	if (options->pattern != PATTERN_MICE)

@@ -7,7 +7,7 @@ build_packages=(
 	debian-archive-keyring python3-dev clang
 	libjson-c-dev libelf-dev libreadline-dev libcap-dev libc-ares-dev libpcre2-dev
 	libprotobuf-c-dev protobuf-c-compiler libevent-dev libnl-3-dev libnl-route-3-dev libbpf-dev
-	libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
+	glpk-utils libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
 )
 
 test_packages=(
