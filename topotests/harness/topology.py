@@ -16,6 +16,8 @@ from lab.node import Node, stop
 from lab.wait import TIMEOUT_S, eventually
 
 DAEMONS = ("mgmtd", "zebra", "staticd", "bgpd")
+# Daemons keep log buffers in /var/tmp/frr by process id, and concurrent runs reuse those ids.
+PRIVATE_FOLDERS = [*TopoRouter.PRIVATE_DIRS, "/var/tmp/frr"]
 
 
 class Router(Node):
@@ -105,7 +107,7 @@ class Topology(Network):
 
 def add_gear(tgen, fabric):
     for name in fabric.switches:
-        tgen.add_router(name)
+        tgen.add_router(name, private_mounts=PRIVATE_FOLDERS)
     for name in fabric.hosts:
         tgen.add_host(name, None, None)
         # The harness would give it one IPv4 address. Network.prepare() gives it all it needs.
