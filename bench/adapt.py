@@ -94,15 +94,12 @@ def permutation(report: Report, title: str, options: str, schemes: list[str], se
                       spec=".0%")
 
 
-def few_flows(report: Report) -> None:
-    report.section("Four spines, BGP in 0.1-0.2 s, goodput at 5 s, 50 seeds", "ECMP")
-    for name, pattern in [("4 flows", "pair --flows 4"), ("8 flows", "pair --flows 8"),
-                          ("2 leaves with 2 flows each", "collide --flows 2")]:
-        options = f"--leaves 3 --spines 4 --seconds 5 --transit-ms 100 --pattern {pattern}"
-        runs = [simulate(options, ["ecmp", OURS], seed) for seed in range(1, 51)]
-        ours, ecmp = ([run.goodput(scheme, 5) for run in runs] for scheme in (OURS, "ecmp"))
-        report.figure(f"{name}: mean", fmean(ours), fmean(ecmp), at_least(0.95))
-        report.figure(f"{name}: worst", min(ours), min(ecmp), at_least(0.9))
+def few_flows(report: Report, name: str, pattern: str, checked: bool = True) -> None:
+    options = f"--leaves 3 --spines 4 --seconds 5 --transit-ms 100 --pattern {pattern}"
+    runs = [simulate(options, ["ecmp", OURS], seed) for seed in range(1, 51)]
+    ours, ecmp = ([run.goodput(scheme, 5) for run in runs] for scheme in (OURS, "ecmp"))
+    report.figure(f"{name}: mean", fmean(ours), fmean(ecmp), at_least(0.95) if checked else None)
+    report.figure(f"{name}: worst", min(ours), min(ecmp), at_least(0.9) if checked else None)
 
 
 def measure(report: Report) -> None:
@@ -111,4 +108,9 @@ def measure(report: Report) -> None:
     permutation(report, "16 x 8, senders that never slow down, 8 seeds", "--open-loop 1",
                 ["ecmp", OURS], 8)
     permutation(report, "128 x 64, 1 seed", "--leaves 128 --spines 64", ["ecmp", OURS], 1)
-    few_flows(report)
+
+    report.section("Four spines, BGP in 0.1-0.2 s, goodput at 5 s, 50 seeds", "ECMP")
+    few_flows(report, "4 flows", "pair --flows 4")
+    few_flows(report, "8 flows", "pair --flows 8")
+    few_flows(report, "2 leaves with 2 flows each", "collide --flows 2")
+    few_flows(report, "  router IDs 4 apart", "collide --flows 2 --id-step 4", checked=False)

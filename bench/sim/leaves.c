@@ -215,7 +215,7 @@ struct leaves *leaves_new(struct network *network, enum law law)
 		leaves->leaves[i].placer = (struct weft_placer){
 			.config = &weft_place_defaults,
 			.sensing = &weft_sensor_defaults,
-			.identity = i + 1,
+			.identity = 1 + i * scenario->options.id_step,
 			.random = { weft_random_next(random) },
 			.ports = allocate(scenario->options.spines, sizeof(struct weft_place_port)),
 			.port_count = scenario->options.spines,

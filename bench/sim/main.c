@@ -17,6 +17,7 @@ static struct options options = {
 	.load_percent = 44,
 	.transit_ms = 1000,
 	.buckets = 256,
+	.id_step = 1,
 	.seconds = 60,
 	.seed = 1,
 };
@@ -39,6 +40,7 @@ static const struct number {
 	{ "gapless", &options.gapless, 0, 1, "1: large flows never pause" },
 	{ "transit-ms", &options.transit_ms, 0, MAX_TRANSIT_MS, "BGP takes 1-2 times this long" },
 	{ "buckets", &options.buckets, 16, WEFT_MAX_BUCKETS, "size of each group's table" },
+	{ "id-step", &options.id_step, 1, 65536, "between the leaves' router IDs" },
 	{ "seconds", &options.seconds, 1, 3600, "simulated time" },
 	{ "seed", &options.seed, 0, UINT32_MAX, "the same seed gives the same results" },
 };

@@ -29,6 +29,7 @@ struct options {
 	uint32_t gapless;      /* large flows never pause, so they cannot be moved in order */
 	uint32_t transit_ms;   /* an announcement takes between this and twice this to arrive */
 	uint32_t buckets;      /* in each group */
+	uint32_t id_step;      /* between the router IDs of successive leaves */
 	uint32_t seconds;
 	uint32_t seed;
 };
