@@ -51,7 +51,8 @@ def start_switch(fabric: Fabric, switch: Switch, node: Node, cleanup: ExitStack)
     (config / "vtysh.conf").write_text("service integrated-vtysh-config\n")
     (config / "frr.conf").write_text(frr_conf(fabric, switch.name))
 
-    for daemon, options in {"mgmtd": [], "zebra": module, "bgpd": module}.items():
+    for daemon in ("mgmtd", "zebra", "bgpd"):
+        options = [] if daemon == "mgmtd" else module
         process = start(prefix / "lib/frr" / daemon, "--log=stdout", "--vty_port=0", *options)
         vty = node.path(f"/run/frr/{node.name}/{daemon}.vty")
         wait_until(f"{daemon} on {node.name}", lambda: vty.exists() or process.poll() is not None)
