@@ -11,10 +11,12 @@
 
 #include <net/ethernet.h>
 
-#include "core/flow.h"
+#include "core/split.h"
 #include "protocol/protocol.h"
 
 #define BACKEND_MAX_PUNT_REASONS 32
+/* How many standby classes a packet may be handed on to. */
+#define BACKEND_MAX_STANDBYS 8
 
 struct backend_config {
 	const char *instance; /* FRR's -N, or "" */
@@ -22,6 +24,7 @@ struct backend_config {
 	uint32_t max_groups;
 	uint32_t max_neighbors;
 	uint32_t group_size;
+	uint32_t max_small_groups; /* of one member or none, which need no bucket table */
 };
 
 struct backend_port {
@@ -29,6 +32,11 @@ struct backend_port {
 	uint32_t table;
 	uint32_t mtu;
 	uint8_t mac[ETH_ALEN];
+};
+
+struct backend_port_class {
+	uint32_t class_id;
+	bool skip_rules;
 };
 
 struct backend_port_counters {
@@ -74,6 +82,8 @@ struct backend_punt {
 struct backend_trace {
 	bool has_rule;
 	bool has_route;
+	bool dropped;
+	bool sprayed;
 	uint32_t rule_id;
 	uint32_t table;
 	uint32_t class_id;
@@ -113,7 +123,7 @@ struct backend {
 	int (*route_set)(const struct backend_route_key *key, const struct backend_route *route);
 	void (*route_remove)(const struct backend_route_key *key);
 
-	/* NULL if there is no room. *size is how many buckets it really has. */
+	/* NULL if there is no room. *size is how many buckets it really has: 1 for a small one. */
 	struct backend_group *(*group_create)(uint32_t path_set, uint32_t class_id,
 					      const struct weft_nexthop *members, size_t count,
 					      size_t *size);
@@ -129,6 +139,15 @@ struct backend {
 	size_t (*punt_counters)(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);
 	/* Changes nothing. table is that of the ingress port, which is 0 for none in particular. */
 	int (*trace)(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace);
+
+	/* The rest may each be NULL. What then cannot be done is listed among the problems. */
+
+	uint64_t (*dropped_packets)(void);
+
+	/* For a port that is served. It starts with class 0, and keeps its class over port_set. */
+	int (*port_set_class)(uint32_t ifindex, struct backend_port_class port_class);
+	/* The class that takes the packets of buckets with no member, or NULL for none. */
+	int (*group_set_standby)(struct backend_group *group, const uint32_t *class_id);
 };
 
 /* Every back end, up to a NULL. The first is the default. */

@@ -1,84 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "asic-shim/group.h"
+#include "asic-shim/group_state.h"
 #include "asic-shim/links.h"
 #include "asic-shim/moves.h"
 #include "asic-shim/system.h"
 #include "core/buckets.h"
 #include "core/capacity.h"
 
-/* Recent bytes fade to 1/e in this time. */
-#define RECENT_NS (3 * NS_PER_S)
+struct group_totals group_totals;
 
-struct member {
-	struct weft_nexthop nexthop;
-	uint64_t weight;
-	uint64_t standby_weight;
-
-	/* What the buckets were last planned for. */
-	uint64_t live_weight;
-	bool usable;
-
-	uint64_t sampled_bytes;
-	double recent_bytes;
-};
-
-struct group {
-	struct backend_group *handle;
-	uint32_t class_id;
-	size_t size;
-	struct group_timing timing;
-	bool written;
-	uint64_t sampled_ns;
-	size_t count;
-	struct member members[];
-};
-
-static size_t group_count;
-static uint64_t writes;
 /* Working space, too large for the stack. */
-static struct backend_bucket buckets[WEFT_MAX_BUCKETS];
+static struct backend_bucket buckets[WEFT_MAX_BUCKETS + WEFT_SPLITS];
 
-struct group *group_create(uint32_t path_set, uint32_t class_id, const struct weft_nexthop *members,
-			   size_t count)
+static uint64_t standby_weight(const Weft__Group *group, size_t position)
 {
+	return group->n_standby_weights ? group->standby_weights[position] : 0;
+}
+
+/* Returns how many of the set's members the group needs: those from *first on. */
+static size_t select_members(const struct group_request *request, size_t *first)
+{
+	size_t weighted = 0, last = 0;
+
+	for (size_t i = 0; i < request->set->n_members; i++) {
+		if (request->group->weights[i] || standby_weight(request->group, i)) {
+			weighted++;
+			last = i;
+		}
+	}
+	*first = weighted > 1 ? 0 : last;
+	return weighted > 1 ? request->set->n_members : weighted;
+}
+
+static size_t *total_of(const struct group *group)
+{
+	return group_is_small(group) ? &group_totals.small : &group_totals.tables;
+}
+
+struct group *group_create(const struct group_request *request)
+{
+	size_t first, count = select_members(request, &first);
 	struct group *group = must_calloc(1, sizeof(*group) + count * sizeof(*group->members));
 
-	group->handle = backend->group_create(path_set, class_id, members, count, &group->size);
+	group->path_set = request->set->id;
+	group->class_id = request->group->class_id;
+	group->handle = backend->group_create(group->path_set, group->class_id,
+					      request->members + first, count, &group->size);
 	if (!group->handle) {
 		free(group);
 		return NULL;
 	}
-	group->class_id = class_id;
 	group->count = count;
 	for (size_t i = 0; i < count; i++)
-		group->members[i].nexthop = members[i];
-	group_count++;
+		group->members[i].nexthop = request->members[first + i];
+	++*total_of(group);
 	return group;
 }
 
 void group_destroy(struct group *group)
 {
 	backend->group_destroy(group->handle);
-	writes += group->written;
-	group_count--;
+	group_totals.writes += group->written;
+	--*total_of(group);
 	free(group);
 }
 
-uint32_t group_class(const struct group *group)
+bool group_fits(const struct group *group, const struct group_request *request)
 {
-	return group->class_id;
-}
+	size_t first, count = select_members(request, &first);
 
-bool group_has_members(const struct group *group, const struct weft_nexthop *members, size_t count)
-{
-	for (size_t i = 0; count == group->count && i < count; i++)
-		if (memcmp(&group->members[i].nexthop, &members[i], sizeof(*members)) != 0)
+	if (count != group->count || request->group->class_id != group->class_id)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (memcmp(&group->members[i].nexthop, &request->members[first + i],
+			   sizeof(*request->members)) != 0)
 			return false;
-	return count == group->count;
+	return true;
 }
 
 static uint16_t find_member(const struct group *group, const struct weft_nexthop *nexthop)
@@ -124,7 +123,7 @@ static void find_live_weights(const struct group *group, uint64_t *weights, bool
 	bool standby = true;
 
 	for (size_t i = 0; i < group->count; i++) {
-		const struct member *member = &group->members[i];
+		const struct group_member *member = &group->members[i];
 
 		usable[i] = (member->weight || member->standby_weight) &&
 			    links_is_up(member->nexthop.ifindex);
@@ -132,17 +131,10 @@ static void find_live_weights(const struct group *group, uint64_t *weights, bool
 			standby = false;
 	}
 	for (size_t i = 0; i < group->count; i++) {
-		const struct member *member = &group->members[i];
+		const struct group_member *member = &group->members[i];
 
 		weights[i] = !usable[i] ? 0 : standby ? member->standby_weight : member->weight;
 	}
-}
-
-static void forget_recent_bytes(struct group *group)
-{
-	group_sample(group);
-	for (size_t i = 0; i < group->count; i++)
-		group->members[i].recent_bytes = 0;
 }
 
 static bool program(struct group *group, bool changed, const struct group *model)
@@ -154,7 +146,7 @@ static bool program(struct group *group, bool changed, const struct group *model
 
 	find_live_weights(group, weights, usable);
 	for (size_t i = 0; i < group->count; i++) {
-		struct member *member = &group->members[i];
+		struct group_member *member = &group->members[i];
 
 		reweighted |= member->live_weight != weights[i];
 		changed |= member->usable != usable[i];
@@ -169,84 +161,49 @@ static bool program(struct group *group, bool changed, const struct group *model
 	if (backend->group_write(group->handle, buckets, group->timing.move_gap_ns))
 		return false;
 	group->written = true;
-	writes++;
+	group_totals.writes++;
 	if (reweighted)
-		forget_recent_bytes(group);
+		group_forget_recent_bytes(group);
 	return true;
 }
 
-bool group_update(struct group *group, const Weft__Group *weights, struct group_timing timing,
+static bool set_standby(struct group *group, const Weft__Number *standby)
+{
+	if (standby ? group->has_standby && group->standby_class_id == standby->value
+		    : !group->has_standby)
+		return true;
+	group->has_standby = standby;
+	group->standby_class_id = standby ? standby->value : 0;
+	group_totals.writes += group->written;
+	return !backend->group_set_standby ||
+	       !backend->group_set_standby(group->handle, standby ? &standby->value : NULL);
+}
+
+bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model)
 {
+	struct group_timing timing = { request->set->move_gap_us * NS_PER_US,
+				       request->set->move_force_ms * NS_PER_MS };
 	bool retimed = memcmp(&group->timing, &timing, sizeof(timing)) != 0;
+	size_t first;
 
+	select_members(request, &first);
 	group->timing = timing;
 	for (size_t i = 0; i < group->count; i++) {
-		group->members[i].weight = weights->weights[i];
-		group->members[i].standby_weight =
-			weights->n_standby_weights ? weights->standby_weights[i] : 0;
+		struct group_member *member = &group->members[i];
+
+		member->position = first + i;
+		member->weight = request->group->weights[member->position];
+		member->standby_weight = standby_weight(request->group, member->position);
 	}
-	return program(group, retimed, model);
+	return set_standby(group, request->group->standby_class_id) &&
+	       program(group, retimed, model);
 }
 
-bool group_follow_links(struct group *group)
+bool group_follow_link(struct group *group, uint32_t ifindex)
 {
-	return program(group, false, NULL);
-}
-
-void group_sample(struct group *group)
-{
-	uint64_t now_ns = monotonic_ns();
-	double kept = exp(-(double)(now_ns - group->sampled_ns) / (double)RECENT_NS);
-
-	for (size_t i = 0; i < group->count; i++) {
-		struct member *member = &group->members[i];
-		uint64_t bytes = backend->member_counter(group->handle, i).bytes;
-
-		member->recent_bytes =
-			member->recent_bytes * kept + (bytes - member->sampled_bytes);
-		member->sampled_bytes = bytes;
-	}
-	group->sampled_ns = now_ns;
-}
-
-Weft__GroupState *group_report(struct group *group, struct report *report)
-{
-	Weft__GroupState *state = report_new(report, Weft__GroupState, WEFT__GROUP_STATE__INIT);
-
-	group_sample(group);
-	state->class_id = group->class_id;
-	state->size = group->size;
-	state->n_members = group->count;
-	state->members = report_alloc(report, group->count, sizeof(*state->members));
-	for (size_t i = 0; i < group->count; i++) {
-		const struct member *member = &group->members[i];
-		struct backend_counter counter = backend->member_counter(group->handle, i);
-		Weft__MemberState *out =
-			report_new(report, Weft__MemberState, WEFT__MEMBER_STATE__INIT);
-
-		out->nexthop = report_nexthop(report, &member->nexthop);
-		/* A standby member shows its weight only while it is in use. */
-		out->weight = member->live_weight ? member->live_weight : member->weight;
-		out->up = links_is_up(member->nexthop.ifindex);
-		out->packets = counter.packets;
-		out->bytes = counter.bytes;
-		out->recent_bytes = member->recent_bytes;
-		state->members[i] = out;
-	}
-
-	backend->group_read(group->handle, buckets);
-	for (size_t i = 0; i < group->size; i++) {
-		state->moving += buckets[i].member != buckets[i].target;
-		if (buckets[i].member < group->count)
-			state->members[buckets[i].member]->buckets++;
-	}
-	return state;
-}
-
-void group_report_totals(struct report *report)
-{
-	report->groups.used = group_count;
-	report->groups.limit = backend_config.max_groups;
-	report->status.group_writes = writes;
+	for (size_t i = 0; i < group->count; i++)
+		if (group->members[i].nexthop.ifindex == ifindex)
+			return program(group, false, NULL);
+	return true;
 }

@@ -37,7 +37,7 @@ void links_update(const struct link *link)
 	}
 	*known = *link;
 	if (link->up != was_up)
-		sets_follow_links();
+		sets_follow_link(link->ifindex);
 	if (link->up && !was_up)
 		neighbors_hasten_refresh();
 	ports_follow_link(link->ifindex);
@@ -51,9 +51,22 @@ void links_remove(uint32_t ifindex)
 		return;
 	index_remove(&links, link);
 	if (link->up)
-		sets_follow_links();
+		sets_follow_link(ifindex);
 	free(link);
 	ports_follow_link(ifindex);
+}
+
+void links_poll(bool (*has_lost_carrier)(const struct link *link))
+{
+	const struct link *link;
+
+	index_each (&links, link) {
+		struct link down = *link;
+
+		down.up = false;
+		if (link->up && has_lost_carrier(link))
+			links_update(&down);
+	}
 }
 
 void links_mark_stale(void)

@@ -17,12 +17,15 @@ struct link {
 	bool ethernet;
 	bool physical; /* it has a permanent address */
 	bool enslaved; /* to anything but a VRF, so it routes nothing itself */
+	bool lazy;     /* the kernel may hold back the news that it has lost its carrier */
 	bool up;
 	bool stale;
 };
 
 void links_update(const struct link *link);
 void links_remove(uint32_t ifindex);
+/* Asks about each link that is up. */
+void links_poll(bool (*has_lost_carrier)(const struct link *link));
 void links_mark_stale(void);
 void links_sweep(void);
 

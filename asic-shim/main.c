@@ -10,17 +10,18 @@
 #include "asic-shim/server.h"
 #include "asic-shim/sets.h"
 #include "asic-shim/system.h"
+#include "asic-shim/timer.h"
 
 #define RENEWALS_PER_HOLD_TIME 4
 
 static struct options options;
 
-static void renew_lease(evutil_socket_t fd, short what, void *context)
+static void renew_lease(void)
 {
 	backend->renew_lease(monotonic_ns() + options.hold_time_ns);
 }
 
-static void keep_house(evutil_socket_t fd, short what, void *context)
+static void keep_house(void)
 {
 	netlink_refresh_neighbors();
 	ports_retry();
@@ -35,13 +36,16 @@ static void stop(evutil_socket_t number, short what, void *base)
 	event_base_loopbreak(base);
 }
 
-static struct event *every(struct event_base *base, uint64_t period_ns, event_callback_fn run)
+/* libevent's usual clock ticks only every few milliseconds. */
+static struct event_base *new_event_base(void)
 {
-	struct timeval period = { period_ns / NS_PER_S, period_ns % NS_PER_S / NS_PER_US };
-	struct event *timer = must_have(event_new(base, -1, EV_PERSIST, run, NULL));
+	struct event_config *config = must_have(event_config_new());
+	struct event_base *base;
 
-	event_add(timer, &period);
-	return timer;
+	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+	base = must_have(event_base_new_with_config(config));
+	event_config_free(config);
+	return base;
 }
 
 static struct event *stop_on(struct event_base *base, int number)
@@ -54,14 +58,19 @@ static struct event *stop_on(struct event_base *base, int number)
 
 static bool serve(struct event_base *base, int listening_fd)
 {
+	static struct timer lease = { .run = renew_lease }, housekeeping = { .run = keep_house };
 	bool served = netlink_open(base);
 
 	if (served) {
-		renew_lease(-1, 0, NULL);
+		timers_open(base);
+		timer_repeat(&lease, options.hold_time_ns / RENEWALS_PER_HOLD_TIME);
+		timer_repeat(&housekeeping, NS_PER_S);
+		renew_lease();
 		server_open(base, listening_fd);
 		log_line("%s is ready, with the %s back end", WEFT_SOFTWARE, backend->name);
 		served = !event_base_dispatch(base);
 		server_close();
+		timers_close();
 	}
 	netlink_close();
 	return served;
@@ -89,13 +98,11 @@ int main(int argc, char **argv)
 	ports_configure(&options.ports);
 	signal(SIGPIPE, SIG_IGN);
 
-	struct event_base *base = must_have(event_base_new());
+	struct event_base *base = new_event_base();
 	struct event *events[] = {
 		stop_on(base, SIGTERM),
 		stop_on(base, SIGINT),
 		stop_on(base, SIGHUP),
-		every(base, options.hold_time_ns / RENEWALS_PER_HOLD_TIME, renew_lease),
-		every(base, NS_PER_S, keep_house),
 	};
 	bool served = run(base);
 

@@ -38,10 +38,12 @@ void moves_plan(struct backend_bucket *buckets, size_t size, const struct moves_
 	/*
 	 * Start from where flows are, so that a move that is no longer needed is called off. Those
 	 * under way are chosen first, or frequent reweights would put off their deadline for ever.
+	 * The rest are chosen blindly: to prefer idle ones would move buckets and leave the
+	 * traffic.
 	 */
 	for (size_t i = 0; i < size; i++) {
 		table[i] = buckets[i].member;
-		cost[i] = buckets[i].target != buckets[i].member ? 0 : buckets[i].last_used_ns + 1;
+		cost[i] = buckets[i].target == buckets[i].member;
 	}
 	weft_buckets_assign(table, size, goal->weights, goal->members, cost);
 	for (size_t i = 0; i < size; i++)

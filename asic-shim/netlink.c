@@ -59,6 +59,7 @@ static void read_link(struct nlmsghdr *header)
 	link.ethernet = mac && info->ifi_type == ARPHRD_ETHER;
 	link.physical = attributes[IFLA_PERM_ADDRESS];
 	link.enslaved = is_enslaved(attributes);
+	link.lazy = !attributes[IFLA_LINK] || nla_get_u32(attributes[IFLA_LINK]) == link.ifindex;
 	link.up = (info->ifi_flags & up) == up;
 	links_update(&link);
 }

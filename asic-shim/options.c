@@ -24,6 +24,8 @@ static const char usage[] =
 	"      --hold-time SEC    how long forwarding outlives a killed shim (default 3)\n"
 	"      --max-routes N     (default 1048576)\n"
 	"      --max-groups N     (default 2048)\n"
+	"      --max-small-groups N\n"
+	"                         of one member or none (default 16384)\n"
 	"      --max-neighbors N  (default 16384)\n"
 	"      --buckets N        in each group (default 256)\n"
 	"  -h, --help\n"
@@ -37,6 +39,7 @@ static const struct option long_options[] = {
 	{ "hold-time", required_argument, NULL, 't' },
 	{ "max-routes", required_argument, NULL, 'r' },
 	{ "max-groups", required_argument, NULL, 'g' },
+	{ "max-small-groups", required_argument, NULL, 'm' },
 	{ "max-neighbors", required_argument, NULL, 'n' },
 	{ "buckets", required_argument, NULL, 'k' },
 	{ "help", no_argument, NULL, 'h' },
@@ -124,6 +127,10 @@ static void parse_option(struct options *options, int letter, const char *value)
 	case 'g':
 		options->tables.max_groups = parse_number("max-groups", value, 1, 1U << 16);
 		break;
+	case 'm':
+		options->tables.max_small_groups =
+			parse_number("max-small-groups", value, 1, 1U << 20);
+		break;
 	case 'n':
 		options->tables.max_neighbors = parse_number("max-neighbors", value, 1, 1U << 20);
 		break;
@@ -152,6 +159,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		.tables = { .instance = "",
 			    .max_routes = 1U << 20,
 			    .max_groups = 2048,
+			    .max_small_groups = 16384,
 			    .max_neighbors = 16384,
 			    .group_size = 256 },
 		.ports.names = must_calloc(argc, sizeof(char *)),

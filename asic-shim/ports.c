@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/carrier.h"
 #include "asic-shim/index.h"
 #include "asic-shim/links.h"
+#include "asic-shim/port_classes.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/system.h"
 
@@ -11,6 +13,7 @@ struct port {
 	uint32_t ifindex;
 	uint32_t table;
 	struct backend_port programmed;
+	struct backend_port_class programmed_class;
 	int error;
 	bool served;
 	bool stale;
@@ -52,6 +55,24 @@ static void stop_serving(struct port *port)
 		backend->port_remove(port->ifindex);
 	port->served = false;
 	port->error = 0;
+	port->programmed_class = (struct backend_port_class){ 0 };
+}
+
+static bool lacks_its_class(const struct port *port)
+{
+	struct backend_port_class wanted = port_classes_find(port->ifindex);
+
+	return port->served && (wanted.class_id != port->programmed_class.class_id ||
+				wanted.skip_rules != port->programmed_class.skip_rules);
+}
+
+static void program_class(struct port *port)
+{
+	struct backend_port_class wanted = port_classes_find(port->ifindex);
+
+	if (lacks_its_class(port) && backend->port_set_class &&
+	    !backend->port_set_class(port->ifindex, wanted))
+		port->programmed_class = wanted;
 }
 
 static void program(struct port *port)
@@ -77,6 +98,10 @@ static void program(struct port *port)
 		log_line("cannot serve %s: %s", link->name, strerror(-error));
 	port->error = error;
 	port->served = !error;
+	if (error)
+		port->programmed_class = (struct backend_port_class){ 0 };
+	program_class(port);
+	carrier_follow_ports();
 }
 
 static void forget(struct port *port)
@@ -134,6 +159,15 @@ void ports_follow_link(uint32_t ifindex)
 
 	if (port)
 		program(port);
+	carrier_follow_ports();
+}
+
+void ports_follow_classes(void)
+{
+	struct port *port;
+
+	index_each (&ports, port)
+		program_class(port);
 }
 
 void ports_retry(void)
@@ -166,6 +200,9 @@ void ports_report(struct report *report)
 		if (port->error && link)
 			report_problem(report, "port %s is left to the kernel: %s", link->name,
 				       strerror(-port->error));
+		if (lacks_its_class(port) && link)
+			report_problem(report, "port %s: the %s back end cannot give it a class",
+				       link->name, backend->name);
 		if (!port->served)
 			continue;
 		counters = backend->port_counters(port->ifindex);

@@ -21,6 +21,7 @@ void ports_mark_stale(void);
 void ports_sweep(void);
 
 void ports_follow_link(uint32_t ifindex);
+void ports_follow_classes(void);
 void ports_retry(void);
 
 /* NULL unless it is served. */

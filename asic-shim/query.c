@@ -85,6 +85,8 @@ static const char *trace_flow(const Weft__Flow *message, struct report *report, 
 		out->route = report_route(report, &flow.destination, trace.route_length);
 	if (trace.nexthop.ifindex)
 		out->nexthop = report_nexthop(report, &trace.nexthop);
+	out->dropped = trace.dropped;
+	out->sprayed = trace.sprayed;
 	out->table = trace.table;
 	out->class_id = trace.class_id;
 	out->action = trace.route.action;
@@ -99,6 +101,7 @@ static void report_punts(struct report *report)
 	struct backend_punt punts[BACKEND_MAX_PUNT_REASONS];
 	Weft__ShimStatus *status = &report->status;
 
+	status->dropped_packets = backend->dropped_packets ? backend->dropped_packets() : 0;
 	status->n_punts = backend->punt_counters(punts);
 	status->punts = report_alloc(report, status->n_punts, sizeof(*status->punts));
 	for (size_t i = 0; i < status->n_punts; i++) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "asic-shim/backend.h"
+#include "asic-shim/port_classes.h"
+#include "asic-shim/ports.h"
 #include "asic-shim/rules.h"
 
 #define DSCP_MAX 63
@@ -71,7 +72,7 @@ static const char *read_rule(struct weft_rule *rule, const Weft__Rule *message)
 	return NULL;
 }
 
-static const char *replace(Weft__Rule *const *messages, size_t count)
+static const char *replace_rules(Weft__Rule *const *messages, size_t count)
 {
 	struct weft_rule wanted[WEFT_MAX_RULES];
 
@@ -92,10 +93,28 @@ static const char *replace(Weft__Rule *const *messages, size_t count)
 	return NULL;
 }
 
+/* NULL for the empty list. */
+static const char *replace(const Weft__RuleList *list)
+{
+	static const Weft__RuleList empty = WEFT__RULE_LIST__INIT;
+	const char *reason;
+
+	if (!list)
+		list = &empty;
+	reason = port_classes_check(list->ports, list->n_ports);
+	if (!reason)
+		reason = replace_rules(list->rules, list->n_rules);
+	if (reason)
+		return reason;
+	port_classes_replace(list->ports, list->n_ports);
+	ports_follow_classes();
+	return NULL;
+}
+
 const char *rules_apply(const Weft__RuleList *message, bool remove)
 {
 	stale = false;
-	refusal = replace(message->rules, remove ? 0 : message->n_rules);
+	refusal = replace(remove ? NULL : message);
 	return refusal;
 }
 
@@ -107,7 +126,7 @@ void rules_mark_stale(void)
 void rules_sweep(void)
 {
 	if (stale)
-		refusal = replace(NULL, 0);
+		refusal = replace(NULL);
 	stale = false;
 }
 

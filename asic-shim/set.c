@@ -1,10 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "asic-shim/carrier.h"
 #include "asic-shim/neighbors.h"
 #include "asic-shim/set.h"
 #include "asic-shim/system.h"
 #include "core/capacity.h"
+
+/* The position of the group that a class uses. */
+static size_t group_of_class(const Weft__PathSet *message, uint32_t class_id)
+{
+	for (size_t i = 0; i < message->n_groups; i++)
+		if (message->groups[i]->class_id == class_id)
+			return i;
+	return 0;
+}
+
+/* A loop is harmless: the back end gives up once it has tried every group in it. */
+static bool chain_is_too_long(const Weft__PathSet *message, size_t position)
+{
+	size_t tried[BACKEND_MAX_STANDBYS + 1];
+
+	for (size_t count = 0; count <= BACKEND_MAX_STANDBYS; count++) {
+		const Weft__Number *standby = message->groups[position]->standby_class_id;
+
+		if (!standby)
+			return false;
+		tried[count] = position;
+		position = group_of_class(message, standby->value);
+		for (size_t i = 0; i <= count; i++)
+			if (tried[i] == position)
+				return false;
+	}
+	return true;
+}
 
 const char *set_check(const Weft__PathSet *message)
 {
@@ -29,6 +58,8 @@ const char *set_check(const Weft__PathSet *message)
 		for (size_t earlier = 0; earlier < i; earlier++)
 			if (message->groups[earlier]->class_id == group->class_id)
 				return "a class has two groups";
+		if (chain_is_too_long(message, i))
+			return "a chain of standby classes is longer than 8";
 	}
 	return NULL;
 }
@@ -43,6 +74,14 @@ static Weft__PathSet *copy_message(const Weft__PathSet *message)
 	return copy;
 }
 
+static bool has_standby(const Weft__PathSet *message)
+{
+	for (size_t i = 0; message && i < message->n_groups; i++)
+		if (message->groups[i]->standby_class_id || message->groups[i]->n_standby_weights)
+			return true;
+	return false;
+}
+
 void set_define(struct set *set, const Weft__PathSet *message)
 {
 	struct weft_nexthop *members = NULL;
@@ -54,6 +93,10 @@ void set_define(struct set *set, const Weft__PathSet *message)
 			neighbors_hold_gateway(&members[i]);
 		}
 	}
+	if (has_standby(message))
+		carrier_hold();
+	if (has_standby(set->wanted))
+		carrier_release();
 	if (set->wanted) {
 		for (size_t i = 0; i < set->wanted->n_members; i++)
 			neighbors_release_gateway(&set->members[i]);
@@ -70,7 +113,7 @@ static struct group *serving_group(const struct set *set, uint32_t class_id)
 	if (!set || !set->group_count)
 		return NULL;
 	for (size_t i = 0; i < set->group_count; i++)
-		if (group_class(set->groups[i]) == class_id)
+		if (set->groups[i]->class_id == class_id)
 			return set->groups[i];
 	return set->groups[0];
 }
@@ -95,15 +138,10 @@ static bool reserve_groups(const struct set *set, struct group **groups)
 	const Weft__PathSet *wanted = set->wanted;
 
 	for (size_t i = 0; i < wanted->n_groups; i++) {
-		uint32_t class_id = wanted->groups[i]->class_id;
-		struct group *old = serving_group(set, class_id);
+		struct group_request request = { wanted, set->members, wanted->groups[i] };
+		struct group *old = serving_group(set, request.group->class_id);
 
-		if (old && group_class(old) == class_id &&
-		    group_has_members(old, set->members, wanted->n_members))
-			groups[i] = old;
-		else
-			groups[i] =
-				group_create(set->id, class_id, set->members, wanted->n_members);
+		groups[i] = old && group_fits(old, &request) ? old : group_create(&request);
 		if (!groups[i])
 			return false;
 	}
@@ -113,16 +151,14 @@ static bool reserve_groups(const struct set *set, struct group **groups)
 static bool write_groups(const struct set *set, struct group **groups, const struct set *parent)
 {
 	const Weft__PathSet *wanted = set->wanted;
-	struct group_timing timing = { wanted->move_gap_us * NS_PER_US,
-				       wanted->move_force_ms * NS_PER_MS };
 
 	/* The default group last, so that no class falls into it while its own is on the way. */
 	for (size_t i = wanted->n_groups; i--;) {
-		const Weft__Group *weights = wanted->groups[i];
+		struct group_request request = { wanted, set->members, wanted->groups[i] };
 		const struct group *model =
-			serving_group(set->group_count ? set : parent, weights->class_id);
+			serving_group(set->group_count ? set : parent, request.group->class_id);
 
-		if (!group_update(groups[i], weights, timing, model))
+		if (!group_update(groups[i], &request, model))
 			return false;
 	}
 	return true;

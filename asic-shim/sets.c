@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "asic-shim/group_state.h"
 #include "asic-shim/index.h"
 #include "asic-shim/set.h"
 #include "asic-shim/sets.h"
@@ -121,18 +122,26 @@ void sets_retry(void)
 			program(set);
 }
 
-void sets_follow_links(void)
+static void follow_link(uint32_t ifindex, bool small)
 {
 	struct set *set;
 
 	index_each (&sets, set) {
 		for (size_t i = 0; i < set->group_count; i++) {
-			if (group_follow_links(set->groups[i]))
+			if (group_is_small(set->groups[i]) != small ||
+			    group_follow_link(set->groups[i], ifindex))
 				continue;
 			set_unprogram(set);
 			may_have_room = any_waiting = true;
 		}
 	}
+}
+
+void sets_follow_link(uint32_t ifindex)
+{
+	/* Small groups first: they are quick to write, and lose all their traffic until then. */
+	follow_link(ifindex, true);
+	follow_link(ifindex, false);
 }
 
 void sets_sample(void)
@@ -160,8 +169,25 @@ static Weft__SetState *describe(const struct set *set, struct report *report)
 	state->n_groups = set->group_count;
 	state->groups = report_alloc(report, set->group_count, sizeof(*state->groups));
 	for (size_t i = 0; i < set->group_count; i++)
-		state->groups[i] = group_report(set->groups[i], report);
+		state->groups[i] =
+			group_report(set->groups[i], set->members, set->wanted->n_members, report);
 	return state;
+}
+
+static void report_problems(const struct set *set, struct report *report)
+{
+	if (error_of(set))
+		report_problem(report,
+			       "path set %u, with %" PRIu64 " routes, is left to the kernel: %s",
+			       set->id, set->routes, error_of(set));
+	for (size_t i = 0; !backend->group_set_standby && i < set->group_count; i++) {
+		if (set->groups[i]->has_standby) {
+			report_problem(report,
+				       "path set %u: the %s back end cannot follow standby classes",
+				       set->id, backend->name);
+			return;
+		}
+	}
 }
 
 void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply)
@@ -179,11 +205,7 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 	group_report_totals(report);
 	reply->sets = report_alloc(report, sets.count, sizeof(*reply->sets));
 	index_each (&sets, set) {
-		if (error_of(set))
-			report_problem(report,
-				       "path set %u, with %" PRIu64
-				       " routes, is left to the kernel: %s",
-				       set->id, set->routes, error_of(set));
+		report_problems(set, report);
 		if (query->all_sets || index_find(&asked, set))
 			reply->sets[reply->n_sets++] = describe(set, report);
 		index_remove(&asked, set);

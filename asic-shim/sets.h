@@ -19,7 +19,7 @@ void sets_release(uint32_t id);
 
 /* Programs the waiting sets, if groups were freed since the last call. */
 void sets_retry(void);
-void sets_follow_links(void);
+void sets_follow_link(uint32_t ifindex);
 void sets_sample(void);
 
 void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);

@@ -7,7 +7,8 @@
 
 static int emu_open(const struct backend_config *config)
 {
-	uint32_t nexthops = config->max_groups * MEMBERS_PER_GROUP + WEFT_MAX_PATHS;
+	uint32_t nexthops =
+		config->max_groups * MEMBERS_PER_GROUP + config->max_small_groups + WEFT_MAX_PATHS;
 	int error = emu_program_load(config, nexthops + 1);
 
 	if (error)
@@ -63,4 +64,7 @@ const struct backend emu_backend = {
 	.group_destroy = emu_group_destroy,
 	.punt_counters = emu_punt_counters,
 	.trace = emu_trace,
+	.dropped_packets = emu_dropped_packets,
+	.port_set_class = emu_port_set_class,
+	.group_set_standby = emu_group_set_standby,
 };

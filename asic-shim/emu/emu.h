@@ -31,6 +31,12 @@ struct emu_program {
 
 extern struct emu_program emu;
 
+/* The bucket array has a block for each group, and then one bucket for each small group. */
+static inline uint32_t emu_block_size(const struct backend_config *config)
+{
+	return config->group_size + WEFT_SPLITS;
+}
+
 /* program.c */
 int emu_program_load(const struct backend_config *config, uint32_t nexthops);
 void emu_program_unload(void);
@@ -45,6 +51,7 @@ void emu_detach(uint32_t ifindex);
 /* ports.c */
 int emu_port_store(const struct backend_port *port);
 int emu_port_set(const struct backend_port *port);
+int emu_port_set_class(uint32_t ifindex, struct backend_port_class port_class);
 void emu_port_remove(uint32_t ifindex);
 void emu_ports_close(void);
 struct backend_port_counters emu_port_counters(uint32_t ifindex);
@@ -66,12 +73,14 @@ struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 				       size_t *size);
 int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
 		    uint64_t move_gap_ns);
+int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id);
 void emu_group_read(struct backend_group *group, struct backend_bucket *buckets);
 struct backend_counter emu_member_counter(struct backend_group *group, size_t member);
 void emu_group_destroy(struct backend_group *group);
 
 /* trace.c */
 size_t emu_punt_counters(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);
+uint64_t emu_dropped_packets(void);
 int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace);
 
 /* frame.c */

@@ -4,14 +4,10 @@
 #include <bpf/bpf.h>
 
 #include "asic-shim/emu/emu.h"
-#include "asic-shim/system.h"
+#include "asic-shim/emu/pool.h"
 #include "core/buckets.h"
 
-/* Free numbers. The longest free goes first, as a packet may still be using the latest. */
-struct pool {
-	uint32_t *ring;
-	size_t size, head, count;
-};
+_Static_assert(EMU_MAX_STANDBYS == BACKEND_MAX_STANDBYS, "the pipeline follows every chain");
 
 struct backend_group {
 	struct emu_group_key key;
@@ -21,41 +17,28 @@ struct backend_group {
 	uint32_t nexthops[];
 };
 
-static struct pool free_blocks, free_nexthops;
+static struct pool free_blocks, free_singles, free_nexthops;
 static uint32_t group_size;
-
-static void pool_fill(struct pool *pool, size_t size, uint32_t first, uint32_t step)
-{
-	*pool = (struct pool){ must_calloc(size, sizeof(uint32_t)), size, 0, size };
-	for (size_t i = 0; i < size; i++)
-		pool->ring[i] = first + i * step;
-}
-
-static uint32_t pool_take(struct pool *pool)
-{
-	uint32_t number = pool->ring[pool->head];
-
-	pool->head = (pool->head + 1) % pool->size;
-	pool->count--;
-	return number;
-}
-
-static void pool_return(struct pool *pool, uint32_t number)
-{
-	pool->ring[(pool->head + pool->count++) % pool->size] = number;
-}
 
 void emu_groups_open(const struct backend_config *config, uint32_t nexthops)
 {
 	group_size = config->group_size;
-	pool_fill(&free_blocks, config->max_groups, 0, group_size);
+	pool_fill(&free_blocks, config->max_groups, 0, emu_block_size(config));
+	pool_fill(&free_singles, config->max_small_groups,
+		  config->max_groups * emu_block_size(config), 1);
 	pool_fill(&free_nexthops, nexthops, EMU_NO_NEXTHOP + 1, 1);
 }
 
 void emu_groups_close(void)
 {
 	free(free_blocks.ring);
+	free(free_singles.ring);
 	free(free_nexthops.ring);
+}
+
+static struct pool *bucket_pool(size_t members)
+{
+	return members > 1 ? &free_blocks : &free_singles;
 }
 
 struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
@@ -64,13 +47,13 @@ struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 {
 	struct backend_group *group;
 
-	if (!free_blocks.count || free_nexthops.count < count)
+	if (!bucket_pool(count)->count || free_nexthops.count < count)
 		return NULL;
 
 	group = must_calloc(1, sizeof(*group) + count * sizeof(*group->nexthops));
 	group->key = (struct emu_group_key){ path_set, class_id };
-	group->entry.first_bucket = pool_take(&free_blocks);
-	group->entry.size = *size = group_size;
+	group->entry.first_bucket = pool_take(bucket_pool(count));
+	group->entry.size = *size = count > 1 ? group_size : 1;
 	group->count = count;
 	for (size_t i = 0; i < count; i++) {
 		group->nexthops[i] = pool_take(&free_nexthops);
@@ -88,6 +71,20 @@ static uint32_t nexthop_of(const struct backend_group *group, uint16_t member)
 static uint16_t member_of(uint32_t nexthop)
 {
 	return nexthop == EMU_NO_NEXTHOP ? WEFT_NO_MEMBER : emu.nexthops[nexthop].member;
+}
+
+static int publish(const struct backend_group *group)
+{
+	return group->written
+		       ? bpf_map_update_elem(emu.groups_fd, &group->key, &group->entry, BPF_ANY)
+		       : 0;
+}
+
+int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id)
+{
+	group->entry.has_standby = class_id;
+	group->entry.standby_class_id = class_id ? *class_id : 0;
+	return publish(group);
 }
 
 int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
@@ -113,7 +110,7 @@ int emu_group_write(struct backend_group *group, const struct backend_bucket *bu
 		return 0;
 	group->written = true;
 	group->entry.move_gap_ns = move_gap_ns;
-	return bpf_map_update_elem(emu.groups_fd, &group->key, &group->entry, BPF_ANY);
+	return publish(group);
 }
 
 void emu_group_read(struct backend_group *group, struct backend_bucket *buckets)
@@ -152,7 +149,7 @@ void emu_group_destroy(struct backend_group *group)
 	if (!bpf_map_lookup_elem(emu.groups_fd, &group->key, &serving) &&
 	    serving.first_bucket == group->entry.first_bucket)
 		bpf_map_delete_elem(emu.groups_fd, &group->key);
-	pool_return(&free_blocks, group->entry.first_bucket);
+	pool_return(bucket_pool(group->count), group->entry.first_bucket);
 	for (size_t i = 0; i < group->count; i++)
 		pool_return(&free_nexthops, group->nexthops[i]);
 	free(group);

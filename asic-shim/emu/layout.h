@@ -3,10 +3,11 @@
 #ifndef WEFT_EMU_LAYOUT_H
 #define WEFT_EMU_LAYOUT_H
 
-#include "core/flow.h"
+#include "core/split.h"
 
 #define EMU_MAX_PORTS 4096
 #define EMU_NO_NEXTHOP 0
+#define EMU_MAX_STANDBYS 8
 
 /* For words that one side changes while the other reads them. */
 #define EMU_SHARED(word) (*(volatile __typeof__(word) *)&(word))
@@ -55,7 +56,9 @@ struct emu_port {
 	uint32_t table;
 	uint32_t mtu;
 	uint32_t counters; /* index into port_counters */
+	uint32_t class_id;
 	uint8_t mac[6];
+	bool skip_rules;
 };
 
 struct emu_port_counters {
@@ -100,6 +103,8 @@ struct emu_group {
 	uint32_t first_bucket;
 	uint32_t size;
 	uint64_t move_gap_ns;
+	uint32_t standby_class_id;
+	bool has_standby;
 };
 
 /* One for each member of each group, so that counts stay exact when a bucket moves. */
@@ -133,7 +138,7 @@ struct emu_decision {
 };
 
 struct emu_trace {
-	uint32_t ingress_table;
+	struct emu_port ingress;
 	struct emu_decision decision;
 };
 

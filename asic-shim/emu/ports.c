@@ -33,7 +33,7 @@ static void clear_counters(uint32_t slot)
 
 int emu_port_store(const struct backend_port *port)
 {
-	struct emu_port entry = { .table = port->table, .mtu = port->mtu };
+	struct emu_port entry = { 0 };
 	int slot = slot_of(port->ifindex), error;
 
 	if (slot < 0) {
@@ -42,6 +42,9 @@ int emu_port_store(const struct backend_port *port)
 			return -ENOSPC;
 		clear_counters(slot);
 	}
+	bpf_map_lookup_elem(emu.ports_fd, &port->ifindex, &entry);
+	entry.table = port->table;
+	entry.mtu = port->mtu;
 	entry.counters = slot;
 	memcpy(entry.mac, port->mac, ETH_ALEN);
 	error = bpf_map_update_elem(emu.ports_fd, &port->ifindex, &entry, BPF_ANY);
@@ -60,6 +63,18 @@ int emu_port_set(const struct backend_port *port)
 	if (error)
 		emu_port_remove(port->ifindex);
 	return error;
+}
+
+int emu_port_set_class(uint32_t ifindex, struct backend_port_class port_class)
+{
+	struct emu_port entry;
+	int error = bpf_map_lookup_elem(emu.ports_fd, &ifindex, &entry);
+
+	if (error)
+		return error;
+	entry.class_id = port_class.class_id;
+	entry.skip_rules = port_class.skip_rules;
+	return bpf_map_update_elem(emu.ports_fd, &ifindex, &entry, BPF_EXIST);
 }
 
 void emu_port_remove(uint32_t ifindex)

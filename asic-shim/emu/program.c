@@ -64,8 +64,10 @@ static int load(const struct backend_config *config, uint32_t nexthops)
 	/* One spare, as before Linux 6.13 a full trie refuses even to replace an entry. */
 	bpf_map__set_max_entries(map_named("routes"), config->max_routes + 1);
 	bpf_map__set_max_entries(map_named("neighbors"), config->max_neighbors);
-	bpf_map__set_max_entries(map_named("groups"), config->max_groups);
-	bpf_map__set_max_entries(map_named("buckets"), config->max_groups * config->group_size);
+	bpf_map__set_max_entries(map_named("groups"),
+				 config->max_groups + config->max_small_groups);
+	bpf_map__set_max_entries(map_named("buckets"), config->max_groups * emu_block_size(config) +
+							       config->max_small_groups);
 	bpf_map__set_max_entries(map_named("nexthops"), nexthops);
 	error = bpf_object__load(object);
 	if (error)

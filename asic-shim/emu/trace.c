@@ -45,6 +45,17 @@ size_t emu_punt_counters(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS])
 	return count;
 }
 
+uint64_t emu_dropped_packets(void)
+{
+	uint64_t sum = 0, packets;
+
+	for (uint32_t verdict = EMU_FORWARD + 1; verdict < EMU_FIRST_PUNT; verdict++) {
+		emu_counters_read(emu.verdicts_fd, verdict, &packets, 1);
+		sum += packets;
+	}
+	return sum;
+}
+
 int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace)
 {
 	const struct emu_decision *decision = &emu.trace->decision;
@@ -52,10 +63,14 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 	uint8_t frame[EMU_FRAME_SIZE];
 	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .ctx_in = &context,
 		    .ctx_size_in = sizeof(context));
+	struct emu_port port = { 0 };
 	int error;
 
 	run.data_size_in = emu_frame_build(frame, flow);
-	emu.trace->ingress_table = table;
+	bpf_map_lookup_elem(emu.ports_fd, &flow->ifindex, &port);
+	emu.trace->ingress = (struct emu_port){ .table = table,
+						.class_id = port.class_id,
+						.skip_rules = port.skip_rules };
 	error = bpf_prog_test_run_opts(emu.trace_fd, &run);
 	if (error)
 		return error;
@@ -65,6 +80,7 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 	*trace = (struct backend_trace){
 		.has_rule = decision->has_rule,
 		.has_route = decision->has_route,
+		.dropped = run.retval != EMU_FORWARD && run.retval < EMU_FIRST_PUNT,
 		.rule_id = decision->rule_id,
 		.table = decision->table,
 		.class_id = decision->class_id,

@@ -11,7 +11,7 @@
 
 struct backend_group *rig_group;
 
-static struct backend_group *groups[8];
+static struct backend_group *groups[16];
 static size_t group_count;
 
 void rig_require_root(void)
@@ -79,7 +79,9 @@ static void add_port(uint32_t ifindex)
 
 int rig_set_up(void **state)
 {
-	struct backend_config config = { "test", 64, COUNT(groups), 64, RIG_BUCKETS };
+	struct backend_config config = {
+		"test", 64, COUNT(groups), 64, RIG_BUCKETS, COUNT(groups)
+	};
 	struct backend_route to_set = { WEFT__ACTION__ACTION_PATH_SET, 1, 0 };
 
 	if (emu_backend.open(&config))

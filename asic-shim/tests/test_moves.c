@@ -41,21 +41,21 @@ static size_t moving(void)
 	return count;
 }
 
-static void test_the_longest_idle_bucket_is_chosen(void **state)
+static void test_an_idle_bucket_is_not_preferred(void **state)
 {
-	buckets[8].last_used_ns -= 10;
+	buckets[8].last_used_ns = buckets[8].packets = 0;
 	plan(NOW, 3, 5, 4, 4);
 	assert_int_equal(moving(), 1);
-	assert_true(buckets[8].member == 0 && buckets[8].target == 1 && !buckets[8].place);
-	assert_int_equal(buckets[8].deadline_ns, NOW + FORCE);
+	assert_true(buckets[0].member == 0 && buckets[0].target == 1 && !buckets[0].place);
+	assert_int_equal(buckets[0].deadline_ns, NOW + FORCE);
 }
 
 static void test_an_unused_bucket_moves_at_once(void **state)
 {
-	buckets[4].last_used_ns = buckets[4].packets = 0;
+	buckets[0].last_used_ns = buckets[0].packets = 0;
 	plan(NOW, 3, 5, 4, 4);
 	assert_int_equal(moving(), 0);
-	assert_true(buckets[4].member == 1 && buckets[4].place);
+	assert_true(buckets[0].member == 1 && buckets[0].place);
 }
 
 static void test_a_retargeted_bucket_keeps_its_deadline(void **state)
@@ -95,7 +95,7 @@ static void test_only_a_dead_members_buckets_move_and_at_once(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(test_the_longest_idle_bucket_is_chosen, fill),
+		cmocka_unit_test_setup(test_an_idle_bucket_is_not_preferred, fill),
 		cmocka_unit_test_setup(test_an_unused_bucket_moves_at_once, fill),
 		cmocka_unit_test_setup(test_a_retargeted_bucket_keeps_its_deadline, fill),
 		cmocka_unit_test_setup(test_a_move_no_longer_needed_is_called_off, fill),

@@ -35,8 +35,8 @@ def prefix(text):
     return pb.Prefix(address=network.network_address.packed, length=network.prefixlen)
 
 
-def port(ifindex, table=MAIN_TABLE):
-    return pb.Change(port=pb.Port(ifindex=ifindex, table=table))
+def port(ifindex, table=MAIN_TABLE, speed=0):
+    return pb.Change(port=pb.Port(ifindex=ifindex, table=table, speed_bytes_per_s=speed))
 
 
 def route(text, path_set=0, action=pb.ACTION_PATH_SET, ifindex=0, table=MAIN_TABLE):
@@ -44,16 +44,21 @@ def route(text, path_set=0, action=pb.ACTION_PATH_SET, ifindex=0, table=MAIN_TAB
                                     path_set=path_set, ifindex=ifindex))
 
 
-def rules(*entries):
-    return pb.Change(rules=pb.RuleList(rules=entries))
+def rules(*entries, ports=()):
+    return pb.Change(rules=pb.RuleList(rules=entries, ports=ports))
 
 
-def path_set(set_id, nexthops, weights, classes=(), parent=0, gap_us=0, force_ms=1000):
+def settings(**parts):
+    return pb.Change(settings=pb.Settings(**parts))
+
+
+def path_set(set_id, nexthops, weights, classes=(), parent=0, gap_us=0, force_ms=1000,
+             gentle=False):
     members = [pb.Member(nexthop=pb.Nexthop(ifindex=ifindex, gateway=packed(gateway)))
                for ifindex, gateway in nexthops]
     return pb.Change(path_set=pb.PathSet(
         id=set_id, parent_id=parent, members=members, move_gap_us=gap_us, move_force_ms=force_ms,
-        groups=[pb.Group(weights=weights), *classes]))
+        groups=[pb.Group(weights=weights), *classes], gentle=gentle))
 
 
 def removal(change):

@@ -10,6 +10,7 @@ One switch with a real weft-shim, and a namespace around it that sends and captu
 The switch's kernel sends the far prefixes by p4 alone, which shows who forwarded a packet.
 """
 
+import collections
 import contextlib
 import ctypes
 import os
@@ -73,6 +74,11 @@ class Namespace:
 
 def ifindex(number):
     return 10 + number
+
+
+def counts(taken):
+    tally = collections.Counter(taken.values())
+    return [tally[n] for n in UPLINKS]
 
 
 def nexthops(numbers=UPLINKS, unnumbered=False):

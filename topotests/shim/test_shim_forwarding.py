@@ -1,22 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Real packets through weft-shim's emulator. shim_switch.py draws the topology."""
 
-import collections
 import socket
 import threading
 
 import pytest
 
 from shim_client import packed, path_set, pb, port, prefix, route, rules
-from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, UPLINKS, base_state, ifindex,
-                         nexthops, roce_frame, wait_for)
+from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, UPLINKS, base_state, counts,
+                         ifindex, nexthops, roce_frame, wait_for)
 
 NEVER = {"gap_us": 3_600_000_000, "force_ms": 3_600_000}
-
-
-def counts(taken):
-    tally = collections.Counter(taken.values())
-    return [tally[n] for n in UPLINKS]
 
 
 def moved(before, after):
@@ -91,8 +85,7 @@ def test_a_returning_member_gets_busy_buckets_back_when_they_are_forced(switch):
     zebra.apply(path_set(1, nexthops(), (1, 1, 1, 1), gap_us=NEVER["gap_us"], force_ms=200))
     wait_for(lambda: counts(switch.send(4000))[0], "the deadline")
     assert zebra.buckets(1) == [64] * 4
-    # Other flows, since the buckets chosen to move were those that the first ones used least.
-    assert counts(switch.send(range(4000, 8000))) == pytest.approx([1000] * 4, abs=100)
+    assert counts(switch.send(4000)) == pytest.approx([1000] * 4, abs=100)
 
 
 def test_a_class_uses_its_group_then_its_standby_then_drops(switch):

@@ -91,9 +91,11 @@ def test_a_route_that_does_not_fit_is_not_taken_by_a_shorter_one(switch):
     assert not zebra.status().problems
 
 
-def test_a_set_that_does_not_fit_waits_for_room(switch):
-    zebra = switch.start("--max-groups", "1", state=base_state(BY_P1))
-    failures = zebra.attempt(path_set(2, nexthops(), (0, 1, 0, 0)), route(FAR[4], 2))
+@pytest.mark.parametrize("limit, first, second", [
+    ("--max-groups", (1, 0, 1, 0), (0, 1000, 1, 0)), ("--max-small-groups", BY_P1, (0, 1, 0, 0))])
+def test_a_set_that_does_not_fit_waits_for_room(switch, limit, first, second):
+    zebra = switch.start(limit, "1", state=base_state(first))
+    failures = zebra.attempt(path_set(2, nexthops(), second), route(FAR[4], 2))
     assert failures == {0: "the group table is full"}
     assert switch.send(1) == {0: KERNEL_UPLINK}
     assert zebra.query(set_ids=[2]).sets[0].error == failures[0]

@@ -8,6 +8,7 @@
 struct lookup {
 	struct emu_decision decision;
 	uint64_t now_ns;
+	uint32_t hash;
 	/* NULL on a connected route. */
 	struct emu_bucket *bucket;
 	struct emu_nexthop *nexthop;
@@ -50,11 +51,42 @@ WEFT_INLINE void lookup_rule(const struct emu_switch *state, const struct weft_f
 	rule = &bank->rules[position];
 	decision->has_rule = true;
 	decision->rule_id = rule->id;
-	decision->class_id = rule->class_id;
+	if (rule->class_id != WEFT_DEFAULT_CLASS)
+		decision->class_id = rule->class_id;
 	if (rule->table)
 		decision->table = rule->table;
 	if (real)
 		__sync_fetch_and_add(&bank->packets[position], 1);
+}
+
+WEFT_INLINE const struct emu_group *lookup_group(struct emu_decision *decision, uint32_t class_id)
+{
+	struct emu_group_key key = { decision->route.target, class_id };
+	const struct emu_group *group = bpf_map_lookup_elem(&groups, &key);
+
+	if (!group && key.class_id != WEFT_DEFAULT_CLASS) {
+		key.class_id = WEFT_DEFAULT_CLASS;
+		group = bpf_map_lookup_elem(&groups, &key);
+	}
+	if (group)
+		decision->group_class_id = key.class_id;
+	return group;
+}
+
+WEFT_INLINE uint32_t lookup_bucket(const struct emu_group *group, struct lookup *lookup, bool real)
+{
+	struct emu_bucket *bucket;
+	uint32_t nexthop;
+
+	lookup->decision.bucket = lookup->hash % group->size;
+	bucket = lookup->bucket = map_at(&buckets, group->first_bucket + lookup->decision.bucket);
+	if (!bucket)
+		return EMU_NO_NEXTHOP;
+
+	nexthop = emu_bucket_nexthop(bucket, group->move_gap_ns, lookup->now_ns);
+	if (real && nexthop != bucket->nexthop && nexthop == EMU_SHARED(bucket->target))
+		bucket->nexthop = nexthop;
+	return nexthop;
 }
 
 WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
@@ -62,31 +94,25 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 					   bool real)
 {
 	struct emu_decision *decision = &lookup->decision;
-	struct emu_group_key key = { decision->route.target, decision->class_id };
-	const struct emu_group *group = bpf_map_lookup_elem(&groups, &key);
-	struct emu_bucket *bucket;
-	uint32_t nexthop;
+	uint32_t class_id = decision->class_id, nexthop = EMU_NO_NEXTHOP;
+	bool may_punt = false;
 
-	if (!group && key.class_id != WEFT_DEFAULT_CLASS) {
-		key.class_id = WEFT_DEFAULT_CLASS;
-		group = bpf_map_lookup_elem(&groups, &key);
+	lookup->hash = weft_flow_hash(flow, state->hash_seed);
+	for (int standbys = 0; standbys <= EMU_MAX_STANDBYS; standbys++) {
+		const struct emu_group *group = lookup_group(decision, class_id);
+
+		if (!group)
+			return EMU_PUNT_NO_GROUP;
+		nexthop = lookup_bucket(group, lookup, real);
+		may_punt |= decision->group_class_id == WEFT_DEFAULT_CLASS;
+		if (nexthop != EMU_NO_NEXTHOP || !group->has_standby)
+			break;
+		class_id = group->standby_class_id;
 	}
-	if (!group)
-		return EMU_PUNT_NO_GROUP;
-	decision->group_class_id = key.class_id;
-	decision->bucket = weft_flow_hash(flow, state->hash_seed) % group->size;
-	bucket = map_at(&buckets, group->first_bucket + decision->bucket);
-	if (!bucket)
-		return EMU_PUNT_NO_GROUP;
-
-	nexthop = emu_bucket_nexthop(bucket, group->move_gap_ns, lookup->now_ns);
-	if (real && nexthop != bucket->nexthop && nexthop == EMU_SHARED(bucket->target))
-		bucket->nexthop = nexthop;
 	/* The kernel knows no classes, and would use paths that this one must keep off. */
 	if (nexthop == EMU_NO_NEXTHOP)
-		return key.class_id == WEFT_DEFAULT_CLASS ? EMU_PUNT_NO_MEMBER : EMU_DROP_NO_MEMBER;
+		return may_punt ? EMU_PUNT_NO_MEMBER : EMU_DROP_NO_MEMBER;
 
-	lookup->bucket = bucket;
 	lookup->nexthop = map_at(&nexthops, nexthop);
 	if (!lookup->nexthop)
 		return EMU_PUNT_NO_GROUP;

@@ -27,6 +27,7 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 
 	lookup->now_ns = bpf_ktime_get_ns();
 	lookup->decision.table = ingress->table;
+	lookup->decision.class_id = ingress->class_id;
 	if (!state || lookup->now_ns >= state->lease_until_ns)
 		return EMU_PUNT_LEASE;
 	if (state->bypass)
@@ -41,7 +42,8 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 		return EMU_PUNT_TTL;
 	parse_transport(skb, packet);
 
-	lookup_rule(state, &packet->flow, &lookup->decision, real);
+	if (!ingress->skip_rules)
+		lookup_rule(state, &packet->flow, &lookup->decision, real);
 	verdict = lookup_route(state, &packet->flow, lookup, real);
 	if (verdict != EMU_FORWARD)
 		return verdict;
@@ -101,13 +103,11 @@ int weft_forward(struct __sk_buff *skb)
 		return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
 	}
 
-	if (verdict < EMU_FIRST_PUNT)
-		return TC_ACT_SHOT;
 	count = map_at(&verdicts, verdict);
 	if (count)
 		*count += packets;
 	/* Unlike TC_ACT_OK, this lets any later filter see the packet. */
-	return TC_ACT_UNSPEC;
+	return verdict < EMU_FIRST_PUNT ? TC_ACT_SHOT : TC_ACT_UNSPEC;
 }
 
 /* Never attached: the daemon runs it on a frame of its own, whose MAC addresses are zero. */
@@ -115,7 +115,6 @@ SEC("tc")
 int weft_trace(struct __sk_buff *skb)
 {
 	struct emu_trace *request = map_at(&trace, 0);
-	struct emu_port ingress = {};
 	struct packet packet = {};
 	struct lookup lookup = {};
 	struct egress egress = {};
@@ -123,8 +122,7 @@ int weft_trace(struct __sk_buff *skb)
 
 	if (!request)
 		return EMU_PUNT_BYPASS;
-	ingress.table = request->ingress_table;
-	verdict = decide(skb, &ingress, &packet, &lookup, &egress, false);
+	verdict = decide(skb, &request->ingress, &packet, &lookup, &egress, false);
 	request->decision = lookup.decision;
 	return verdict;
 }
