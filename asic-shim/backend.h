@@ -17,6 +17,7 @@
 #define BACKEND_MAX_PUNT_REASONS 32
 /* How many standby classes a packet may be handed on to. */
 #define BACKEND_MAX_STANDBYS 8
+#define BACKEND_CAPTURE_BYTES 150
 
 struct backend_config {
 	const char *instance; /* FRR's -N, or "" */
@@ -45,6 +46,41 @@ struct backend_port_counters {
 	uint64_t sent_bytes;
 };
 
+/* Of all that a port sends, whoever forwarded it. */
+struct backend_port_load {
+	uint32_t ifindex;
+	bool valid;
+	uint64_t sent_bytes; /* a counter of what has left the queue */
+	uint64_t queue_bytes;
+};
+
+/* Counters of the packets that were timed from ingress until they left the port's queue. */
+struct backend_port_latency {
+	uint64_t packets;
+	uint64_t total_ns;
+};
+
+struct backend_capture {
+	uint64_t time_ns;
+	uint64_t latency_ns;
+	uint32_t in_ifindex; /* 0 if the switch itself sent it */
+	uint32_t out_ifindex;
+	uint32_t queue_bytes; /* that were ahead of it */
+	uint32_t length;
+	uint8_t header[BACKEND_CAPTURE_BYTES];
+};
+
+static inline size_t backend_capture_size(const struct backend_capture *capture)
+{
+	return capture->length < BACKEND_CAPTURE_BYTES ? capture->length : BACKEND_CAPTURE_BYTES;
+}
+
+struct backend_spray {
+	bool enabled;
+	bool any_dscp;
+	uint8_t dscp;
+};
+
 struct backend_route_key {
 	uint32_t table;
 	struct weft_prefix prefix;
@@ -67,6 +103,7 @@ struct backend_bucket {
 	uint64_t last_used_ns; /* taken from the first write, and from then on the data path's */
 	uint64_t packets;      /* read only */
 	uint64_t bytes;	       /* read only */
+	uint32_t last_hash;    /* read only: of the latest packet */
 };
 
 struct backend_counter {
@@ -148,6 +185,27 @@ struct backend {
 	int (*port_set_class)(uint32_t ifindex, struct backend_port_class port_class);
 	/* The class that takes the packets of buckets with no member, or NULL for none. */
 	int (*group_set_standby)(struct backend_group *group, const uint32_t *class_id);
+
+	/* Fills in the loads of the ports that are named, which are in order of ifindex. */
+	void (*port_loads)(struct backend_port_load *loads, size_t count);
+	/* Starts or stops timing packets. Those over capture_ns, unless it is 0, are captured. */
+	int (*set_timing)(bool enabled, uint64_t capture_ns);
+	/* These two come with set_timing. The second returns how many captures were lost. */
+	struct backend_port_latency (*port_latency)(uint32_t ifindex);
+	uint64_t (*captures_take)(void (*take)(const struct backend_capture *capture));
+
+	void (*set_spray)(struct backend_spray spray);
+
+	/*
+	 * Placement needs all three, and buckets that count bytes. With these, group_read gives
+	 * WEFT_SPLITS more buckets for a group that is not small, and group_write takes them.
+	 */
+	/* A slot that gets a hash must have been written first. */
+	int (*group_set_splits)(struct backend_group *group, const struct weft_splits *splits);
+	/* While this is on, a gap must also outlast the queue that the bucket is leaving, */
+	void (*set_careful_moves)(bool careful);
+	/* and the delay that its member is thought to have beyond the neighbour. */
+	void (*member_set_delay)(struct backend_group *group, size_t member, uint64_t delay_ns);
 };
 
 /* Every back end, up to a NULL. The first is the default. */

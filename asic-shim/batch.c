@@ -6,6 +6,7 @@
 #include "asic-shim/routes.h"
 #include "asic-shim/rules.h"
 #include "asic-shim/sets.h"
+#include "asic-shim/settings.h"
 #include "asic-shim/system.h"
 
 static bool syncing, synchronized;
@@ -27,6 +28,7 @@ static void begin_sync(void)
 	rules_mark_stale();
 	routes_mark_stale();
 	sets_mark_stale();
+	settings_mark_stale();
 }
 
 static void end_sync(void)
@@ -37,6 +39,7 @@ static void end_sync(void)
 	rules_sweep();
 	routes_sweep();
 	sets_sweep();
+	settings_sweep();
 }
 
 static const char *apply_change(const Weft__Change *change)
@@ -50,6 +53,8 @@ static const char *apply_change(const Weft__Change *change)
 		return routes_apply(change->route, change->remove);
 	case WEFT__CHANGE__OBJECT_PATH_SET:
 		return sets_apply(change->path_set, change->remove);
+	case WEFT__CHANGE__OBJECT_SETTINGS:
+		return settings_apply(change->settings, change->remove);
 	default:
 		return "the change holds no object that this shim knows";
 	}

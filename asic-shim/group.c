@@ -2,12 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/group_place.h"
 #include "asic-shim/group_state.h"
 #include "asic-shim/links.h"
 #include "asic-shim/moves.h"
+#include "asic-shim/placement.h"
 #include "asic-shim/system.h"
 #include "core/buckets.h"
 #include "core/capacity.h"
+
+/* With placement on, a bucket that is idle this long has nothing queued anywhere. */
+#define DRAINED_NS NS_PER_S
 
 struct group_totals group_totals;
 
@@ -62,6 +67,7 @@ struct group *group_create(const struct group_request *request)
 void group_destroy(struct group *group)
 {
 	backend->group_destroy(group->handle);
+	group_place_free(group);
 	group_totals.writes += group->written;
 	--*total_of(group);
 	free(group);
@@ -88,14 +94,16 @@ static uint16_t find_member(const struct group *group, const struct weft_nexthop
 	return WEFT_NO_MEMBER;
 }
 
-static void inherit_buckets(const struct group *group, const struct group *model)
+static void inherit_buckets(struct group *group, const struct group *model)
 {
 	uint16_t ours[WEFT_MAX_PATHS];
+	size_t slots = model->size + (model->place ? WEFT_SPLITS : 0);
 
+	group_place_inherit(group, model);
 	backend->group_read(model->handle, buckets);
 	for (size_t i = 0; i < model->count; i++)
 		ours[i] = find_member(group, &model->members[i].nexthop);
-	for (struct backend_bucket *bucket = buckets; bucket < buckets + model->size; bucket++) {
+	for (struct backend_bucket *bucket = buckets; bucket < buckets + slots; bucket++) {
 		if (bucket->member < model->count)
 			bucket->member = ours[bucket->member];
 		if (bucket->target < model->count)
@@ -106,14 +114,14 @@ static void inherit_buckets(const struct group *group, const struct group *model
 		buckets[i] = buckets[i - model->size];
 }
 
-static void load_buckets(const struct group *group, const struct group *model)
+static void load_buckets(struct group *group, const struct group *model)
 {
 	if (group->written)
 		backend->group_read(group->handle, buckets);
 	else if (model)
 		inherit_buckets(group, model);
 	else
-		for (size_t i = 0; i < group->size; i++)
+		for (size_t i = 0; i < group->size + WEFT_SPLITS; i++)
 			buckets[i] = (struct backend_bucket){ .member = WEFT_NO_MEMBER,
 							      .target = WEFT_NO_MEMBER };
 }
@@ -137,12 +145,37 @@ static void find_live_weights(const struct group *group, uint64_t *weights, bool
 	}
 }
 
-static bool program(struct group *group, bool changed, const struct group *model)
+static void plan(struct group *group, const uint64_t *weights, const bool *usable, bool gentle)
+{
+	bool heavy[WEFT_MAX_BUCKETS];
+	struct moves_goal goal = { group->count,
+				   weights,
+				   usable,
+				   group->timing.move_gap_ns,
+				   group->timing.move_force_ns,
+				   heavy };
+	uint64_t now_ns = monotonic_ns();
+
+	if (placement_is_on()) {
+		goal.move_gap_ns += DRAINED_NS;
+		if (gentle)
+			goal.move_force_ns = placement_force_ns();
+	}
+	group_place_find_heavy(group, heavy);
+	moves_plan(buckets, group->size, &goal, now_ns);
+	for (size_t i = 0; group->place && i < WEFT_SPLITS; i++) {
+		uint32_t hash = group->place->splits.hashes[i];
+
+		if (hash)
+			moves_follow_bucket(&buckets[group->size + i], &buckets[hash % group->size],
+					    &goal, now_ns);
+	}
+}
+
+static bool program(struct group *group, bool changed, bool gentle, const struct group *model)
 {
 	uint64_t weights[WEFT_MAX_PATHS];
 	bool usable[WEFT_MAX_PATHS], reweighted = false;
-	struct moves_goal goal = { group->count, weights, usable, group->timing.move_gap_ns,
-				   group->timing.move_force_ns };
 
 	find_live_weights(group, weights, usable);
 	for (size_t i = 0; i < group->count; i++) {
@@ -157,7 +190,7 @@ static bool program(struct group *group, bool changed, const struct group *model
 		return true;
 
 	load_buckets(group, model);
-	moves_plan(buckets, group->size, &goal, monotonic_ns());
+	plan(group, weights, usable, gentle && !changed);
 	if (backend->group_write(group->handle, buckets, group->timing.move_gap_ns))
 		return false;
 	group->written = true;
@@ -179,6 +212,15 @@ static bool set_standby(struct group *group, const Weft__Number *standby)
 	       !backend->group_set_standby(group->handle, standby ? &standby->value : NULL);
 }
 
+static void read_remote(struct group_member *member, const Weft__Member *message)
+{
+	const Weft__Number *permille = message->remote_congestion_permille;
+
+	member->remote = permille ? weft_congestion_of(permille->value / 1000.0)
+				  : (struct weft_congestion){ 0 };
+	member->remote_bytes_per_s = message->remote_bytes_per_s;
+}
+
 bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model)
 {
@@ -189,21 +231,34 @@ bool group_update(struct group *group, const struct group_request *request,
 
 	select_members(request, &first);
 	group->timing = timing;
+	group->by_ratings = request->set->by_ratings;
 	for (size_t i = 0; i < group->count; i++) {
 		struct group_member *member = &group->members[i];
 
 		member->position = first + i;
+		read_remote(member, request->set->members[member->position]);
 		member->weight = request->group->weights[member->position];
 		member->standby_weight = standby_weight(request->group, member->position);
 	}
 	return set_standby(group, request->group->standby_class_id) &&
-	       program(group, retimed, model);
+	       program(group, retimed, request->set->gentle, model);
 }
 
 bool group_follow_link(struct group *group, uint32_t ifindex)
 {
 	for (size_t i = 0; i < group->count; i++)
 		if (group->members[i].nexthop.ifindex == ifindex)
-			return program(group, false, NULL);
+			return program(group, false, false, NULL);
 	return true;
+}
+
+void group_end_placement(struct group *group)
+{
+	static const struct weft_splits none;
+
+	if (group_is_small(group))
+		return;
+	group_place_free(group);
+	backend->group_set_splits(group->handle, &none);
+	program(group, true, false, NULL);
 }

@@ -4,6 +4,7 @@
 #define WEFT_SHIM_GROUP_H
 
 #include "asic-shim/backend.h"
+#include "core/placement.h"
 
 struct group_timing {
 	uint64_t move_gap_ns;
@@ -15,6 +16,8 @@ struct group_member {
 	uint32_t position; /* among the set's members */
 	uint64_t weight;
 	uint64_t standby_weight;
+	struct weft_congestion remote;
+	uint64_t remote_bytes_per_s;
 
 	/* What the buckets were last planned for. */
 	uint64_t live_weight;
@@ -35,9 +38,12 @@ struct group {
 	size_t size;
 	struct group_timing timing;
 	bool written;
+	bool by_ratings;
 	bool has_standby;
 	uint32_t standby_class_id;
 	uint64_t sampled_ns;
+	struct weft_place_group *place; /* NULL until placement has seen it carry traffic */
+	uint64_t placed_bytes;
 	size_t count;
 	struct group_member members[];
 };
@@ -76,5 +82,8 @@ bool group_fits(const struct group *group, const struct group_request *request);
 bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model);
 bool group_follow_link(struct group *group, uint32_t ifindex);
+
+/* Returns split flows to their buckets, and the buckets to the weights alone. */
+void group_end_placement(struct group *group);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "asic-shim/hosts.h"
 #include "asic-shim/index.h"
 #include "asic-shim/links.h"
 #include "asic-shim/neighbors.h"
@@ -36,8 +37,10 @@ void links_update(const struct link *link)
 		index_add(&links, known);
 	}
 	*known = *link;
-	if (link->up != was_up)
+	if (link->up != was_up) {
 		sets_follow_link(link->ifindex);
+		hosts_follow_link(link->ifindex);
+	}
 	if (link->up && !was_up)
 		neighbors_hasten_refresh();
 	ports_follow_link(link->ifindex);
@@ -53,6 +56,7 @@ void links_remove(uint32_t ifindex)
 	if (link->up)
 		sets_follow_link(ifindex);
 	free(link);
+	hosts_follow_link(ifindex);
 	ports_follow_link(ifindex);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "asic-shim/endpoint.h"
+#include "asic-shim/group_state.h"
 #include "asic-shim/netlink.h"
 #include "asic-shim/options.h"
 #include "asic-shim/routes.h"
@@ -27,7 +28,7 @@ static void keep_house(void)
 	ports_retry();
 	sets_retry();
 	routes_retry();
-	sets_sample();
+	sets_each_group(group_sample);
 }
 
 static void stop(evutil_socket_t number, short what, void *base)

@@ -2,6 +2,17 @@
 #include "asic-shim/moves.h"
 #include "core/buckets.h"
 
+enum cost {
+	COST_MOVING,
+	COST_SETTLED,
+	COST_HEAVY,
+};
+
+static bool has_weight(const struct moves_goal *goal, uint16_t member)
+{
+	return member < goal->members && goal->weights[member];
+}
+
 static bool is_usable(const struct moves_goal *goal, uint16_t member)
 {
 	return member < goal->members && goal->usable[member];
@@ -12,7 +23,7 @@ static void aim(struct backend_bucket *bucket, uint16_t target, const struct mov
 {
 	bool was_moving = bucket->target != bucket->member;
 	bool idle = !bucket->last_used_ns || now_ns >= bucket->last_used_ns + goal->move_gap_ns;
-	uint64_t deadline_ns = now_ns + goal->move_force_ns;
+	uint64_t deadline_ns = moves_deadline_ns(now_ns, goal->move_force_ns);
 
 	/* The data path may have just moved it to a target that has died since. */
 	bucket->place = was_moving && !is_usable(goal, bucket->target);
@@ -42,10 +53,26 @@ void moves_plan(struct backend_bucket *buckets, size_t size, const struct moves_
 	 * traffic.
 	 */
 	for (size_t i = 0; i < size; i++) {
-		table[i] = buckets[i].member;
-		cost[i] = buckets[i].target == buckets[i].member;
+		bool stays = goal->heavy && goal->heavy[i] && has_weight(goal, buckets[i].target);
+
+		table[i] = stays ? buckets[i].target : buckets[i].member;
+		cost[i] = stays					   ? COST_HEAVY
+			  : buckets[i].target == buckets[i].member ? COST_SETTLED
+								   : COST_MOVING;
 	}
 	weft_buckets_assign(table, size, goal->weights, goal->members, cost);
 	for (size_t i = 0; i < size; i++)
-		aim(&buckets[i], table[i], goal, now_ns);
+		if (cost[i] != COST_HEAVY || table[i] != buckets[i].target ||
+		    !is_usable(goal, buckets[i].member))
+			aim(&buckets[i], table[i], goal, now_ns);
+}
+
+void moves_follow_bucket(struct backend_bucket *slot, const struct backend_bucket *bucket,
+			 const struct moves_goal *goal, uint64_t now_ns)
+{
+	if (!has_weight(goal, slot->target))
+		aim(slot, has_weight(goal, slot->member) ? slot->member : bucket->target, goal,
+		    now_ns);
+	else if (!is_usable(goal, slot->member))
+		aim(slot, slot->target, goal, now_ns);
 }

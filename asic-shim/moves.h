@@ -5,6 +5,9 @@
 
 #include "asic-shim/backend.h"
 
+/* In place of a time to wait: the move is never forced. */
+#define MOVES_NEVER UINT64_MAX
+
 struct moves_goal {
 	size_t members;
 	const uint64_t *weights;
@@ -12,10 +15,21 @@ struct moves_goal {
 	const bool *usable;
 	uint64_t move_gap_ns;
 	uint64_t move_force_ns;
+	/* For each bucket, whether to leave it where placement wants it. May be NULL. */
+	const bool *heavy;
 };
+
+static inline uint64_t moves_deadline_ns(uint64_t now_ns, uint64_t force_ns)
+{
+	return force_ns == MOVES_NEVER ? MOVES_NEVER : now_ns + force_ns;
+}
 
 /* Turns buckets as they were read into buckets to write. */
 void moves_plan(struct backend_bucket *buckets, size_t size, const struct moves_goal *goal,
 		uint64_t now_ns);
+
+/* For a split slot, after that. If its member has gone, it joins the flow's bucket. */
+void moves_follow_bucket(struct backend_bucket *slot, const struct backend_bucket *bucket,
+			 const struct moves_goal *goal, uint64_t now_ns);
 
 #endif

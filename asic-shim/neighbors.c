@@ -3,6 +3,7 @@
 #include <string.h>
 #include <linux/neighbour.h>
 
+#include "asic-shim/hosts.h"
 #include "asic-shim/index.h"
 #include "asic-shim/links.h"
 #include "asic-shim/neighbors.h"
@@ -72,7 +73,17 @@ void neighbors_update(const struct weft_nexthop *address, uint16_t state, const 
 		memcpy(neighbor->mac, mac, ETH_ALEN);
 	if (changed)
 		program(neighbor);
+	hosts_follow_neighbor(address, state, resolved);
 	forget_if_unused(neighbor);
+}
+
+void neighbors_each(void (*visit)(const struct weft_nexthop *address, uint16_t state,
+				  bool resolved))
+{
+	const struct neighbor *neighbor;
+
+	index_each (&neighbors, neighbor)
+		visit(&neighbor->address, neighbor->state, neighbor->resolved);
 }
 
 void neighbors_mark_stale(void)

@@ -11,6 +11,8 @@
 
 /* state is the kernel's NUD_*, and mac is NULL if it has none. NUD_NONE removes the entry. */
 void neighbors_update(const struct weft_nexthop *address, uint16_t state, const uint8_t *mac);
+void neighbors_each(void (*visit)(const struct weft_nexthop *address, uint16_t state,
+				  bool resolved));
 void neighbors_mark_stale(void);
 void neighbors_sweep(void);
 

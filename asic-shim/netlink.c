@@ -153,13 +153,15 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		netlink_refresh_neighbors();
 }
 
-static void probe(const struct weft_nexthop *address)
+static void change_neighbor(const struct weft_nexthop *address, int how, uint16_t state,
+			    uint8_t flags)
 {
-	struct nl_msg *message = must_have(nlmsg_alloc_simple(RTM_NEWNEIGH, NLM_F_CREATE));
+	struct nl_msg *message = must_have(nlmsg_alloc_simple(RTM_NEWNEIGH, how));
 	struct ndmsg request = {
 		.ndm_family = address->gateway.family == WEFT_IPV4 ? AF_INET : AF_INET6,
 		.ndm_ifindex = address->ifindex,
-		.ndm_flags = NTF_USE,
+		.ndm_state = state,
+		.ndm_flags = flags,
 	};
 
 	/* A failure needs no handling: the next refresh tries again. */
@@ -171,10 +173,20 @@ static void probe(const struct weft_nexthop *address)
 	nlmsg_free(message);
 }
 
+void netlink_resolve_neighbor(const struct weft_nexthop *address)
+{
+	change_neighbor(address, NLM_F_CREATE, NUD_NONE, NTF_USE);
+}
+
+void netlink_confirm_neighbor(const struct weft_nexthop *address)
+{
+	change_neighbor(address, 0, NUD_PROBE, 0);
+}
+
 void netlink_refresh_neighbors(void)
 {
 	netlink_catch_up();
-	neighbors_refresh(probe);
+	neighbors_refresh(netlink_resolve_neighbor);
 }
 
 bool netlink_open(struct event_base *base)

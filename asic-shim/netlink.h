@@ -4,7 +4,8 @@
 #define WEFT_SHIM_NETLINK_H
 
 #include <event2/event.h>
-#include <stdbool.h>
+
+#include "core/address.h"
 
 /* Reads the present state before it returns. Logs why it failed. */
 bool netlink_open(struct event_base *base);
@@ -15,5 +16,10 @@ void netlink_catch_up(void);
 
 /* Asks the kernel to resolve or confirm the neighbours that need it. */
 void netlink_refresh_neighbors(void);
+
+/* As if a packet were waiting for it. */
+void netlink_resolve_neighbor(const struct weft_nexthop *address);
+/* Probes one that is resolved, at once. It fails unless it answers. */
+void netlink_confirm_neighbor(const struct weft_nexthop *address);
 
 #endif

@@ -7,11 +7,13 @@
 #include "asic-shim/links.h"
 #include "asic-shim/port_classes.h"
 #include "asic-shim/ports.h"
+#include "asic-shim/sensing.h"
 #include "asic-shim/system.h"
 
 struct port {
 	uint32_t ifindex;
 	uint32_t table;
+	uint64_t speed_bytes_per_s;
 	struct backend_port programmed;
 	struct backend_port_class programmed_class;
 	int error;
@@ -53,6 +55,7 @@ static void stop_serving(struct port *port)
 {
 	if (port->served)
 		backend->port_remove(port->ifindex);
+	sensing_remove_port(port->ifindex);
 	port->served = false;
 	port->error = 0;
 	port->programmed_class = (struct backend_port_class){ 0 };
@@ -85,6 +88,7 @@ static void program(struct port *port)
 		stop_serving(port);
 		return;
 	}
+	sensing_set_port(port->ifindex, port->speed_bytes_per_s);
 	if (port->served && entry->table == port->table && entry->mtu == link->mtu &&
 	    !memcmp(entry->mac, link->mac, ETH_ALEN))
 		return;
@@ -131,6 +135,7 @@ const char *ports_apply(const Weft__Port *message, bool remove)
 		index_add(&ports, port);
 	}
 	port->table = message->table;
+	port->speed_bytes_per_s = message->speed_bytes_per_s;
 	port->stale = false;
 	program(port);
 	return port->error ? "the back end cannot serve the port" : NULL;
@@ -212,6 +217,7 @@ void ports_report(struct report *report)
 		state->received_packets = counters.received_packets;
 		state->sent_packets = counters.sent_packets;
 		state->sent_bytes = counters.sent_bytes;
+		state->load = sensing_report(port->ifindex, report);
 		status->ports[status->n_ports++] = state;
 	}
 }

@@ -3,12 +3,15 @@
 #include <linux/rtnetlink.h>
 
 #include "asic-shim/batch.h"
+#include "asic-shim/capture.h"
+#include "asic-shim/events.h"
 #include "asic-shim/neighbors.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/query.h"
 #include "asic-shim/routes.h"
 #include "asic-shim/rules.h"
 #include "asic-shim/sets.h"
+#include "asic-shim/settings.h"
 
 /* Leaves room for the envelope, and for what zebra adds. */
 #define MAX_REPLY_SIZE (WEFT_MAX_MESSAGE_SIZE - (1U << 20))
@@ -125,6 +128,10 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	ports_report(report);
 	neighbors_report(report);
 	report_punts(report);
+	settings_report(report);
+	capture_report(report, query, reply);
+	if (query->events)
+		events_report(report, reply);
 	sets_report(report, query, reply);
 
 	if (query->flow) {

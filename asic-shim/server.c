@@ -49,6 +49,19 @@ static void send_message(const Weft__Message *message)
 	free(packed);
 }
 
+bool server_send_report(Weft__Report *report)
+{
+	Weft__Message message = WEFT__MESSAGE__INIT;
+
+	if (!client || !greeted || closing ||
+	    evbuffer_get_length(bufferevent_get_output(client)) >= OUTPUT_LIMIT)
+		return false;
+	message.body_case = WEFT__MESSAGE__BODY_REPORT;
+	message.report = report;
+	send_message(&message);
+	return true;
+}
+
 static void on_hello(const Weft__Hello *hello)
 {
 	greeted = hello->version == WEFT_PROTOCOL_VERSION;

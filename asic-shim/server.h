@@ -5,8 +5,13 @@
 
 #include <event2/event.h>
 
+#include "protocol/protocol.h"
+
 /* Takes over the listening socket. */
 void server_open(struct event_base *base, int listening_fd);
 void server_close(void);
+
+/* False, and nothing is sent, if zebra is not connected or is behind. */
+bool server_send_report(Weft__Report *report);
 
 #endif

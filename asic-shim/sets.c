@@ -144,13 +144,13 @@ void sets_follow_link(uint32_t ifindex)
 	follow_link(ifindex, false);
 }
 
-void sets_sample(void)
+void sets_each_group(void (*visit)(struct group *group))
 {
 	struct set *set;
 
 	index_each (&sets, set)
 		for (size_t i = 0; i < set->group_count; i++)
-			group_sample(set->groups[i]);
+			visit(set->groups[i]);
 }
 
 static const char *error_of(const struct set *set)

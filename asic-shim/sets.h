@@ -3,6 +3,7 @@
 #ifndef WEFT_SHIM_SETS_H
 #define WEFT_SHIM_SETS_H
 
+#include "asic-shim/group.h"
 #include "asic-shim/report.h"
 
 /* The reason given for a set that is kept, and waits for room. */
@@ -20,7 +21,7 @@ void sets_release(uint32_t id);
 /* Programs the waiting sets, if groups were freed since the last call. */
 void sets_retry(void);
 void sets_follow_link(uint32_t ifindex);
-void sets_sample(void);
+void sets_each_group(void (*visit)(struct group *group));
 
 void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);
 

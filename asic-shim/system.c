@@ -30,6 +30,11 @@ uint64_t monotonic_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+uint64_t monotonic_ms(void)
+{
+	return monotonic_ns() / NS_PER_MS;
+}
+
 void *must_have(void *allocated)
 {
 	if (!allocated) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Puts the program on a port's tc ingress hook, beside whatever else is there.
+ * Puts the programs on a port's tc hooks, beside whatever else is there.
  *
  * The filter's handle says which instance it belongs to, and whether we made the qdisc. So a shim
  * can clear up after one that was killed, with no file to remember it by.
@@ -13,6 +13,7 @@
 #include <bpf/libbpf.h>
 #include <linux/pkt_sched.h>
 #include <netlink/route/classifier.h>
+#include <netlink/route/qdisc.h>
 
 #include "asic-shim/emu/emu.h"
 
@@ -49,6 +50,23 @@ static bool has_filters(uint32_t ifindex, uint32_t direction)
 	return found;
 }
 
+static bool has_clsact(uint32_t ifindex)
+{
+	struct nl_sock *socket = nl_socket_alloc();
+	struct rtnl_qdisc *qdisc = NULL;
+	struct nl_cache *qdiscs = NULL;
+	bool found;
+
+	if (socket && !nl_connect(socket, NETLINK_ROUTE) &&
+	    !rtnl_qdisc_alloc_cache(socket, &qdiscs))
+		qdisc = rtnl_qdisc_get_by_parent(qdiscs, ifindex, TC_H_CLSACT);
+	found = qdisc && !strcmp(rtnl_tc_get_kind(TC_CAST(qdisc)), "clsact");
+	rtnl_qdisc_put(qdisc);
+	nl_cache_free(qdiscs);
+	nl_socket_free(socket);
+	return found;
+}
+
 static void remove_qdisc_if_empty(uint32_t ifindex)
 {
 	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS | BPF_TC_EGRESS);
@@ -66,14 +84,15 @@ static bool is_our_program(uint32_t id)
 
 	if (fd < 0)
 		return false;
-	ours = !bpf_obj_get_info_by_fd(fd, &info, &size) && !strcmp(info.name, EMU_PROGRAM_NAME);
+	ours = !bpf_obj_get_info_by_fd(fd, &info, &size) &&
+	       (!strcmp(info.name, EMU_PROGRAM_NAME) || !strcmp(info.name, EMU_STAMP_NAME));
 	close(fd);
 	return ours;
 }
 
-static bool remove_filter(uint32_t ifindex, uint32_t handle)
+static bool remove_filter(uint32_t ifindex, enum bpf_tc_attach_point point, uint32_t handle)
 {
-	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS);
+	struct bpf_tc_hook hook = hook_of(ifindex, point);
 	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = handle, .priority = FILTER_PRIORITY);
 
 	if (bpf_tc_query(&hook, &filter) || !is_our_program(filter.prog_id))
@@ -84,10 +103,22 @@ static bool remove_filter(uint32_t ifindex, uint32_t handle)
 
 void emu_detach(uint32_t ifindex)
 {
-	if (remove_filter(ifindex, instance_handle | HANDLE_OWNS_QDISC))
+	remove_filter(ifindex, BPF_TC_EGRESS, instance_handle);
+	if (remove_filter(ifindex, BPF_TC_INGRESS, instance_handle | HANDLE_OWNS_QDISC))
 		remove_qdisc_if_empty(ifindex);
 	else
-		remove_filter(ifindex, instance_handle);
+		remove_filter(ifindex, BPF_TC_INGRESS, instance_handle);
+}
+
+/* An "ingress" qdisc has no egress hook. Only the pipeline's own packets are timed then. */
+static void attach_stamp(uint32_t ifindex)
+{
+	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_EGRESS);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = emu.stamp_fd, .handle = instance_handle,
+		    .priority = FILTER_PRIORITY);
+
+	if (has_clsact(ifindex))
+		bpf_tc_attach(&hook, &filter);
 }
 
 int emu_attach(uint32_t ifindex)
@@ -102,6 +133,8 @@ int emu_attach(uint32_t ifindex)
 	if (!error)
 		filter.handle |= HANDLE_OWNS_QDISC;
 	error = bpf_tc_attach(&hook, &filter);
+	if (!error)
+		attach_stamp(ifindex);
 	if (error && (filter.handle & HANDLE_OWNS_QDISC))
 		remove_qdisc_if_empty(ifindex);
 	return error;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "asic-shim/emu/emu.h"
+#include "asic-shim/qdisc.h"
 #include "core/capacity.h"
 
 /* Groups share one pool of next hops, with room for this many each on average. */
@@ -20,6 +21,7 @@ static int emu_open(const struct backend_config *config)
 
 static void emu_close(void)
 {
+	emu_set_timing(false, 0);
 	emu_ports_close();
 	emu_groups_close();
 	emu_program_unload();
@@ -38,6 +40,18 @@ static void emu_set_bypass(bool bypass)
 static void emu_set_hash_seed(uint32_t seed)
 {
 	EMU_SHARED(emu.state->hash_seed) = seed;
+}
+
+static void emu_set_spray(struct backend_spray spray)
+{
+	uint64_t dscps = spray.any_dscp ? UINT64_MAX : 1ULL << spray.dscp;
+
+	EMU_SHARED(emu.state->spray_dscps) = spray.enabled ? dscps : 0;
+}
+
+static void emu_set_careful_moves(bool careful)
+{
+	EMU_SHARED(emu.state->careful_moves) = careful;
 }
 
 const struct backend emu_backend = {
@@ -67,4 +81,12 @@ const struct backend emu_backend = {
 	.dropped_packets = emu_dropped_packets,
 	.port_set_class = emu_port_set_class,
 	.group_set_standby = emu_group_set_standby,
+	.port_loads = qdisc_read_loads,
+	.set_timing = emu_set_timing,
+	.port_latency = emu_port_latency,
+	.captures_take = emu_captures_take,
+	.set_spray = emu_set_spray,
+	.group_set_splits = emu_group_set_splits,
+	.set_careful_moves = emu_set_careful_moves,
+	.member_set_delay = emu_member_set_delay,
 };

@@ -7,6 +7,7 @@
 #include "asic-shim/emu/layout.h"
 
 #define EMU_PROGRAM_NAME "weft_forward"
+#define EMU_STAMP_NAME "weft_stamp"
 
 extern const struct backend emu_backend;
 
@@ -14,6 +15,8 @@ extern const struct backend emu_backend;
 struct emu_program {
 	int forward_fd;
 	int trace_fd;
+	int stamp_fd;
+	int depart_fd;
 
 	int ports_fd;
 	int port_counters_fd;
@@ -21,11 +24,13 @@ struct emu_program {
 	int neighbors_fd;
 	int routes_fd;
 	int groups_fd;
+	int captures_fd;
 
 	struct emu_switch *state;
 	struct emu_rule_bank *rule_banks;
 	struct emu_bucket *buckets;
 	struct emu_nexthop *nexthops;
+	struct emu_port_queue *port_queues;
 	struct emu_trace *trace;
 };
 
@@ -55,6 +60,13 @@ int emu_port_set_class(uint32_t ifindex, struct backend_port_class port_class);
 void emu_port_remove(uint32_t ifindex);
 void emu_ports_close(void);
 struct backend_port_counters emu_port_counters(uint32_t ifindex);
+/* NULL unless the port is served. */
+const struct emu_port_queue *emu_port_queue(uint32_t ifindex);
+
+/* timing.c */
+int emu_set_timing(bool enabled, uint64_t capture_ns);
+struct backend_port_latency emu_port_latency(uint32_t ifindex);
+uint64_t emu_captures_take(void (*take)(const struct backend_capture *capture));
 
 /* tables.c */
 int emu_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN]);
@@ -74,6 +86,8 @@ struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
 		    uint64_t move_gap_ns);
 int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id);
+int emu_group_set_splits(struct backend_group *group, const struct weft_splits *splits);
+void emu_member_set_delay(struct backend_group *group, size_t member, uint64_t delay_ns);
 void emu_group_read(struct backend_group *group, struct backend_bucket *buckets);
 struct backend_counter emu_member_counter(struct backend_group *group, size_t member);
 void emu_group_destroy(struct backend_group *group);

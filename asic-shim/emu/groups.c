@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 
 #include "asic-shim/emu/emu.h"
+#include "asic-shim/emu/gap.h"
 #include "asic-shim/emu/pool.h"
 #include "core/buckets.h"
 
@@ -73,6 +74,11 @@ static uint16_t member_of(uint32_t nexthop)
 	return nexthop == EMU_NO_NEXTHOP ? WEFT_NO_MEMBER : emu.nexthops[nexthop].member;
 }
 
+static size_t slot_count(const struct backend_group *group)
+{
+	return group->entry.size + (group->count > 1 ? WEFT_SPLITS : 0);
+}
+
 static int publish(const struct backend_group *group)
 {
 	return group->written
@@ -87,12 +93,44 @@ int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id)
 	return publish(group);
 }
 
+/* A flow that changes slots must not find a gap there that it has not had. */
+static void carry_over_gap(struct emu_bucket *to, const struct emu_bucket *from)
+{
+	if (from->last_used_ns <= to->last_used_ns)
+		return;
+	EMU_SHARED(to->last_used_ns) = from->last_used_ns;
+	EMU_SHARED(to->longest_gap_ns) = from->longest_gap_ns;
+}
+
+int emu_group_set_splits(struct backend_group *group, const struct weft_splits *splits)
+{
+	struct emu_bucket *live = &emu.buckets[group->entry.first_bucket];
+	uint32_t size = group->entry.size;
+
+	for (size_t i = 0; group->written && i < WEFT_SPLITS; i++) {
+		uint32_t old = group->entry.splits.hashes[i], new = splits->hashes[i];
+
+		if (old && old != new)
+			carry_over_gap(&live[old % size], &live[size + i]);
+		if (new &&old != new)
+			carry_over_gap(&live[size + i], &live[new % size]);
+	}
+	group->entry.splits = *splits;
+	return publish(group);
+}
+
+void emu_member_set_delay(struct backend_group *group, size_t member, uint64_t delay_ns)
+{
+	EMU_SHARED(emu.nexthops[group->nexthops[member]].remote_delay_ns) =
+		delay_ns < UINT32_MAX ? delay_ns : UINT32_MAX;
+}
+
 int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
 		    uint64_t move_gap_ns)
 {
 	struct emu_bucket *live = &emu.buckets[group->entry.first_bucket];
 
-	for (size_t i = 0; i < group->entry.size; i++) {
+	for (size_t i = 0; i < slot_count(group); i++) {
 		const struct backend_bucket *bucket = &buckets[i];
 
 		if (!group->written)
@@ -113,13 +151,25 @@ int emu_group_write(struct backend_group *group, const struct backend_bucket *bu
 	return publish(group);
 }
 
+static uint64_t gap_needed_ns(const struct backend_group *group, const struct emu_bucket *bucket)
+{
+	const struct emu_nexthop *from = &emu.nexthops[bucket->nexthop];
+	const struct emu_port_queue *queue = NULL;
+
+	if (emu.state->careful_moves && bucket->nexthop != bucket->target)
+		queue = emu_port_queue(from->address.ifindex);
+	return queue ? emu_careful_gap_ns(bucket, group->entry.move_gap_ns, from, queue)
+		     : group->entry.move_gap_ns;
+}
+
 void emu_group_read(struct backend_group *group, struct backend_bucket *buckets)
 {
 	struct emu_bucket *live = &emu.buckets[group->entry.first_bucket];
 	uint64_t now_ns = monotonic_ns();
 
-	for (size_t i = 0; i < group->entry.size; i++) {
-		uint32_t nexthop = emu_bucket_nexthop(&live[i], group->entry.move_gap_ns, now_ns);
+	for (size_t i = 0; i < slot_count(group); i++) {
+		uint32_t nexthop =
+			emu_bucket_nexthop(&live[i], gap_needed_ns(group, &live[i]), now_ns);
 
 		/* The data path makes a move only when a packet comes. */
 		if (nexthop == live[i].target && nexthop != live[i].nexthop)
@@ -131,6 +181,7 @@ void emu_group_read(struct backend_group *group, struct backend_bucket *buckets)
 			.last_used_ns = live[i].last_used_ns,
 			.packets = live[i].packets,
 			.bytes = live[i].bytes,
+			.last_hash = live[i].last_hash,
 		};
 	}
 }

@@ -8,6 +8,7 @@
 #define EMU_MAX_PORTS 4096
 #define EMU_NO_NEXTHOP 0
 #define EMU_MAX_STANDBYS 8
+#define EMU_CAPTURE_BYTES 150
 
 /* For words that one side changes while the other reads them. */
 #define EMU_SHARED(word) (*(volatile __typeof__(word) *)&(word))
@@ -50,12 +51,18 @@ struct emu_switch {
 	uint32_t hash_seed;
 	uint32_t bypass;
 	uint32_t rule_bank;
+	uint64_t spray_dscps; /* a bit for each */
+	uint64_t capture_ns;
+	uint64_t lost_captures;
+	uint32_t timing;
+	uint32_t stamps_made;
+	uint32_t careful_moves;
 };
 
 struct emu_port {
 	uint32_t table;
 	uint32_t mtu;
-	uint32_t counters; /* index into port_counters */
+	uint32_t counters; /* index into port_counters and port_queues */
 	uint32_t class_id;
 	uint8_t mac[6];
 	bool skip_rules;
@@ -65,6 +72,35 @@ struct emu_port_counters {
 	uint64_t received_packets;
 	uint64_t sent_packets;
 	uint64_t sent_bytes;
+};
+
+/* What has been seen leaving a port's queue. */
+struct emu_port_queue {
+	uint64_t bytes;
+	uint64_t timed_packets;
+	uint64_t total_latency_ns;
+	/* Of the latest packet that was timed. */
+	uint64_t last_ingress_ns;
+	uint64_t last_latency_ns;
+};
+
+/* Kept for a packet while it is queued. */
+struct emu_stamp {
+	uint64_t ingress_ns;
+	uint32_t mark;
+	uint32_t in_ifindex;
+	uint32_t out_ifindex;
+	uint32_t port_bytes; /* the low half of the queue's count */
+};
+
+struct emu_capture {
+	uint64_t time_ns;
+	uint64_t latency_ns;
+	uint32_t in_ifindex;
+	uint32_t out_ifindex;
+	uint32_t queue_bytes;
+	uint32_t length;
+	uint8_t header[EMU_CAPTURE_BYTES];
 };
 
 struct emu_neighbor {
@@ -105,12 +141,14 @@ struct emu_group {
 	uint64_t move_gap_ns;
 	uint32_t standby_class_id;
 	bool has_standby;
+	struct weft_splits splits;
 };
 
 /* One for each member of each group, so that counts stay exact when a bucket moves. */
 struct emu_nexthop {
 	struct weft_nexthop address;
 	uint32_t member;
+	uint32_t remote_delay_ns;
 	uint64_t packets;
 	uint64_t bytes;
 };
@@ -122,6 +160,9 @@ struct emu_bucket {
 	uint64_t last_used_ns;
 	uint64_t packets;
 	uint64_t bytes;
+	uint32_t last_hash;
+	uint32_t longest_gap_ns; /* of late */
+	uint32_t spray_turn;	 /* the group's, in its first bucket */
 };
 
 /* How far the lookup got with a packet. */
@@ -135,25 +176,12 @@ struct emu_decision {
 	struct weft_nexthop nexthop;
 	bool has_rule;
 	bool has_route;
+	bool sprayed;
 };
 
 struct emu_trace {
 	struct emu_port ingress;
 	struct emu_decision decision;
 };
-
-/*
- * The next hop for a packet at now_ns. A bucket without packets has only its parent's
- * last_used_ns, and its flows may have gone on there since, so that shows no gap.
- */
-WEFT_INLINE uint32_t emu_bucket_nexthop(const struct emu_bucket *bucket, uint64_t move_gap_ns,
-					uint64_t now_ns)
-{
-	uint32_t nexthop = EMU_SHARED(bucket->nexthop), target = EMU_SHARED(bucket->target);
-
-	if (nexthop == target || now_ns >= bucket->deadline_ns)
-		return target;
-	return bucket->packets && now_ns >= bucket->last_used_ns + move_gap_ns ? target : nexthop;
-}
 
 #endif

@@ -24,6 +24,7 @@ static void clear_counters(uint32_t slot)
 	int cpus = libbpf_num_possible_cpus();
 	void *zeros;
 
+	emu.port_queues[slot] = (struct emu_port_queue){ 0 };
 	if (cpus <= 0)
 		return;
 	zeros = must_calloc(cpus, sizeof(struct emu_port_counters));
@@ -93,6 +94,13 @@ void emu_ports_close(void)
 	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
 		if (owners[slot])
 			emu_port_remove(owners[slot]);
+}
+
+const struct emu_port_queue *emu_port_queue(uint32_t ifindex)
+{
+	int slot = ifindex ? slot_of(ifindex) : -1;
+
+	return slot < 0 ? NULL : &emu.port_queues[slot];
 }
 
 struct backend_port_counters emu_port_counters(uint32_t ifindex)

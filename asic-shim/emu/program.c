@@ -11,7 +11,7 @@
 #include "asic-shim/emu/emu.h"
 #include "asic-shim/system.h"
 
-#define MAPPED_ARRAYS 5
+#define MAPPED_ARRAYS 6
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -76,6 +76,9 @@ static int load(const struct backend_config *config, uint32_t nexthops)
 	emu.forward_fd =
 		bpf_program__fd(bpf_object__find_program_by_name(object, EMU_PROGRAM_NAME));
 	emu.trace_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "weft_trace"));
+	emu.stamp_fd = bpf_program__fd(bpf_object__find_program_by_name(object, EMU_STAMP_NAME));
+	emu.depart_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "weft_depart"));
+	emu.captures_fd = bpf_map__fd(map_named("captures"));
 	emu.ports_fd = bpf_map__fd(map_named("ports"));
 	emu.port_counters_fd = bpf_map__fd(map_named("port_counters"));
 	emu.verdicts_fd = bpf_map__fd(map_named("verdicts"));
@@ -86,6 +89,7 @@ static int load(const struct backend_config *config, uint32_t nexthops)
 	emu.rule_banks = map_array("rule_banks");
 	emu.buckets = map_array("buckets");
 	emu.nexthops = map_array("nexthops");
+	emu.port_queues = map_array("port_queues");
 	emu.trace = map_array("trace");
 	return mapping_count == MAPPED_ARRAYS ? 0 : -ENOMEM;
 }

@@ -81,6 +81,7 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 		.has_rule = decision->has_rule,
 		.has_route = decision->has_route,
 		.dropped = run.retval != EMU_FORWARD && run.retval < EMU_FIRST_PUNT,
+		.sprayed = decision->sprayed,
 		.rule_id = decision->rule_id,
 		.table = decision->table,
 		.class_id = decision->class_id,

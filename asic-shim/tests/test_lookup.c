@@ -2,6 +2,7 @@
 /* Rules, routes, groups and buckets in the pipeline. */
 #include <netinet/in.h>
 
+#include "asic-shim/emu/gap.h"
 #include "asic-shim/system.h"
 #include "asic-shim/tests/rig.h"
 
@@ -117,7 +118,7 @@ static void test_the_bucket_is_that_of_cores_hash(void **state)
 /* Puts every bucket on port 1, on its way to port 2. */
 static void start_move(uint64_t gap_ns, uint64_t deadline_ns)
 {
-	struct backend_bucket buckets[RIG_BUCKETS];
+	struct backend_bucket buckets[RIG_SLOTS] = { 0 };
 
 	for (size_t i = 0; i < RIG_BUCKETS; i++)
 		buckets[i] = (struct backend_bucket){ .target = 1,
@@ -129,7 +130,7 @@ static void start_move(uint64_t gap_ns, uint64_t deadline_ns)
 static void test_a_bucket_moves_in_a_gap_or_at_its_deadline(void **state)
 {
 	struct weft_flow flow = rig_flow(WEFT_IPV4);
-	struct backend_bucket buckets[RIG_BUCKETS];
+	struct backend_bucket buckets[RIG_SLOTS];
 	const struct backend_bucket *used = &buckets[weft_flow_hash(&flow, 0) % RIG_BUCKETS];
 
 	start_move(HOUR_NS, UINT64_MAX);
@@ -169,6 +170,102 @@ static void test_a_trace_changes_nothing(void **state)
 	assert_false(emu_neighbor_take_hit(&neighbor));
 }
 
+static void test_port_class_rules_and_standbys(void **state)
+{
+	static const struct {
+		struct backend_port_class port_class;
+		uint8_t dscp;
+		uint32_t port; /* 0 if dropped */
+	} cases[] = {
+		{ { 1, false }, 0, 1 },	 /* the port's class */
+		{ { 1, false }, 26, 2 }, /* a rule's */
+		{ { 1, false }, 27, 1 }, /* a rule with class 0 */
+		{ { 1, true }, 26, 1 },	 /* rules skipped */
+		{ { 3, false }, 0, 2 },	 /* by 4 to 2 */
+		{ { 5, false }, 0, 0 },	 /* its own standby */
+	};
+	const struct weft_rule rules[] = {
+		{ .fields = WEFT_FIELD_DSCP, .dscp = 26, .class_id = 2 },
+		{ .fields = WEFT_FIELD_DSCP, .dscp = 27 },
+	};
+	struct weft_flow flow = rig_flow(WEFT_IPV6);
+
+	emu_rules_set(rules, COUNT(rules));
+	rig_single_group(1, 1, 1);
+	rig_single_group(1, 2, 2);
+	emu_group_set_standby(rig_single_group(1, 3, 0), &(uint32_t){ 4 });
+	emu_group_set_standby(rig_single_group(1, 4, 0), &(uint32_t){ 2 });
+	emu_group_set_standby(rig_single_group(1, 5, 0), &(uint32_t){ 5 });
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		assert_int_equal(emu_port_set_class(RIG_INGRESS, cases[i].port_class), 0);
+		flow.dscp = cases[i].dscp;
+		assert_int_equal(rig_port_taken(&flow), cases[i].port);
+	}
+	assert_int_equal(emu_dropped_packets(), 1);
+}
+
+static void test_a_split_slot_takes_one_flow_of_its_bucket(void **state)
+{
+	struct weft_flow flow = rig_flow(WEFT_IPV4), other = flow;
+	uint32_t hash = weft_flow_hash(&flow, 0), member = hash % RIG_MEMBERS;
+	struct backend_bucket buckets[RIG_SLOTS], *slot = &buckets[RIG_BUCKETS + 2];
+
+	do
+		other.dest_qp++;
+	while (weft_flow_hash(&other, 0) % RIG_BUCKETS != hash % RIG_BUCKETS);
+	emu_group_read(rig_group, buckets);
+	slot->member = slot->target = (member + 1) % RIG_MEMBERS;
+	slot->place = true;
+	emu_group_write(rig_group, buckets, 0);
+	emu_group_set_splits(rig_group, &(struct weft_splits){ .hashes[2] = hash });
+
+	assert_int_equal(rig_port_taken(&flow), 1 + slot->member);
+	assert_int_equal(rig_port_taken(&other), 1 + member);
+	emu_group_read(rig_group, buckets);
+	assert_true(slot->packets == 1 && slot->last_hash == hash);
+}
+
+static void test_spraying_visits_every_bucket_in_turn(void **state)
+{
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+	size_t taken[1 + RIG_MEMBERS] = { 0 };
+
+	emu_backend.set_spray((struct backend_spray){ .enabled = true, .dscp = flow.dscp });
+	for (size_t i = 0; i < RIG_BUCKETS; i++)
+		taken[rig_port_taken(&flow)]++;
+	for (size_t port = 1; port <= RIG_MEMBERS; port++)
+		assert_int_equal(taken[port], RIG_BUCKETS / RIG_MEMBERS);
+	flow.dscp++;
+	assert_int_equal(rig_port_taken(&flow), rig_port_taken(&flow));
+}
+
+static void test_a_careful_gap_outlasts_every_queue(void **state)
+{
+	static const struct {
+		uint32_t remote_ns, longest_gap_ns;
+		struct emu_port_queue queue;
+		uint64_t gap_ns;
+	} cases[] = {
+		{ 0, 0, { 0 }, 500 },
+		{ 40,
+		  0,
+		  { .timed_packets = 1, .last_ingress_ns = 9000, .last_latency_ns = 3 },
+		  543 },
+		{ 0, 4000, { 0 }, 2000 },
+		/* Its last packet has not left yet. */
+		{ 0, 0, { .timed_packets = 1, .last_ingress_ns = 8999 }, 500 + EMU_LONG_IDLE_NS },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct emu_bucket bucket = { .last_used_ns = 9000,
+					     .longest_gap_ns = cases[i].longest_gap_ns };
+		struct emu_nexthop from = { .remote_delay_ns = cases[i].remote_ns };
+
+		assert_int_equal(emu_careful_gap_ns(&bucket, 500, &from, &cases[i].queue),
+				 cases[i].gap_ns);
+	}
+}
+
 #define rig_test(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
 
 int main(void)
@@ -180,6 +277,10 @@ int main(void)
 		rig_test(test_the_bucket_is_that_of_cores_hash),
 		rig_test(test_a_bucket_moves_in_a_gap_or_at_its_deadline),
 		rig_test(test_a_trace_changes_nothing),
+		rig_test(test_port_class_rules_and_standbys),
+		rig_test(test_a_split_slot_takes_one_flow_of_its_bucket),
+		rig_test(test_spraying_visits_every_bucket_in_turn),
+		cmocka_unit_test(test_a_careful_gap_outlasts_every_queue),
 	};
 
 	rig_require_root();

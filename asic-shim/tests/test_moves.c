@@ -10,10 +10,12 @@
 #define FORCE 5000
 
 static struct backend_bucket buckets[SIZE];
+static bool heavy[SIZE];
 
 /* Equal shares, all busy. */
 static int fill(void **state)
 {
+	memset(heavy, 0, sizeof(heavy));
 	for (size_t i = 0; i < SIZE; i++)
 		buckets[i] = (struct backend_bucket){ .member = i % MEMBERS,
 						      .target = i % MEMBERS,
@@ -28,8 +30,8 @@ static void plan(uint64_t now_ns, uint64_t a, uint64_t b, uint64_t c, uint64_t d
 	uint64_t weights[] = { a, b, c, d };
 	bool usable[] = { a, b, c, d };
 
-	moves_plan(buckets, SIZE, &(struct moves_goal){ MEMBERS, weights, usable, GAP, FORCE },
-		   now_ns);
+	moves_plan(buckets, SIZE,
+		   &(struct moves_goal){ MEMBERS, weights, usable, GAP, FORCE, heavy }, now_ns);
 }
 
 static size_t moving(void)
@@ -92,6 +94,20 @@ static void test_only_a_dead_members_buckets_move_and_at_once(void **state)
 	assert_true(buckets[0].place);
 }
 
+static void test_a_heavy_bucket_stays_where_placement_wants_it(void **state)
+{
+	heavy[0] = heavy[4] = true;
+	buckets[4].target = 3;
+	buckets[4].deadline_ns = MOVES_NEVER;
+	plan(NOW, 2, 5, 5, 4);
+	assert_true(buckets[0].member == 0 && buckets[0].target == 0);
+	assert_true(buckets[4].target == 3 && buckets[4].deadline_ns == MOVES_NEVER);
+	assert_int_not_equal(buckets[8].target, 0);
+
+	plan(NOW, 0, 5, 5, 4);
+	assert_true(buckets[0].member != 0 && buckets[4].member == 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +116,7 @@ int main(void)
 		cmocka_unit_test_setup(test_a_retargeted_bucket_keeps_its_deadline, fill),
 		cmocka_unit_test_setup(test_a_move_no_longer_needed_is_called_off, fill),
 		cmocka_unit_test_setup(test_only_a_dead_members_buckets_move_and_at_once, fill),
+		cmocka_unit_test_setup(test_a_heavy_bucket_stays_where_placement_wants_it, fill),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,6 +73,7 @@ class Client:
         self.socket.connect(str(path))
         self.input = self.socket.makefile("rb")
         self.sequence = 0
+        self.reports = []
         if version is not None:
             self.send(hello=pb.Hello(version=version, software="test"))
         self.hello = self.receive().hello
@@ -92,12 +93,23 @@ class Client:
             return None
         return pb.Message.FromString(self.input.read(struct.unpack("!I", length)[0]))
 
+    def answer(self):
+        """The next message that is not a report."""
+        while (message := self.receive()).HasField("report"):
+            self.reports.append(message.report)
+        return message
+
+    def reported(self, part):
+        """Each report of "links" or "hosts" so far."""
+        self.status()
+        return [getattr(report, part) for report in self.reports if report.HasField(part)]
+
     def attempt(self, *changes, **flags):
         """Sends a batch, and returns the reason for each change that failed, by its index."""
         self.sequence += 1
         raw = [c if isinstance(c, bytes) else c.SerializeToString() for c in changes]
         self.send(batch=pb.Batch(sequence=self.sequence, changes=raw, **flags))
-        ack = self.receive().ack
+        ack = self.answer().ack
         assert ack.sequence == self.sequence
         return {failure.index: failure.reason for failure in ack.failures}
 
@@ -109,7 +121,7 @@ class Client:
 
     def query(self, **fields):
         self.send(query=pb.Query(id=77, **fields))
-        reply = self.receive().reply
+        reply = self.answer().reply
         assert reply.id == 77
         return reply
 

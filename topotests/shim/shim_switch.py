@@ -192,6 +192,10 @@ class Switch:
         wait_for(lambda: {p.ifindex: p.up for p in self.zebra.status().ports}[ifindex(number)]
                  == (state == "up"), f"p{number} to be {state}")
 
+    def shape(self, number, bytes_per_s, limit=200_000):
+        self.inside.run(f"tc qdisc replace dev p{number} root tbf rate {bytes_per_s}bps "
+                        f"burst 3000 limit {limit}")
+
     def send(self, flows, expect=None, **packet):
         """Sends a packet of each flow, and returns the uplink by which each one left."""
         flows = range(flows) if isinstance(flows, int) else flows

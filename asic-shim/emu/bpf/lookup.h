@@ -4,12 +4,16 @@
 #define WEFT_EMU_LOOKUP_H
 
 #include "asic-shim/emu/bpf/packet.h"
+#include "asic-shim/emu/gap.h"
+
+/* A prime, so that every bucket has its turn, and far enough to break up a member's runs. */
+#define SPRAY_STRIDE 4253
 
 struct lookup {
 	struct emu_decision decision;
 	uint64_t now_ns;
 	uint32_t hash;
-	/* NULL on a connected route. */
+	/* NULL on a connected route, and the bucket also for a sprayed packet. */
 	struct emu_bucket *bucket;
 	struct emu_nexthop *nexthop;
 };
@@ -73,20 +77,52 @@ WEFT_INLINE const struct emu_group *lookup_group(struct emu_decision *decision, 
 	return group;
 }
 
+WEFT_INLINE uint64_t gap_needed_ns(const struct emu_group *group, const struct emu_bucket *bucket)
+{
+	const struct emu_switch *state = map_at(&switch_state, 0);
+	const struct emu_nexthop *from = map_at(&nexthops, bucket->nexthop);
+	const struct emu_port *port = from ? map_at(&ports, from->address.ifindex) : NULL;
+	const struct emu_port_queue *queue = port ? map_at(&port_queues, port->counters) : NULL;
+
+	if (!state || !state->careful_moves || !from || !queue)
+		return group->move_gap_ns;
+	return emu_careful_gap_ns(bucket, group->move_gap_ns, from, queue);
+}
+
 WEFT_INLINE uint32_t lookup_bucket(const struct emu_group *group, struct lookup *lookup, bool real)
 {
 	struct emu_bucket *bucket;
 	uint32_t nexthop;
 
-	lookup->decision.bucket = lookup->hash % group->size;
+	lookup->decision.bucket = weft_flow_slot(&group->splits, group->size, lookup->hash);
 	bucket = lookup->bucket = map_at(&buckets, group->first_bucket + lookup->decision.bucket);
 	if (!bucket)
 		return EMU_NO_NEXTHOP;
+	nexthop = EMU_SHARED(bucket->nexthop);
+	if (nexthop == EMU_SHARED(bucket->target))
+		return nexthop;
 
-	nexthop = emu_bucket_nexthop(bucket, group->move_gap_ns, lookup->now_ns);
-	if (real && nexthop != bucket->nexthop && nexthop == EMU_SHARED(bucket->target))
+	nexthop = emu_bucket_nexthop(bucket, gap_needed_ns(group, bucket), lookup->now_ns);
+	if (real && nexthop == EMU_SHARED(bucket->target))
 		bucket->nexthop = nexthop;
 	return nexthop;
+}
+
+/* Sprayed packets have no order to keep, so they neither wait for a gap nor close one. */
+WEFT_INLINE uint32_t spray_bucket(const struct emu_group *group, struct lookup *lookup, bool real)
+{
+	struct emu_bucket *first = map_at(&buckets, group->first_bucket);
+	const struct emu_bucket *bucket;
+	uint32_t turn;
+
+	if (!first)
+		return EMU_NO_NEXTHOP;
+	turn = (first->spray_turn + SPRAY_STRIDE) % group->size;
+	if (real)
+		first->spray_turn = turn;
+	lookup->decision.bucket = turn;
+	bucket = map_at(&buckets, group->first_bucket + turn);
+	return bucket ? EMU_SHARED(bucket->target) : EMU_NO_NEXTHOP;
 }
 
 WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
@@ -98,12 +134,14 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 	bool may_punt = false;
 
 	lookup->hash = weft_flow_hash(flow, state->hash_seed);
+	decision->sprayed = state->spray_dscps >> (flow->dscp & 63) & 1;
 	for (int standbys = 0; standbys <= EMU_MAX_STANDBYS; standbys++) {
 		const struct emu_group *group = lookup_group(decision, class_id);
 
 		if (!group)
 			return EMU_PUNT_NO_GROUP;
-		nexthop = lookup_bucket(group, lookup, real);
+		nexthop = decision->sprayed ? spray_bucket(group, lookup, real)
+					    : lookup_bucket(group, lookup, real);
 		may_punt |= decision->group_class_id == WEFT_DEFAULT_CLASS;
 		if (nexthop != EMU_NO_NEXTHOP || !group->has_standby)
 			break;

@@ -86,6 +86,28 @@ struct {
 	__type(value, struct emu_trace);
 } trace SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, EMU_MAX_PORTS);
+	__type(key, uint32_t);
+	__type(value, struct emu_port_queue);
+} port_queues SEC(".maps");
+
+#define STAMPS 65536
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, STAMPS);
+	__type(key, uint32_t);
+	__type(value, struct emu_stamp);
+} stamps SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 256 * 1024);
+} captures SEC(".maps");
+
 WEFT_INLINE void *map_at(void *map, uint32_t index)
 {
 	return bpf_map_lookup_elem(map, &index);

@@ -3,11 +3,13 @@
  * The emulated ASIC, on each port's tc ingress hook. A packet is forwarded, dropped, or punted:
  * left as it came, for the kernel.
  */
+#include <linux/if_packet.h>
 #include <linux/pkt_cls.h>
 
 #include "asic-shim/emu/bpf/egress.h"
 #include "asic-shim/emu/bpf/lookup.h"
 #include "asic-shim/emu/bpf/network.h"
+#include "asic-shim/emu/bpf/timing.h"
 #include "asic-shim/emu/bpf/transport.h"
 
 char program_license[] SEC("license") = "GPL";
@@ -68,13 +70,17 @@ WEFT_INLINE void count_sent(const struct lookup *lookup, const struct egress *eg
 	}
 	if (!egress->neighbor->hit)
 		egress->neighbor->hit = 1;
-	if (!lookup->bucket || !lookup->nexthop)
+	if (lookup->nexthop) {
+		__sync_fetch_and_add(&lookup->nexthop->packets, packets);
+		__sync_fetch_and_add(&lookup->nexthop->bytes, bytes);
+	}
+	if (!lookup->bucket)
 		return;
+	emu_note_gap(lookup->bucket, lookup->now_ns);
 	lookup->bucket->last_used_ns = lookup->now_ns;
+	lookup->bucket->last_hash = lookup->hash;
 	__sync_fetch_and_add(&lookup->bucket->packets, packets);
 	__sync_fetch_and_add(&lookup->bucket->bytes, bytes);
-	__sync_fetch_and_add(&lookup->nexthop->packets, packets);
-	__sync_fetch_and_add(&lookup->nexthop->bytes, bytes);
 }
 
 SEC("tc")
@@ -100,6 +106,7 @@ int weft_forward(struct __sk_buff *skb)
 		if (!rewrite(skb, &packet, egress.port, egress.neighbor))
 			return TC_ACT_SHOT;
 		count_sent(&lookup, &egress, packets, skb->len);
+		timing_stamp(skb, lookup.decision.nexthop.ifindex, egress.port, lookup.now_ns);
 		return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
 	}
 
@@ -108,6 +115,29 @@ int weft_forward(struct __sk_buff *skb)
 		*count += packets;
 	/* Unlike TC_ACT_OK, this lets any later filter see the packet. */
 	return verdict < EMU_FIRST_PUNT ? TC_ACT_SHOT : TC_ACT_UNSPEC;
+}
+
+/* On each port's egress hook, for the packets that the kernel forwards or sends itself. */
+SEC("tc")
+int weft_stamp(struct __sk_buff *skb)
+{
+	const struct emu_port *port = skb->mark ? NULL : map_at(&ports, skb->ifindex);
+
+	if (port)
+		timing_stamp(skb, skb->ifindex, port, bpf_ktime_get_ns());
+	return TC_ACT_UNSPEC;
+}
+
+/* The filter of a packet socket, which is given nothing to read. */
+SEC("socket")
+int weft_depart(struct __sk_buff *skb)
+{
+	const struct emu_port *port =
+		skb->pkt_type == PACKET_OUTGOING ? map_at(&ports, skb->ifindex) : NULL;
+
+	if (port)
+		timing_depart(skb, port);
+	return 0;
 }
 
 /* Never attached: the daemon runs it on a frame of its own, whose MAC addresses are zero. */

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Delayed packets: keeps the latest, and exports them to an sFlow collector. */
+#ifndef WEFT_SHIM_CAPTURE_H
+#define WEFT_SHIM_CAPTURE_H
+
+#include "asic-shim/backend.h"
+#include "asic-shim/report.h"
+
+const char *capture_check(const Weft__Capture *message);
+void capture_configure(const Weft__Capture *message, uint32_t router_id);
+void capture_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);
+
+#endif

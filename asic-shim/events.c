@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "asic-shim/events.h"
+#include "asic-shim/system.h"
+
+#define KEPT_EVENTS 128
+
+static struct {
+	Weft__Event event;
+	uint64_t time_ms;
+} latest[KEPT_EVENTS];
+static uint64_t added;
+
+void events_add(const Weft__Event *event)
+{
+	latest[added % KEPT_EVENTS].event = *event;
+	latest[added++ % KEPT_EVENTS].time_ms = monotonic_ms();
+}
+
+void events_report(struct report *report, Weft__Reply *reply)
+{
+	uint64_t now_ms = monotonic_ms();
+
+	reply->events = report_alloc(report, KEPT_EVENTS, sizeof(*reply->events));
+	for (uint64_t i = added > KEPT_EVENTS ? added - KEPT_EVENTS : 0; i < added; i++) {
+		Weft__Event *event = &latest[i % KEPT_EVENTS].event;
+
+		event->age_ms = now_ms - latest[i % KEPT_EVENTS].time_ms;
+		reply->events[reply->n_events++] = event;
+	}
+}
