@@ -34,7 +34,8 @@ static void aim(struct backend_bucket *bucket, uint16_t target, const struct mov
 		bucket->member = target;
 		bucket->place = true;
 	}
-	if (bucket->member == target)
+	/* A move that is called off keeps a deadline, or a packet could see it as overdue. */
+	if (bucket->member == target && !was_moving)
 		bucket->deadline_ns = 0;
 	else if (!was_moving || deadline_ns < bucket->deadline_ns)
 		bucket->deadline_ns = deadline_ns;

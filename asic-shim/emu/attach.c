@@ -111,13 +111,13 @@ void emu_detach(uint32_t ifindex)
 }
 
 /* An "ingress" qdisc has no egress hook. Only the pipeline's own packets are timed then. */
-static void attach_stamp(uint32_t ifindex)
+static void attach_stamp(uint32_t ifindex, bool made_qdisc)
 {
 	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_EGRESS);
 	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = emu.stamp_fd, .handle = instance_handle,
 		    .priority = FILTER_PRIORITY);
 
-	if (has_clsact(ifindex))
+	if (made_qdisc || has_clsact(ifindex))
 		bpf_tc_attach(&hook, &filter);
 }
 
@@ -134,7 +134,7 @@ int emu_attach(uint32_t ifindex)
 		filter.handle |= HANDLE_OWNS_QDISC;
 	error = bpf_tc_attach(&hook, &filter);
 	if (!error)
-		attach_stamp(ifindex);
+		attach_stamp(ifindex, filter.handle & HANDLE_OWNS_QDISC);
 	if (error && (filter.handle & HANDLE_OWNS_QDISC))
 		remove_qdisc_if_empty(ifindex);
 	return error;

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from shim_client import packed, path_set, pb, port, prefix, route, rules
-from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, UPLINKS, base_state, counts,
+from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, base_state, counts,
                          ifindex, nexthops, roce_frame, wait_for)
 
 NEVER = {"gap_us": 3_600_000_000, "force_ms": 3_600_000}
