@@ -76,9 +76,15 @@ static Weft__PathSet *copy_message(const Weft__PathSet *message)
 
 static bool has_standby(const Weft__PathSet *message)
 {
-	for (size_t i = 0; message && i < message->n_groups; i++)
-		if (message->groups[i]->standby_class_id || message->groups[i]->n_standby_weights)
+	for (size_t i = 0; message && i < message->n_groups; i++) {
+		const Weft__Group *group = message->groups[i];
+
+		if (group->standby_class_id)
 			return true;
+		for (size_t member = 0; member < group->n_standby_weights; member++)
+			if (group->standby_weights[member])
+				return true;
+	}
 	return false;
 }
 
