@@ -3,7 +3,7 @@
 
 #include "bgpd/bgp_memory.h"
 
-struct weft_communities weft_communities_of(const struct ecommunity *list)
+static struct weft_communities communities_of(const struct ecommunity *list)
 {
 	if (!list)
 		return (struct weft_communities){ 0 };
@@ -14,11 +14,16 @@ struct weft_communities weft_communities_of(const struct ecommunity *list)
 	};
 }
 
+struct weft_communities weft_attr_communities(const struct attr *attr)
+{
+	return communities_of(bgp_attr_get_ecommunity(attr));
+}
+
 struct weft_rating weft_attr_link_bandwidth(const struct attr *attr)
 {
 	const struct ecommunity *list = bgp_attr_get_ecommunity(attr);
-	struct weft_communities narrow = weft_communities_of(list);
-	struct weft_communities wide = weft_communities_of(bgp_attr_get_ipv6_ecommunity(attr));
+	struct weft_communities narrow = communities_of(list);
+	struct weft_communities wide = communities_of(bgp_attr_get_ipv6_ecommunity(attr));
 
 	return weft_rating_lowest(
 		weft_link_bandwidth_find(&narrow, list && list->disable_ieee_floating),
@@ -27,7 +32,7 @@ struct weft_rating weft_attr_link_bandwidth(const struct attr *attr)
 
 static size_t count(const struct ecommunity *list, bool (*is_kind)(const uint8_t *, size_t))
 {
-	struct weft_communities all = weft_communities_of(list);
+	struct weft_communities all = communities_of(list);
 	size_t found = 0;
 
 	for (size_t i = 0; i < all.count; i++)
@@ -50,7 +55,7 @@ static void append(struct ecommunity *list, const uint8_t *community)
 static struct ecommunity *replace(struct ecommunity *old, size_t unit_size,
 				  bool (*unwanted)(const uint8_t *, size_t), const uint8_t *added)
 {
-	struct weft_communities all = weft_communities_of(old);
+	struct weft_communities all = communities_of(old);
 	struct ecommunity *new;
 
 	if (!added && !count(old, unwanted))

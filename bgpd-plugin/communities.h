@@ -6,7 +6,8 @@
 #include "bgpd-plugin/frr.h"
 #include "core/community.h"
 
-struct weft_communities weft_communities_of(const struct ecommunity *list);
+/* The ones of 8 octets. */
+struct weft_communities weft_attr_communities(const struct attr *attr);
 
 /* The lowest valid Link Bandwidth in any of its forms. */
 struct weft_rating weft_attr_link_bandwidth(const struct attr *attr);

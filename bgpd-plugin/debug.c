@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bgpd-plugin/cli.h"
+#include "bgpd-plugin/config/cli.h"
 #include "bgpd-plugin/debug.h"
 
 #include "bgpd-plugin/debug_clippy.c"

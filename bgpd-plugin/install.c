@@ -7,17 +7,19 @@
 #include "bgpd-plugin/sets.h"
 #include "bgpd-plugin/survey.h"
 #include "bgpd-plugin/zebra_link.h"
+#include "bgpd-plugin/shapes.h"
 #include "core/flow.h"
 #include "core/weights.h"
 
 static uint64_t route_writes;
 
 /* zebra gives a recursive next hop's whole weight to each one that it resolves to. */
-static uint64_t weight_per_hop(const struct weft_survey *survey, const struct bgp_path_info *path)
+static uint64_t weight_per_hop(const struct weft_survey *survey, const struct weft_verdict *verdict,
+			       const struct bgp_path_info *path)
 {
-	for (size_t i = 0; i < survey->count; i++)
+	for (size_t i = 0; i < survey->paths.member_count; i++)
 		if (survey->entries[i].path == path)
-			return weft_bandwidth_round((double)survey->capacity[i].weight /
+			return weft_bandwidth_round((double)verdict->weights[i] /
 						    survey->entries[i].hop.resolved_count);
 	return 0;
 }
@@ -29,14 +31,16 @@ static void put_weights(struct bgp_dest *dest, struct zapi_route *route,
 	size_t count = MIN(route->nexthop_num, WEFT_SURVEY_MAX), kept = 0;
 	uint64_t weights[WEFT_SURVEY_MAX] = { 0 };
 	uint32_t reduced[WEFT_SURVEY_MAX];
-	struct weft_survey survey;
+	const struct weft_survey *survey;
+	struct weft_verdict *verdict;
 
 	if (!best || count < 2)
 		return;
-	weft_survey_take(&survey, weft_config_for_path(bgp_dest_table(dest)->bgp, best), dest,
-			 best);
-	for (size_t i = 0; i < count; i++)
-		weights[i] = weight_per_hop(&survey, paths[i]);
+	survey = weft_survey_take(dest, best, NULL);
+	verdict = weft_judge(&survey->paths);
+	for (size_t i = 0; verdict && i < count; i++)
+		weights[i] = weight_per_hop(survey, verdict, paths[i]);
+	free(verdict);
 	weft_weights_reduce(weights, count, UINT16_MAX, reduced);
 
 	/* To zebra a weight of zero means one, so such next hops must go. */
@@ -51,13 +55,14 @@ static void put_weights(struct bgp_dest *dest, struct zapi_route *route,
 		route->nexthop_num = kept;
 }
 
-static uint64_t digest_of(const struct zapi_route *route)
+static uint64_t digest_of(const struct zapi_route *route, const struct weft_tenancy *tenancy)
 {
 	uint64_t digest =
 		weft_hash_step(route->distance, (uint64_t)route->metric << 32 | route->tag);
 
 	digest = weft_hash_step(digest, (uint64_t)route->flags << 32 | route->message);
-	return weft_hash_step(digest, jhash(route->opaque.data, route->opaque.length, 0));
+	digest = weft_hash_step(digest, (uint64_t)tenancy->place.table << 32 | tenancy->place.vrf_id);
+	return weft_hash_step(digest + tenancy->closed, jhash(route->opaque.data, route->opaque.length, 0));
 }
 
 /*
@@ -82,7 +87,7 @@ static bool release_advertisement(struct bgp_dest *dest)
 static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 {
 	struct weft_set *set = state->route.set;
-	uint64_t digest = digest_of(route);
+	uint64_t digest = digest_of(route, &state->tenancy);
 
 	if (state->installed == set && release_advertisement(state->dest) &&
 	    state->installed_digest == digest)
@@ -95,17 +100,50 @@ static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 	return false;
 }
 
+/* It may have been a real route until now. */
+static void keep_out_of_zebra(struct weft_prefix_state *state, struct zapi_route *route)
+{
+	if (state->installed_digest)
+		zclient_route_send(ZEBRA_ROUTE_DELETE, zclient, route);
+	state->installed_digest = 0;
+	SET_FLAG(state->dest->flags, BGP_NODE_FIB_INSTALLED);
+	release_advertisement(state->dest);
+}
+
+static void give_to_tenant(struct weft_prefix_state *state, struct zapi_route *route)
+{
+	if (state->active && state->tenancy.place.table)
+		weft_table_put_remote(&state->in_tenant, state->tenancy.place, state->dest, route);
+	else
+		weft_table_drop_remote(&state->in_tenant);
+
+	if (state->active && state->tenancy.closed) {
+		UNSET_FLAG(route->message, ZAPI_MESSAGE_NHG);
+		route->nhgid = 0;
+		memset(&route->nexthops[0], 0, sizeof(route->nexthops[0]));
+		zapi_route_set_blackhole(route, BLACKHOLE_NULL);
+	}
+}
+
 int weft_route_add(struct bgp_dest *dest, struct zapi_route *route,
 		   struct bgp_path_info *const paths[])
 {
 	struct weft_prefix_state *state = weft_prefix_state_of(dest);
 
+	if (state && state->only_anchor) {
+		keep_out_of_zebra(state, route);
+		weft_prefix_set_installed(state, NULL);
+		return 1;
+	}
 	if (state && state->active && state->route.set && weft_zebra_is_ready()) {
 		if (name_set(state, route))
 			return 1;
+		give_to_tenant(state, route);
 	} else if (state) {
 		if (state->active)
 			put_weights(dest, route, paths);
+		give_to_tenant(state, route);
+		state->installed_digest = digest_of(route, &state->tenancy);
 		weft_prefix_set_installed(state, NULL);
 	}
 	route_writes++;
@@ -116,8 +154,11 @@ int weft_route_delete(struct bgp_dest *dest)
 {
 	struct weft_prefix_state *state = weft_prefix_state_of(dest);
 
-	if (state)
+	if (state) {
+		weft_table_drop_remote(&state->in_tenant);
+		state->installed_digest = 0;
 		weft_prefix_set_installed(state, NULL);
+	}
 	route_writes++;
 	return 0;
 }

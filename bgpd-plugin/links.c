@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/links.h"
 #include "bgpd-plugin/refresh.h"
-#include "core/bandwidth.h"
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/settings.h"
+#include "bgpd-plugin/shapes.h"
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_LINK, "Weft link");
 
@@ -13,6 +15,7 @@ struct link {
 	uint32_t epoch;
 	bool up;
 	uint64_t speed_bytes_per_s;
+	struct weft_congestion congestion, reported;
 };
 
 static int link_compare(const struct link *a, const struct link *b)
@@ -30,33 +33,62 @@ DECLARE_HASH(links, struct link, item, link_compare, link_hash);
 static struct links_head links;
 /* One counter for all, so that a new port with an old ifindex has a new epoch too. */
 static uint32_t last_epoch;
+static struct event *t_stale;
 
-static struct link *find(const struct interface *ifp)
+static struct link *find(ifindex_t ifindex)
 {
-	return links_find(&links, &(struct link){ .ifindex = ifp->ifindex });
+	return links_find(&links, &(struct link){ .ifindex = ifindex });
 }
 
-uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp)
+struct weft_member weft_member_on(const struct interface *ifp)
 {
-	if (!ifp)
-		return 0;
-	if (ifp->bandwidth)
-		return ifp->bandwidth * WEFT_BYTES_PER_MBIT;
-	return ifp->speed == UINT32_MAX ? 0 : ifp->speed * WEFT_BYTES_PER_MBIT;
+	const struct link *link = find(ifp->ifindex);
+
+	return (struct weft_member){
+		.nexthop.ifindex = ifp->ifindex,
+		.vrf_id = ifp->vrf->vrf_id,
+		.epoch = link ? link->epoch : 0,
+	};
 }
 
-uint32_t weft_link_epoch(const struct interface *ifp)
+struct weft_link weft_link_of(const struct weft_member *member)
 {
-	const struct link *link = find(ifp);
+	const struct link *link = find((ifindex_t)member->nexthop.ifindex);
 
-	return link ? link->epoch : 0;
+	if (!link)
+		return (struct weft_link){ 0 };
+	return (struct weft_link){
+		.alive = link->up && link->epoch == member->epoch,
+		.speed_bytes_per_s = link->speed_bytes_per_s,
+		.congestion = link->congestion,
+	};
+}
+
+const struct interface *weft_port(uint32_t ifindex)
+{
+	const struct interface *ifp;
+	struct vrf *vrf;
+
+	RB_FOREACH (vrf, vrf_id_head, &vrfs_by_id) {
+		ifp = ifindex ? if_lookup_by_index((ifindex_t)ifindex, vrf->vrf_id) : NULL;
+		if (ifp)
+			return ifp;
+	}
+	return NULL;
+}
+
+const char *weft_port_name(uint32_t ifindex)
+{
+	const struct interface *ifp = weft_port(ifindex);
+
+	return ifp ? ifp->name : NULL;
 }
 
 int weft_link_changed(struct interface *ifp)
 {
-	uint64_t speed = weft_link_speed_bytes_per_s(ifp);
+	uint64_t speed = weft_port_speed_bytes_per_s(ifp);
 	bool up = if_is_operative(ifp);
-	struct link *link = find(ifp);
+	struct link *link = find(ifp->ifindex);
 
 	if (!link) {
 		link = XCALLOC(MTYPE_WEFT_LINK, sizeof(*link));
@@ -76,7 +108,7 @@ int weft_link_changed(struct interface *ifp)
 
 int weft_link_deleted(struct interface *ifp)
 {
-	struct link *link = find(ifp);
+	struct link *link = find(ifp->ifindex);
 
 	if (link) {
 		links_del(&links, link);
@@ -84,6 +116,45 @@ int weft_link_deleted(struct interface *ifp)
 		weft_refresh_links();
 	}
 	return 0;
+}
+
+static void take_reported(void)
+{
+	bool changed = false;
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		changed |= link->reported.present != link->congestion.present ||
+			   link->reported.permille != link->congestion.permille;
+		link->congestion = link->reported;
+		link->reported = (struct weft_congestion){ 0 };
+	}
+	if (changed)
+		weft_shapes_judge_all();
+}
+
+static void on_stale(struct event *event)
+{
+	take_reported();
+}
+
+void weft_links_take(const Weft__LinkReport *report)
+{
+	for (size_t i = 0; i < report->n_links; i++) {
+		struct link *link = find((ifindex_t)report->links[i]->ifindex);
+
+		if (link)
+			link->reported = weft_congestion_of(report->links[i]->permille / 1000.0);
+	}
+	take_reported();
+	event_cancel(&t_stale);
+	event_add_timer_msec(bm->master, on_stale, NULL,
+			     weft_config_of(weft_sensing_instance())->dynamic.sensor.stale_ms, &t_stale);
+}
+
+void weft_links_stop(void)
+{
+	event_cancel(&t_stale);
 }
 
 void weft_links_fini(void)

@@ -4,15 +4,25 @@
 #define WEFT_LINKS_H
 
 #include "bgpd-plugin/frr.h"
+#include "core/verdict.h"
 
-/* FRR's "bandwidth" if it is set, else the link's own. 0 if unknown, or for NULL. */
-uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp);
+/* A member on this port as it is now, with no gateway yet. */
+struct weft_member weft_member_on(const struct interface *ifp);
 
-/* See weft_member.epoch. */
-uint32_t weft_link_epoch(const struct interface *ifp);
+/* Not alive if its port is down, or has been since the member was made. */
+struct weft_link weft_link_of(const struct weft_member *member);
+
+/* In whichever VRF it is, or NULL. */
+const struct interface *weft_port(uint32_t ifindex);
+const char *weft_port_name(uint32_t ifindex);
 
 int weft_link_changed(struct interface *ifp);
 int weft_link_deleted(struct interface *ifp);
+
+/* The ports' congestion, which is forgotten if no report follows in time. */
+void weft_links_take(const Weft__LinkReport *report);
+
+void weft_links_stop(void);
 void weft_links_fini(void);
 
 #endif

@@ -6,30 +6,40 @@
 #include "lib/module.h"
 
 #include "bgpd-plugin/capability.h"
-#include "bgpd-plugin/cli.h"
-#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/config/cli.h"
+#include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/export.h"
 #include "bgpd-plugin/install.h"
 #include "bgpd-plugin/links.h"
-#include "bgpd-plugin/northbound.h"
+#include "bgpd-plugin/config/northbound.h"
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
-#include "bgpd-plugin/show.h"
+#include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/zebra_link.h"
+#include "bgpd-plugin/anchors.h"
+#include "bgpd-plugin/import.h"
+#include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/ports.h"
 
 /* The hooks that Weft's patches add to bgpd, and our callback for each. */
 #define PATCHED_HOOKS(X)                                \
-	X(bgp_route_selected, weft_route_selected)      \
+	X(bgp_route_import, weft_route_import) \
+	X(bgp_route_selecting, weft_route_selecting) \
+	X(bgp_route_selected, weft_route_selected) \
+	X(bgp_route_export_path, weft_route_export_path) \
 	X(bgp_route_export, weft_route_export)          \
 	X(bgp_zebra_route_add, weft_route_add)          \
 	X(bgp_zebra_route_delete, weft_route_delete)    \
 	X(bgp_updgrp_module_key, weft_session_key)      \
 	X(bgp_capability_write, weft_capability_write)  \
 	X(bgp_capability_unknown, weft_capability_read) \
-	X(bgp_path_color_claimed, claims_color)         \
+	X(bgp_open_refused, weft_capability_refuse) \
+	X(bgp_aigp_session, weft_session_has_aigp) \
+	X(bgp_path_color_claimed, weft_claims_color)         \
 	X(peer_deleted, on_peer_deleted)
 
 #define DECLARE_PATCHED(hook, callback) WEFT_PATCHED(_hook_##hook);
@@ -37,12 +47,6 @@
 #define REGISTER(hook, callback) hook_register(hook, callback);
 
 PATCHED_HOOKS(DECLARE_PATCHED)
-
-/* In a fabric a colour names no SR-TE policy, and tracking one would invalidate the path. */
-static int claims_color(struct bgp_path_info *path)
-{
-	return weft_config_is_active(weft_config_of(path->peer->bgp));
-}
 
 static int on_peer_deleted(struct peer *peer)
 {
@@ -54,12 +58,29 @@ static int on_peer_deleted(struct peer *peer)
 	return 0;
 }
 
+/* A deleted peer still changes state, on its way out. */
+static int on_peer_status(struct peer *peer)
+{
+	weft_refresh_peer(peer);
+	if (peer->connection->status == Deleted)
+		weft_neighbor_forget(peer);
+	return 0;
+}
+
+static int on_router_id(struct bgp *bgp, bool withdraw)
+{
+	weft_refresh_sessions();
+	return 0;
+}
+
 static int on_instance_deleted(struct bgp *bgp)
 {
 	weft_northbound_prune(bgp, NULL);
 	weft_config_forget(bgp);
 	weft_refresh_leave(bgp);
 	weft_routes_forget(bgp);
+	weft_anchors_forget(bgp);
+	weft_tenants_refresh();
 	return 0;
 }
 
@@ -68,6 +89,9 @@ static int weft_start(struct event_loop *loop)
 	weft_routes_start();
 	weft_zebra_start();
 	weft_cli_capacity_init();
+	weft_cli_dynamic_init();
+	weft_cli_static_init();
+	weft_cli_colors_init();
 	weft_show_init();
 	weft_debug_init();
 	return 0;
@@ -79,12 +103,16 @@ static int weft_stop(void)
 	weft_refresh_stop();
 	weft_zebra_stop();
 	weft_sets_stop();
+	weft_links_stop();
 	return 0;
 }
 
 static int weft_fini(void)
 {
 	weft_links_fini();
+	weft_neighbors_fini();
+	weft_hosts_fini();
+	weft_downlinks_fini();
 	return 0;
 }
 
@@ -104,7 +132,8 @@ static int weft_init(void)
 	PATCHED_HOOKS(REGISTER)
 	hook_register(bgp_inst_config_write, weft_northbound_write);
 	hook_register(bgp_inst_delete, on_instance_deleted);
-	hook_register(peer_status_changed, weft_refresh_sessions);
+	hook_register(peer_status_changed, on_peer_status);
+	hook_register(bgp_routerid_update, on_router_id);
 	hook_register(if_real, weft_link_changed);
 	hook_register(if_up, weft_link_changed);
 	hook_register(if_down, weft_link_changed);

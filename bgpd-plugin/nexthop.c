@@ -16,11 +16,12 @@ static void add_port(struct weft_hop *hop, ifindex_t ifindex, vrf_id_t vrf_id, b
 	if (!ifp || !if_is_operative(ifp))
 		return;
 	hop->resolved_count++;
-	hop->speed_bytes_per_s += weft_link_speed_bytes_per_s(ifp);
+	hop->speed_bytes_per_s += weft_port_speed_bytes_per_s(ifp);
 	if (direct) {
-		hop->member.nexthop.ifindex = ifindex;
-		hop->member.vrf_id = vrf_id;
-		hop->member.epoch = weft_link_epoch(ifp);
+		struct weft_address gateway = hop->member.nexthop.gateway;
+
+		hop->member = weft_member_on(ifp);
+		hop->member.nexthop.gateway = gateway;
 	}
 }
 

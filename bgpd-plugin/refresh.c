@@ -1,9 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/refresh.h"
-#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
+#include "bgpd-plugin/anchors.h"
+#include "bgpd-plugin/import.h"
+#include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/rule_list.h"
+#include "bgpd-plugin/settings.h"
+#include "bgpd-plugin/shapes.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/kernel_rules.h"
+#include "bgpd-plugin/static/pins.h"
+#include "bgpd-plugin/static/ports.h"
+#include "bgpd-plugin/zebra_link.h"
 
 #define PREFIXES_PER_SLICE 500
 
@@ -48,6 +59,7 @@ static void walk_slice(struct event *event)
 	}
 	for (int done = 0; done < PREFIXES_PER_SLICE && walk.bgp; done++) {
 		if (walk.dest) {
+			weft_import_refresh(walk.dest);
 			weft_route_refresh(walk.dest);
 			walk.dest = bgp_route_next(walk.dest);
 		} else {
@@ -59,41 +71,77 @@ static void walk_slice(struct event *event)
 		event_add_timer_msec(bm->master, walk_slice, NULL, 0, &walk.t_slice);
 }
 
-static void refresh_sessions(struct event *event)
+static void send_policy(void)
 {
-	if (config_changed)
-		weft_sets_republish();
-	config_changed = false;
-	weft_sessions_refresh();
+	ProtobufCBinaryData changes[] = { weft_rule_list_pack(), weft_settings_pack() };
+
+	weft_zebra_send_changes(changes, array_size(changes));
 }
 
-static void schedule(bool routes)
+static void refresh_sessions(struct event *event)
+{
+	if (weft_uplinks_refresh())
+		weft_refresh_routes();
+	weft_sessions_refresh();
+	weft_anchors_refresh();
+	if (config_changed) {
+		weft_shapes_judge_all();
+		weft_sets_republish();
+	}
+	config_changed = false;
+
+	/* A tenant's table is filled before any rule points at it. */
+	weft_downlinks_refresh();
+	weft_hosts_refresh();
+	weft_tenants_refresh();
+	weft_kernel_rules_refresh();
+	send_policy();
+}
+
+void weft_refresh_sessions(void)
+{
+	if (!stopped)
+		event_add_event(bm->master, refresh_sessions, NULL, 0, &t_sessions);
+}
+
+void weft_refresh_routes(void)
 {
 	if (stopped)
 		return;
-	event_add_event(bm->master, refresh_sessions, NULL, 0, &t_sessions);
-	if (routes) {
-		walk.again = true;
-		event_add_event(bm->master, walk_slice, NULL, 0, &walk.t_slice);
-	}
+	walk.again = true;
+	event_add_event(bm->master, walk_slice, NULL, 0, &walk.t_slice);
 }
 
 void weft_refresh_all(void)
 {
 	config_changed = true;
-	schedule(true);
+	weft_refresh_sessions();
+	weft_refresh_routes();
 }
 
+/* The weights follow at once. The walk is for the prefixes that have no path set. */
 void weft_refresh_links(void)
 {
-	if (weft_any_mode_is_set())
-		schedule(true);
+	if (stopped || !weft_any_mode_is_set())
+		return;
+	weft_uplinks_refresh();
+	weft_shapes_judge_all();
+	weft_refresh_sessions();
+	weft_refresh_routes();
 }
 
-int weft_refresh_sessions(struct peer *peer)
+int weft_refresh_peer(struct peer *peer)
 {
-	if (weft_config_is_active(weft_config_of(peer->bgp)))
-		schedule(false);
+	bool was_established = peer->connection->ostatus == Established;
+
+	if (stopped || (!was_established && !peer_established(peer->connection)))
+		return 0;
+	if (!was_established)
+		weft_neighbor_of(peer)->established_ms = weft_now_ms();
+	if (weft_uplinks_refresh())
+		weft_refresh_routes();
+	if (weft_any_mode_is_set())
+		weft_refresh_sessions();
 	return 0;
 }
 
@@ -110,6 +158,7 @@ void weft_refresh_leave(const struct bgp *bgp)
 void weft_refresh_stop(void)
 {
 	stopped = true;
+	weft_pins_stop();
 	weft_refresh_leave(walk.bgp);
 	event_cancel(&walk.t_slice);
 	event_cancel(&t_sessions);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/anchors.h"
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/sets.h"
-#include "bgpd-plugin/survey.h"
-#include "core/flow.h"
+#include "bgpd-plugin/shapes.h"
+#include "bgpd-plugin/static/pins.h"
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_PREFIX, "Weft prefix");
 
@@ -27,6 +28,11 @@ struct weft_prefix_state *weft_prefix_state_of(const struct bgp_dest *dest)
 				  &(struct weft_prefix_state){ .dest = (struct bgp_dest *)dest });
 }
 
+const struct weft_prefix_state *weft_prefix_state_after(const struct weft_prefix_state *state)
+{
+	return state ? weft_prefixes_const_next(&prefixes, state) : weft_prefixes_const_first(&prefixes);
+}
+
 static struct weft_prefix_state *state_new(struct bgp_dest *dest)
 {
 	struct weft_prefix_state *state = XCALLOC(MTYPE_WEFT_PREFIX, sizeof(*state));
@@ -44,63 +50,78 @@ void weft_prefix_set_installed(struct weft_prefix_state *state, struct weft_set 
 		weft_set_release(&weft_sets, state->installed);
 	state->installed = set;
 
-	if (!state->surveyed && !state->installed) {
+	if (!state->surveyed && !state->installed && !state->in_tenant) {
 		weft_prefixes_del(&prefixes, state);
 		bgp_dest_unlock_node(state->dest);
 		XFREE(MTYPE_WEFT_PREFIX, state);
 	}
 }
 
-/* The set that zebra's route names is kept until that route is replaced or withdrawn. */
-static void give_up(struct weft_prefix_state *state, bool keep_installed)
+static bool is_anchor_of_its_origin(const struct weft_prefix_state *state)
 {
-	weft_sets_route(&state->route, NULL);
-	state->surveyed = state->active = false;
-	weft_prefix_set_installed(state, keep_installed ? state->installed : NULL);
+	const struct weft_shape *shape = state->route.wanted;
+
+	return shape && shape->paths.origin &&
+	       shape->paths.origin == weft_origin_anchored_by(bgp_dest_get_prefix(state->dest));
 }
 
-static void place(struct weft_prefix_state *state, const struct weft_survey *survey)
+/* Returns whether it has another shape or set than before. */
+static bool place(struct weft_prefix_state *state, const struct weft_paths *wanted)
 {
-	static const uint32_t classes[] = { WEFT_DEFAULT_CLASS };
-	struct weft_member members[WEFT_SURVEY_MAX];
-	uint64_t weights[WEFT_SURVEY_MAX];
-	const struct weft_paths wanted = {
-		.vrf_id = bgp_dest_table(state->dest)->bgp->vrf_id,
-		.origin = survey->origin,
-		.member_count = survey->count,
-		.members = members,
-		.class_count = array_size(classes),
-		.classes = classes,
-		.weights = weights,
-	};
+	const struct weft_route before = state->route;
+	bool was_anchor = is_anchor_of_its_origin(state);
+	bool own = wanted && wanted->kind == WEFT_PATHS_OWN && !state->only_anchor;
+	const struct bgp_table *table = bgp_dest_table(state->dest);
 
-	for (size_t i = 0; i < survey->count; i++) {
-		members[i] = survey->entries[i].hop.member;
-		weights[i] = survey->capacity[i].weight;
-	}
-	weft_sets_route(&state->route, survey->unshared_because ? NULL : &wanted);
+	weft_sets_route(&state->route, wanted);
+	if (own != state->own)
+		weft_anchors_count_own(table->bgp, table->afi, own ? 1 : -1);
+	state->own = own;
 
-	state->unshared_digest = 0;
-	for (size_t i = 0; i < survey->count && !state->route.set; i++)
-		state->unshared_digest = weft_hash_step(state->unshared_digest + 1, weights[i]);
+	if (state->route.wanted != before.wanted && (was_anchor || is_anchor_of_its_origin(state)))
+		weft_shapes_judge_origin(weft_origin_anchored_by(bgp_dest_get_prefix(state->dest)));
+	return state->route.wanted != before.wanted || state->route.set != before.set;
 }
 
-static uint32_t set_id(const struct weft_prefix_state *state)
+/* What zebra has is remembered until that route is replaced or withdrawn. */
+static void give_up(struct weft_prefix_state *state, bool in_zebra)
 {
-	return state->route.set ? state->route.set->id : 0;
+	place(state, NULL);
+	weft_pins_free(&state->pins);
+	state->surveyed = state->active = state->only_anchor = false;
+	state->tenancy = (struct weft_tenancy){ 0 };
+	if (!in_zebra)
+		weft_table_drop_remote(&state->in_tenant);
+	weft_prefix_set_installed(state, in_zebra ? state->installed : NULL);
+}
+
+static bool survey(struct weft_prefix_state *state, struct bgp_path_info *best)
+{
+	struct bgp_dest *dest = state->dest;
+	struct weft_survey *survey =
+		weft_survey_take(dest, best, state->route.set ? state->route.set->paths : NULL);
+	struct weft_tenancy tenancy = weft_tenancy_of(dest, best);
+	bool changed = tenancy.closed != state->tenancy.closed ||
+		       memcmp(&tenancy.place, &state->tenancy.place, sizeof(tenancy.place)) != 0;
+
+	state->tenancy = tenancy;
+	state->only_anchor = is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best);
+	weft_pins_add(survey, bgp_dest_table(dest)->afi, &state->pins);
+	changed |= place(state, &survey->paths);
+	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
+	       survey->paths.member_count, survey->paths.class_count,
+	       state->route.set ? state->route.set->id : 0);
+	return changed;
 }
 
 /* Returns whether zebra or our neighbours need to hear of the result. */
 static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info *best)
 {
-	const struct weft_config *config = best ? weft_config_for_path(bgp, best) : NULL;
-	struct weft_prefix_state *state = weft_prefix_state_of(dest), before;
-	struct weft_survey survey;
-	uint32_t old_set_id;
+	const struct weft_config *config = best ? weft_config_of(weft_governor_of(bgp, best)) : NULL;
+	struct weft_prefix_state *state = weft_prefix_state_of(dest);
+	bool was_active = state && state->active, changed;
 
 	if (!config || config->mode == WEFT_MODE_OFF) {
-		bool was_active = state && state->active;
-
 		/* bgpd sends no withdrawal for an instance that zebra does not know. */
 		if (state)
 			give_up(state, IS_BGP_INST_KNOWN_TO_ZEBRA(bgp));
@@ -108,22 +129,11 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	}
 
 	state = state ?: state_new(dest);
-	before = *state;
-	old_set_id = set_id(state);
-
-	weft_survey_take(&survey, config, dest, best);
-	place(state, &survey);
-	state->offered = survey.offered;
 	state->surveyed = true;
 	state->active = weft_config_is_active(config);
-	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths in set %u, and offers %s", dest,
-	       survey.count, set_id(state), weft_bandwidth_format(state->offered).text);
-
-	if (!state->active || !before.active)
-		return state->active != before.active;
-	return set_id(state) != old_set_id || state->unshared_digest != before.unshared_digest ||
-	       state->offered.present != before.offered.present ||
-	       state->offered.bytes_per_s != before.offered.bytes_per_s;
+	/* A coloured session may be offered a path other than the best, which bgpd does not watch. */
+	changed = survey(state, best) || weft_config_has_colors(config);
+	return state->active != was_active || (state->active && changed);
 }
 
 int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
@@ -135,32 +145,54 @@ int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest
 	return 0;
 }
 
-static void install(struct bgp_dest *dest, struct bgp_path_info *best)
-{
-	if (best && best->type == ZEBRA_ROUTE_BGP && !bgp_option_check(BGP_OPT_NO_FIB) &&
-	    (best->sub_type == BGP_ROUTE_NORMAL || best->sub_type == BGP_ROUTE_IMPORTED))
-		bgp_zebra_route_install(dest, best, bgp_dest_table(dest)->bgp, true, NULL, false);
-}
-
-void weft_route_refresh(struct bgp_dest *dest)
+static void pass_on(struct bgp_dest *dest, bool to_zebra, bool to_neighbors)
 {
 	struct bgp_table *table = bgp_dest_table(dest);
 	struct bgp_path_info *best = weft_best_path(dest);
 
-	/* One that waits for path selection is out of order now, and comes to the hook soon. */
-	if (!best || CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER) ||
-	    !decide(table->bgp, dest, best))
+	/* One that has lost its best path is passed on once another is chosen. */
+	if (!best || BGP_PATH_HOLDDOWN(best))
 		return;
-	install(dest, best);
-	group_announce_route(table->bgp, table->afi, table->safi, dest, best);
+	if (to_zebra && best->type == ZEBRA_ROUTE_BGP && !bgp_option_check(BGP_OPT_NO_FIB) &&
+	    (best->sub_type == BGP_ROUTE_NORMAL || best->sub_type == BGP_ROUTE_IMPORTED))
+		bgp_zebra_route_install(dest, best, table->bgp, true, NULL, false);
+	if (to_neighbors)
+		group_announce_route(table->bgp, table->afi, table->safi, dest, best);
 }
 
-static void on_route_moved(struct weft_route *route)
+void weft_route_hurry(struct bgp_dest *dest)
+{
+	struct bgp_path_info *best = weft_best_path(dest);
+
+	if (best && decide(bgp_dest_table(dest)->bgp, dest, best))
+		pass_on(dest, true, true);
+}
+
+void weft_route_refresh(struct bgp_dest *dest)
+{
+	if (!CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER))
+		weft_route_hurry(dest);
+}
+
+void weft_route_pass_on(struct weft_route *route, bool to_zebra, bool to_neighbors)
 {
 	struct weft_prefix_state *state = container_of(route, struct weft_prefix_state, route);
 
 	if (state->active)
-		install(state->dest, weft_best_path(state->dest));
+		pass_on(state->dest, to_zebra && !state->only_anchor, to_neighbors);
+}
+
+static void on_route_moved(struct weft_route *route)
+{
+	weft_route_pass_on(route, true, false);
+}
+
+void weft_route_install_again(struct bgp_dest *dest)
+{
+	struct weft_prefix_state *state = weft_prefix_state_of(dest);
+
+	state->installed_digest = 0;
+	weft_route_pass_on(&state->route, true, false);
 }
 
 struct weft_route_counts weft_routes_count(const struct bgp *bgp)
@@ -169,10 +201,12 @@ struct weft_route_counts weft_routes_count(const struct bgp *bgp)
 	const struct weft_prefix_state *state;
 
 	frr_each (weft_prefixes_const, &prefixes, state) {
+		const struct weft_shape *shape = state->route.wanted;
+
 		if (bgp_dest_table(state->dest)->bgp != bgp)
 			continue;
-		counts.surveyed += state->surveyed;
-		counts.without_room += state->route.wanted && !state->route.set;
+		counts.surveyed += state->surveyed && !state->only_anchor;
+		counts.without_room += shape && shape->paths.kind == WEFT_PATHS_SHARED && !state->route.set;
 	}
 	return counts;
 }
@@ -183,8 +217,7 @@ void weft_routes_replay(void)
 
 	weft_sets_unpublish();
 	frr_each_safe (weft_prefixes, &prefixes, state) {
-		if (state->active)
-			install(state->dest, weft_best_path(state->dest));
+		weft_route_pass_on(&state->route, true, false);
 		weft_prefix_set_installed(state, NULL);
 	}
 }
@@ -193,6 +226,9 @@ void weft_routes_forget(const struct bgp *bgp)
 {
 	struct weft_prefix_state *state;
 
+	/* The instance's neighbours are going too, and need hear nothing of its anchors. */
+	frr_each (weft_prefixes, &prefixes, state)
+		state->active &= bgp_dest_table(state->dest)->bgp != bgp;
 	frr_each_safe (weft_prefixes, &prefixes, state)
 		if (bgp_dest_table(state->dest)->bgp == bgp)
 			give_up(state, false);

@@ -4,7 +4,7 @@
 #define WEFT_ROUTES_H
 
 #include "bgpd-plugin/frr.h"
-#include "core/bandwidth.h"
+#include "bgpd-plugin/static/tenants.h"
 #include "core/pathset.h"
 
 PREDECL_HASH(weft_prefixes);
@@ -14,16 +14,22 @@ struct weft_prefix_state {
 	struct bgp_dest *dest; /* locked */
 
 	struct weft_route route;
-	struct weft_bandwidth offered;
-	uint64_t unshared_digest; /* of its weights, if it has no set */
-	bool surveyed;		  /* it has a best path, and a mode governs that */
-	bool active;		  /* and the mode is not just observing */
+	struct weft_prefix_pins *pins;
+	struct weft_tenancy tenancy;
+	bool surveyed; /* it has a best path, and a mode governs that */
+	bool active;   /* and the mode is not just observing */
+	bool own;      /* we originate it */
+	bool only_anchor;
 
 	struct weft_set *installed; /* held, because zebra's route names it */
 	uint64_t installed_digest;  /* of the rest of that route */
+	struct weft_table_entry *in_tenant;
 };
 
 struct weft_prefix_state *weft_prefix_state_of(const struct bgp_dest *dest);
+
+/* In no particular order. Start from NULL. */
+const struct weft_prefix_state *weft_prefix_state_after(const struct weft_prefix_state *state);
 
 /* Notes the set that zebra's route names, if any. The state is freed if nothing is left in it. */
 void weft_prefix_set_installed(struct weft_prefix_state *state, struct weft_set *set);
@@ -34,6 +40,15 @@ int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest
 
 /* Surveys a prefix again outside path selection, and installs and announces any change. */
 void weft_route_refresh(struct bgp_dest *dest);
+
+/* The same, even while it waits for path selection, with the paths that were chosen last time. */
+void weft_route_hurry(struct bgp_dest *dest);
+
+/* Its shape's verdict has changed. */
+void weft_route_pass_on(struct weft_route *route, bool to_zebra, bool to_neighbors);
+
+/* Something else has taken its place in zebra. */
+void weft_route_install_again(struct bgp_dest *dest);
 
 struct weft_route_counts {
 	size_t surveyed;

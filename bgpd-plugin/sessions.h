@@ -5,10 +5,14 @@
 #define WEFT_SESSIONS_H
 
 #include "bgpd-plugin/frr.h"
+#include "core/community.h"
 
-/* All zero where Weft leaves UPDATEs alone. It has no padding, so that it compares as memory. */
+/* All zero where Weft leaves UPDATEs alone. They compare as memory, padding and all. */
 struct weft_terms {
-	uint8_t active;
+	struct weft_greeting greeting;
+	struct weft_code_point code;
+	bool speaks_weft;
+	bool follows; /* it takes values from anchors */
 	uint8_t action;	  /* enum weft_bandwidth_action */
 	uint8_t encoding; /* enum weft_bandwidth_encoding */
 	uint8_t non_transitive;
@@ -21,7 +25,8 @@ struct weft_terms {
 /* The bgp_updgrp_module_key hook. */
 int weft_session_key(struct peer *peer, afi_t afi, safi_t safi, void *key, size_t size);
 
-struct weft_terms weft_terms_of_group(const struct update_group *group);
+/* Of an update group's copy of a peer. */
+struct weft_terms weft_terms_in(const struct peer *copy);
 
 /* Regroups the sessions whose terms have changed, and sends them their routes again. */
 void weft_sessions_refresh(void);

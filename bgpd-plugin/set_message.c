@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bgpd-plugin/survey.h"
 #include "bgpd-plugin/set_message.h"
+#include "bgpd-plugin/sets.h"
+#include "bgpd-plugin/shapes.h"
+#include "bgpd-plugin/steering.h"
+#include "bgpd-plugin/survey.h"
+
+/* Room for the parts of one message. It is too large for the stack. */
+static struct {
+	Weft__Member members[WEFT_SURVEY_MAX], *member_list[WEFT_SURVEY_MAX];
+	Weft__Nexthop nexthops[WEFT_SURVEY_MAX];
+	Weft__Number remote[WEFT_SURVEY_MAX];
+	Weft__Group groups[WEFT_SURVEY_ROWS], *group_list[WEFT_SURVEY_ROWS];
+	Weft__Number standby_classes[WEFT_SURVEY_ROWS];
+	uint64_t weights[WEFT_SURVEY_ROWS][WEFT_SURVEY_MAX];
+	uint64_t spare[WEFT_SURVEY_MAX];
+} room;
 
 static ProtobufCBinaryData pack(Weft__PathSet *set, bool remove)
 {
@@ -12,43 +26,84 @@ static ProtobufCBinaryData pack(Weft__PathSet *set, bool remove)
 	return weft_message_pack(&change.base);
 }
 
-ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id)
+static void put_members(Weft__PathSet *message, const struct weft_paths *paths)
 {
-	const struct weft_paths *paths = set->paths;
-	const struct weft_config *config = weft_config_of(bgp_lookup_by_vrf_id(paths->vrf_id));
-	Weft__Member members[WEFT_SURVEY_MAX], *member_list[WEFT_SURVEY_MAX];
-	Weft__Group groups[paths->class_count], *group_list[paths->class_count];
-	Weft__Nexthop nexthops[WEFT_SURVEY_MAX];
-	Weft__PathSet message = WEFT__PATH_SET__INIT;
-	uint64_t standby[WEFT_SURVEY_MAX];
-
 	for (size_t i = 0; i < paths->member_count; i++) {
-		nexthops[i] = weft_nexthop_message(&paths->members[i].nexthop);
-		weft__member__init(&members[i]);
-		members[i].nexthop = &nexthops[i];
-		members[i].vrf_id = paths->members[i].vrf_id;
-		member_list[i] = &members[i];
-		standby[i] = !weft_paths_weights(paths, 0)[i];
+		room.nexthops[i] = weft_nexthop_message(&paths->members[i].nexthop);
+		weft__member__init(&room.members[i]);
+		room.members[i].nexthop = &room.nexthops[i];
+		room.members[i].vrf_id = paths->members[i].vrf_id;
+		room.member_list[i] = &room.members[i];
 	}
-	for (size_t i = 0; i < paths->class_count; i++) {
-		weft__group__init(&groups[i]);
-		groups[i].class_id = paths->classes[i];
-		groups[i].n_weights = paths->member_count;
-		groups[i].weights = (uint64_t *)weft_paths_weights(paths, i);
-		group_list[i] = &groups[i];
+	message->n_members = paths->member_count;
+	message->members = room.member_list;
+}
+
+/* A member's reading is from the first class that uses it. */
+static void put_readings(const struct weft_set *set, size_t row)
+{
+	struct weft_reading readings[WEFT_SURVEY_MAX];
+
+	if (!weft_steering_read(set->shape, row, readings))
+		return;
+	for (size_t i = 0; i < set->paths->member_count; i++) {
+		Weft__Member *member = &room.members[i];
+
+		if (!room.weights[row][i] || !readings[i].remote.present ||
+		    member->remote_congestion_permille)
+			continue;
+		member->remote_congestion_permille =
+			weft_number_message(&room.remote[i], readings[i].remote.permille);
+		member->remote_bytes_per_s =
+			weft_shape_verdict(set->shape)->inputs[i].link_bandwidth.bytes_per_s;
 	}
-	/* A path that advertises zero, or nothing, is still better than none. */
-	groups[0].n_standby_weights = paths->member_count;
-	groups[0].standby_weights = standby;
+}
+
+static void put_group(const struct weft_set *set, size_t row)
+{
+	const struct weft_class *class = &set->paths->classes[row];
+	Weft__Group *group = room.group_list[row] = &room.groups[row];
+
+	weft__group__init(group);
+	group->class_id = class->id;
+	group->n_weights = set->paths->member_count;
+	group->weights = room.weights[row];
+	weft_set_weights(set, row, group->weights);
+	if (class->standby_id != WEFT_NO_CLASS)
+		group->standby_class_id =
+			weft_number_message(&room.standby_classes[row], class->standby_id);
+	put_readings(set, row);
+}
+
+/* A path that advertises zero, or nothing, is still better than none. */
+static void put_spares(const struct weft_paths *paths)
+{
+	if (room.groups[0].standby_class_id)
+		return;
+	for (size_t i = 0; i < paths->member_count; i++)
+		room.spare[i] = weft_paths_eligible(paths, 0)[i] && !room.weights[0][i];
+	room.groups[0].n_standby_weights = paths->member_count;
+	room.groups[0].standby_weights = room.spare;
+}
+
+ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id, bool gentle)
+{
+	const struct weft_config *config = weft_config_of_vrf(set->paths->vrf_id);
+	Weft__PathSet message = WEFT__PATH_SET__INIT;
+
+	put_members(&message, set->paths);
+	for (size_t row = 0; row < set->paths->class_count; row++)
+		put_group(set, row);
+	put_spares(set->paths);
 
 	message.id = set->id;
 	message.parent_id = parent_id;
-	message.n_members = paths->member_count;
-	message.members = member_list;
-	message.n_groups = paths->class_count;
-	message.groups = group_list;
+	message.n_groups = set->paths->class_count;
+	message.groups = room.group_list;
 	message.move_gap_us = config->move_gap_us;
 	message.move_force_ms = config->move_force_ms;
+	message.gentle = gentle;
+	message.by_ratings = config->mode == WEFT_MODE_DYNAMIC && config->dynamic.quality.combine == WEFT_COMBINE_SUM;
 	return pack(&message, false);
 }
 

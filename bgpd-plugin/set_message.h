@@ -6,7 +6,8 @@
 #include "core/pathset.h"
 #include "protocol/protocol.h"
 
-ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id);
+/* gentle says that only dynamic mode's corrections have changed. */
+ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id, bool gentle);
 ProtobufCBinaryData weft_set_pack_removal(uint32_t id);
 
 #endif

@@ -3,16 +3,22 @@
 
 #include "lib/network.h"
 
-#include "bgpd-plugin/config.h"
+#include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/set_message.h"
 #include "bgpd-plugin/zebra_link.h"
+#include "bgpd-plugin/events.h"
+#include "bgpd-plugin/settings.h"
+#include "bgpd-plugin/shapes.h"
+#include "bgpd-plugin/steering.h"
+#include "bgpd-plugin/survey.h"
 
 /* bgpd's own groups, for EVPN, have the first ids of BGP's range. */
 #define FIRST_ID_OFFSET (UINT16_MAX + 1)
 #define ID_COUNT (ZEBRA_NHG_PROTO_SPACING - FIRST_ID_OFFSET)
 #define BATCH_CHANGES 64
 #define CLOGGED_RETRY_MS 10
+#define STEP_MS 1000
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_SET, "Weft path set");
 
@@ -27,6 +33,11 @@ struct notice {
 	uint32_t parent_id;
 	const struct weft_set *set;
 	bool published;
+	bool abrupt; /* more than corrections has changed since it was sent */
+
+	struct weft_steering *steering;
+	uint64_t weights_digest, signals_digest;
+	uint64_t default_weights[]; /* by the last verdict */
 };
 
 static int notice_compare(const struct notice *a, const struct notice *b)
@@ -49,7 +60,7 @@ static struct notices_head notices;
 static struct outbox_head outbox = INIT_DLIST(outbox);
 static uint32_t next_id_index;
 static uint64_t writes;
-static struct event *t_settle, *t_flush;
+static struct event *t_settle, *t_flush, *t_step;
 
 static void notice_free(struct notice *notice)
 {
@@ -65,7 +76,8 @@ static void send_batch(void)
 
 	while (count < BATCH_CHANGES && (notice = outbox_pop(&outbox))) {
 		if (notice->set) {
-			changes[count++] = weft_set_pack(notice->set, notice->parent_id);
+			changes[count++] = weft_set_pack(notice->set, notice->parent_id, !notice->abrupt);
+			notice->abrupt = false;
 		} else {
 			changes[count++] = weft_set_pack_removal(notice->id);
 			notice_free(notice);
@@ -98,7 +110,7 @@ void weft_set_publish(struct weft_set *set)
 
 	if (notice->published)
 		return;
-	notice->published = true;
+	notice->published = notice->abrupt = true;
 	queue(notice);
 	while (outbox_count(&outbox))
 		send_batch();
@@ -111,12 +123,94 @@ bool weft_set_is_published(const struct weft_set *set)
 	return notice->published && !outbox_anywhere(notice);
 }
 
+void weft_set_weights(const struct weft_set *set, size_t row, uint64_t *weights)
+{
+	weft_steering_weights(((const struct notice *)set->user)->steering, set, row, weights);
+}
+
+static uint64_t digest_weights(const struct weft_paths *paths, const struct weft_verdict *verdict)
+{
+	uint64_t digest = 1;
+
+	for (size_t row = 0; row < paths->class_count; row++) {
+		digest = weft_hash_step(digest, (uint64_t)paths->classes[row].id << 32 |
+							paths->classes[row].standby_id);
+		for (size_t i = 0; i < paths->member_count; i++)
+			digest = weft_hash_step(digest, weft_verdict_weights(verdict, row)[i] << 1 |
+								weft_paths_eligible(paths, row)[i]);
+	}
+	return digest;
+}
+
+/* The shim places large flows by these, and needs them as they come. */
+static uint64_t digest_signals(const struct weft_verdict *verdict)
+{
+	uint64_t digest = 1;
+
+	for (size_t i = 0; i < verdict->member_count; i++) {
+		const struct weft_quality_path *path = &verdict->inputs[i];
+
+		if (path->path_bandwidth.present)
+			digest = weft_hash_step(weft_hash_step(digest + i, path->path_bandwidth.bytes_per_s),
+						path->link_bandwidth.bytes_per_s);
+	}
+	return digest;
+}
+
+void weft_set_changed(struct weft_set *set)
+{
+	const struct weft_verdict *verdict = weft_shape_verdict(set->shape);
+	size_t count = set->paths->member_count;
+	struct notice *notice = set->user;
+	uint64_t weights, signals;
+	struct weft_shift shift;
+
+	if (!verdict)
+		return;
+	weights = digest_weights(set->paths, verdict);
+	signals = digest_signals(verdict);
+	if (weights == notice->weights_digest && signals == notice->signals_digest)
+		return;
+
+	shift = weft_largest_shift(notice->default_weights, verdict->weights, count);
+	if (notice->weights_digest && shift.from_percent != shift.to_percent)
+		weft_event_shift(set, shift, "capacity has changed");
+	memcpy(notice->default_weights, verdict->weights, count * sizeof(*verdict->weights));
+	notice->abrupt |= weights != notice->weights_digest;
+	notice->weights_digest = weights;
+	notice->signals_digest = signals;
+	DEBUGD(&weft_debug_groups, "weft: path set %u reweighted for %zu routes", set->id,
+	       set->route_count);
+	queue(notice);
+}
+
+static void step(struct event *event)
+{
+	struct weft_set *set;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		struct notice *notice = set->user;
+
+		if (weft_steering_step(&notice->steering, set))
+			queue(notice);
+	}
+	if (weft_sensing_instance())
+		event_add_timer_msec(bm->master, step, NULL, STEP_MS, &t_step);
+}
+
 void weft_sets_republish(void)
 {
 	struct weft_set *set;
 
-	TAILQ_FOREACH (set, &weft_sets.all, link)
-		queue(set->user);
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		struct notice *notice = set->user;
+
+		if (weft_config_of_vrf(set->paths->vrf_id)->mode != WEFT_MODE_DYNAMIC)
+			weft_steering_free(&notice->steering);
+		queue(notice);
+	}
+	if (weft_sensing_instance())
+		event_add_timer_msec(bm->master, step, NULL, STEP_MS, &t_step);
 }
 
 void weft_sets_unpublish(void)
@@ -139,7 +233,7 @@ uint64_t weft_sets_writes(void)
 
 static void on_created(struct weft_set *set, const struct weft_set *parent)
 {
-	struct notice *notice = XCALLOC(MTYPE_WEFT_SET, sizeof(*notice));
+	struct notice *notice = XCALLOC(MTYPE_WEFT_SET, sizeof(*notice) + set->paths->member_count * sizeof(uint64_t));
 
 	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
 	do {
@@ -152,15 +246,14 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 	notice->parent_id = parent ? parent->id : 0;
 	set->id = notice->id;
 	set->user = notice;
+	if (parent)
+		notice->steering = weft_steering_inherit(set, ((const struct notice *)parent->user)->steering);
+	if (parent && parent->paths->member_count != set->paths->member_count)
+		weft_event("BGP chose other paths", "routes from path set %u, of %zu members, to %u, of %zu", parent->id,
+			   parent->paths->member_count, set->id, set->paths->member_count);
+	weft_set_changed(set);
 	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,
 	       set->paths->member_count, notice->parent_id);
-}
-
-static void on_reweighted(struct weft_set *set)
-{
-	DEBUGD(&weft_debug_groups, "weft: path set %u reweighted for %zu routes", set->id,
-	       set->route_count);
-	queue(set->user);
 }
 
 static void on_deleted(struct weft_set *set)
@@ -168,6 +261,7 @@ static void on_deleted(struct weft_set *set)
 	struct notice *notice = set->user;
 
 	DEBUGD(&weft_debug_groups, "weft: path set %u deleted", set->id);
+	weft_steering_free(&notice->steering);
 	notice->set = NULL;
 	if (notice->published)
 		queue(notice);
@@ -195,8 +289,9 @@ void weft_sets_start(void (*route_moved)(struct weft_route *route))
 {
 	static struct weft_set_events events = {
 		.created = on_created,
-		.reweighted = on_reweighted,
+		.reweighted = weft_set_changed,
 		.deleted = on_deleted,
+		.shape_deleted = weft_shape_deleted,
 	};
 
 	events.route_moved = route_moved;
@@ -210,4 +305,5 @@ void weft_sets_stop(void)
 	weft_sets_unpublish();
 	event_cancel(&t_settle);
 	event_cancel(&t_flush);
+	event_cancel(&t_step);
 }

@@ -1,34 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/survey.h"
+#include "bgpd-plugin/anchors.h"
 #include "bgpd-plugin/communities.h"
 #include "bgpd-plugin/links.h"
+#include "bgpd-plugin/signals.h"
 
-const struct weft_config *weft_config_for_path(const struct bgp *bgp,
-					       const struct bgp_path_info *best)
+struct bgp *weft_governor_of(struct bgp *bgp, const struct bgp_path_info *best)
 {
-	const struct weft_config *config = weft_config_of(bgp);
-
-	if (config->mode == WEFT_MODE_OFF && best->extra && best->extra->vrfleak)
-		return weft_config_of(best->extra->vrfleak->bgp_orig);
-	return config;
-}
-
-static bool is_learned(struct bgp_path_info *path)
-{
-	const struct peer *peer = bgp_get_imported_bpi_ultimate(path)->peer;
-
-	return peer != peer->bgp->peer_self;
-}
-
-/* Parallel links to one router count together. A reflector passes on who that router is. */
-static uint64_t node_of(const struct weft_survey_entry *entry)
-{
-	const struct attr *attr = entry->path->attr;
-
-	if (CHECK_FLAG(attr->flag, ATTR_FLAG_BIT(BGP_ATTR_ORIGINATOR_ID)))
-		return attr->originator_id.s_addr;
-	/* A router ID need only be unique within its AS. */
-	return (uint64_t)entry->peer->as << 32 | entry->peer->remote_id.s_addr;
+	if (best->extra && best->extra->vrfleak && best->extra->vrfleak->bgp_orig &&
+	    weft_config_of(bgp)->mode == WEFT_MODE_OFF)
+		return best->extra->vrfleak->bgp_orig;
+	return bgp;
 }
 
 static int entry_compare(const void *a, const void *b)
@@ -37,42 +19,44 @@ static int entry_compare(const void *a, const void *b)
 				   &((const struct weft_survey_entry *)b)->hop.member);
 }
 
-static void gather(struct weft_survey *survey, struct bgp_path_info *best)
+static bool is_chosen(const struct weft_selection *selection, size_t index)
 {
-	struct bgp_path_info *path;
+	for (size_t row = 0; row < selection->row_count; row++)
+		if (selection->chosen[row][index])
+			return true;
+	return false;
+}
 
-	for_each_path (path, best) {
-		struct weft_survey_entry *entry = &survey->entries[survey->count];
+/* Paths whose port is down are left out. */
+static void gather(struct weft_survey *survey, const struct weft_selection *selection)
+{
+	size_t count = 0, limit = MIN(multipath_num, (unsigned int)WEFT_SURVEY_MAX);
 
-		entry->path = path;
-		entry->peer = bgp_get_imported_bpi_ultimate(path)->peer;
-		entry->hop = weft_hop_of(path);
-		survey->count += entry->hop.resolved_count > 0;
-		if (survey->count == MIN(multipath_num, (unsigned int)WEFT_SURVEY_MAX))
-			break;
-	}
-	qsort(survey->entries, survey->count, sizeof(survey->entries[0]), entry_compare);
-
-	for (size_t i = 0; i < survey->count; i++)
-		survey->capacity[i] = (struct weft_capacity_path){
-			.node = node_of(&survey->entries[i]),
-			.speed_bytes_per_s = survey->entries[i].hop.speed_bytes_per_s,
-			.received =
-				weft_attr_link_bandwidth(survey->entries[i].path->attr).bandwidth,
+	for (size_t i = 0; i < selection->path_count && count < limit; i++) {
+		if (!is_chosen(selection, i))
+			continue;
+		survey->entries[count] = (struct weft_survey_entry){
+			.path = selection->paths[i],
+			.hop = weft_hop_of(selection->paths[i]),
+			.selected_as = i,
 		};
+		count += survey->entries[count].hop.resolved_count > 0;
+	}
+	qsort(survey->entries, count, sizeof(survey->entries[0]), entry_compare);
+	survey->paths.member_count = count;
 }
 
 static uint64_t origin_of(const struct weft_survey *survey, const struct bgp_path_info *best)
 {
-	struct weft_communities list = weft_communities_of(bgp_attr_get_ecommunity(best->attr));
+	struct weft_communities list = weft_attr_communities(best->attr);
 	uint64_t origin = weft_route_origin_find(&list);
 	uint32_t as[WEFT_SURVEY_MAX];
 
 	if (origin)
 		return origin;
-	for (size_t i = 0; i < survey->count; i++)
+	for (size_t i = 0; i < survey->paths.member_count; i++)
 		as[i] = aspath_get_last_as(survey->entries[i].path->attr->aspath);
-	return weft_origin_from_as(as, survey->count);
+	return weft_origin_from_as(as, survey->paths.member_count);
 }
 
 static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t afi)
@@ -83,8 +67,7 @@ static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t
 
 	if (path->sub_type != BGP_ROUTE_NORMAL)
 		return "it is imported from another table";
-	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn ||
-	    attr->srte_color)
+	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn || attr->srte_color)
 		return "it has a label, a SID or an SR-TE policy";
 	if (attr->rmap_table_id || attr->nh_type == NEXTHOP_TYPE_BLACKHOLE)
 		return "a route-map sends it elsewhere";
@@ -93,16 +76,20 @@ static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t
 	return NULL;
 }
 
-static const char *obstacle(const struct weft_survey *survey, const struct bgp_table *table)
+static const char *obstacle(const struct weft_survey *survey, struct bgp_dest *dest,
+			    const struct bgp_path_info *best)
 {
+	const struct bgp_table *table = bgp_dest_table(dest);
 	const char *found = NULL;
 
-	if (!survey->count)
+	if (!survey->paths.member_count)
 		return "all its ports are down";
 	if (table->bgp->table_map[table->afi][table->safi].name)
 		return "a table-map is in use";
+	if (is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best))
+		return "it is only an anchor";
 
-	for (size_t i = 0; i < survey->count && !found; i++) {
+	for (size_t i = 0; i < survey->paths.member_count && !found; i++) {
 		found = obstacle_in_path(&survey->entries[i], table->afi);
 		if (!found && i && !entry_compare(&survey->entries[i - 1], &survey->entries[i]))
 			found = "two paths have one next hop";
@@ -110,35 +97,109 @@ static const char *obstacle(const struct weft_survey *survey, const struct bgp_t
 	return found;
 }
 
-static struct weft_bandwidth own_bandwidth(const struct weft_config *config, struct bgp_dest *dest,
-					   const struct bgp_path_info *path)
+static void keep_dead_members(struct weft_survey *survey, const struct weft_paths *current)
 {
-	struct weft_bandwidth set_by_route_map = weft_attr_link_bandwidth(path->attr).bandwidth;
-	uint64_t speed;
+	size_t live = 0, count = survey->paths.member_count;
 
-	if (set_by_route_map.present || !config->downlink_bandwidth)
-		return set_by_route_map;
-	speed = weft_link_speed_bytes_per_s(
-		weft_downlink_of(bgp_dest_table(dest)->bgp, path, bgp_dest_get_prefix(dest)));
-	return speed ? weft_bandwidth_of(speed) : (struct weft_bandwidth){ 0 };
+	if (current->member_count <= count ||
+	    (current->origin != survey->paths.origin &&
+	     weft_origin_kind(current->origin) != WEFT_ORIGIN_MANY_AS))
+		return;
+	for (size_t i = 0; i < current->member_count; i++) {
+		if (live < count &&
+		    !weft_member_compare(&current->members[i], &survey->entries[live].hop.member))
+			live++;
+		else if (weft_link_of(&current->members[i]).alive)
+			return;
+	}
+	if (live < count)
+		return;
+
+	/* From the end, so that the live entries spread out in place. */
+	for (size_t i = current->member_count; i--;) {
+		if (live &&
+		    !weft_member_compare(&current->members[i], &survey->entries[live - 1].hop.member))
+			survey->entries[i] = survey->entries[--live];
+		else
+			survey->entries[i] =
+				(struct weft_survey_entry){ .hop.member = current->members[i] };
+	}
+	survey->paths.member_count = current->member_count;
+	survey->paths.origin = current->origin;
 }
 
-void weft_survey_take(struct weft_survey *survey, const struct weft_config *config,
-		      struct bgp_dest *dest, struct bgp_path_info *best)
+uint8_t *weft_survey_add_class(struct weft_survey *survey, struct weft_class class)
 {
-	survey->count = 0;
-	survey->origin = 0;
-	if (!is_learned(best)) {
-		survey->offered = own_bandwidth(config, dest, best);
-		survey->unshared_because = "it is our own";
-		return;
-	}
+	size_t row = survey->paths.class_count++;
 
-	gather(survey, best);
-	survey->origin = origin_of(survey, best);
-	survey->unshared_because = obstacle(survey, bgp_dest_table(dest));
-	/* BGP is about to withdraw a prefix with no live port. Until then it must draw nothing. */
-	survey->offered = survey->count ? weft_capacity_weigh(survey->capacity, survey->count,
-							      config->missing_bandwidth)
-					: weft_bandwidth_of(0);
+	survey->classes[row] = class;
+	return memset(survey->eligible + row * survey->paths.member_count, 0,
+		      survey->paths.member_count);
+}
+
+static void survey_learned(struct weft_survey *survey, const struct weft_config *config,
+			   struct bgp_dest *dest, struct bgp_path_info *best,
+			   const struct weft_paths *current)
+{
+	static struct weft_selection selection;
+
+	weft_select(&selection, config, dest, best);
+	gather(survey, &selection);
+	survey->paths.origin = origin_of(survey, best);
+	survey->unshared_because = obstacle(survey, dest, best);
+	survey->paths.kind = survey->unshared_because ? WEFT_PATHS_UNSHARED : WEFT_PATHS_SHARED;
+	if (current && !survey->unshared_because)
+		keep_dead_members(survey, current);
+
+	for (size_t i = 0; i < survey->paths.member_count; i++)
+		survey->members[i] = survey->entries[i].hop.member;
+	weft_signals_read(survey, config, bgp_dest_table(dest)->afi);
+
+	for (size_t row = 0; row < selection.row_count; row++) {
+		uint8_t *eligible = weft_survey_add_class(survey, selection.classes[row]);
+
+		for (size_t i = 0; i < survey->paths.member_count; i++)
+			eligible[i] = survey->entries[i].path &&
+				      selection.chosen[row][survey->entries[i].selected_as];
+	}
+}
+
+static void survey_own(struct weft_survey *survey, struct bgp_dest *dest, struct bgp_path_info *best)
+{
+	struct bgp *bgp = bgp_dest_table(dest)->bgp;
+	struct weft_bandwidth set_by_route_map = weft_attr_link_bandwidth(best->attr).bandwidth;
+	const struct interface *port = weft_downlink_of(bgp, best, bgp_dest_get_prefix(dest));
+
+	survey->unshared_because = "it is our own";
+	survey->paths.kind = WEFT_PATHS_OWN;
+	survey->paths.member_count = 1;
+	survey->paths.origin = weft_own_origin(bgp, bgp_dest_table(dest)->afi);
+	survey->entries[0] = (struct weft_survey_entry){ 0 };
+	survey->members[0] = port ? weft_member_on(port) : (struct weft_member){ 0 };
+	survey->signals[0] = (struct weft_signal){
+		.link_bytes_per_s = weft_signal_value(set_by_route_map),
+		.path_bytes_per_s = WEFT_NO_VALUE,
+	};
+	weft_survey_add_class(survey, (struct weft_class){ WEFT_DEFAULT_CLASS, WEFT_NO_CLASS });
+}
+
+struct weft_survey *weft_survey_take(struct bgp_dest *dest, struct bgp_path_info *best,
+				     const struct weft_paths *current)
+{
+	const struct bgp *governor = weft_governor_of(bgp_dest_table(dest)->bgp, best);
+	/* It is too large for the stack. */
+	static struct weft_survey survey;
+
+	survey.paths = (struct weft_paths){
+		.vrf_id = governor->vrf_id,
+		.members = survey.members,
+		.classes = survey.classes,
+		.eligible = survey.eligible,
+		.signals = survey.signals,
+	};
+	if (weft_path_is_learned(best))
+		survey_learned(&survey, weft_config_of(governor), dest, best, current);
+	else
+		survey_own(&survey, dest, best);
+	return &survey;
 }

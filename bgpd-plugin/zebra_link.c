@@ -3,9 +3,14 @@
 
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/routes.h"
-#include "bgpd-plugin/show.h"
+#include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/links.h"
+#include "bgpd-plugin/refresh.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/kernel_rules.h"
 
 static zclient_handler *handlers[WEFT_ZAPI_COMMAND + 1];
+static zclient_handler *const *bgpd_handlers;
 static void (*bgpd_connected)(struct zclient *zclient);
 
 static struct weft_zapi_reader reader;
@@ -57,6 +62,22 @@ void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
 		XFREE(MTYPE_WEFT_MESSAGE, changes[i].data);
 }
 
+static void on_report(const Weft__Report *report)
+{
+	if (report->links)
+		weft_links_take(report->links);
+	if (report->hosts)
+		weft_hosts_take(report->hosts);
+}
+
+/* bgpd has no hook for addresses, which decide where tenants' hosts may be. */
+static int on_address(ZAPI_CALLBACK_ARGS)
+{
+	if (weft_any_mode_is_set())
+		weft_refresh_sessions();
+	return bgpd_handlers[cmd](cmd, zclient, length, vrf_id);
+}
+
 static int on_fragment(ZAPI_CALLBACK_ARGS)
 {
 	Weft__Message *message = stopped ? NULL : weft_zapi_read(&reader, zclient->ibuf);
@@ -68,6 +89,9 @@ static int on_fragment(ZAPI_CALLBACK_ARGS)
 	if (message->body_case == WEFT__MESSAGE__BODY_HELLO) {
 		plugin_version = message->hello->version;
 		weft_routes_replay();
+		weft_refresh_sessions();
+	} else if (message->body_case == WEFT__MESSAGE__BODY_REPORT) {
+		on_report(message->report);
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPLY) {
 		weft_show_answer(message->reply);
 	}
@@ -84,6 +108,12 @@ static void on_connected(struct zclient *client)
 	weft_zapi_reader_reset(&reader);
 	bgpd_connected(client);
 	weft_zebra_send(&message);
+
+	/* bgpd itself sends a restarted zebra nothing. This one may never say hello. */
+	weft_routes_replay();
+	weft_tables_unsend();
+	weft_kernel_rules_unsend();
+	weft_refresh_sessions();
 }
 
 void weft_zebra_start(void)
@@ -92,6 +122,8 @@ void weft_zebra_start(void)
 	for (size_t i = 0; i < MIN(zclient->n_handlers, array_size(handlers)); i++)
 		handlers[i] = zclient->handlers[i];
 	handlers[WEFT_ZAPI_COMMAND] = on_fragment;
+	handlers[ZEBRA_INTERFACE_ADDRESS_ADD] = handlers[ZEBRA_INTERFACE_ADDRESS_DELETE] = on_address;
+	bgpd_handlers = zclient->handlers;
 	zclient->handlers = handlers;
 	zclient->n_handlers = array_size(handlers);
 

@@ -37,3 +37,21 @@ bool weft_prefix_from_bytes(struct weft_prefix *prefix, const void *bytes, size_
 		prefix->address.words[i] &= mask[i];
 	return true;
 }
+
+bool weft_prefix_covers(const struct weft_prefix *outer, const struct weft_prefix *inner)
+{
+	uint32_t mask[4], difference = outer->address.family ^ inner->address.family;
+
+	weft_prefix_mask(outer->length, mask);
+	for (int i = 0; i < 4; i++)
+		difference |= (outer->address.words[i] ^ inner->address.words[i]) & mask[i];
+	return !difference && outer->length <= inner->length;
+}
+
+const struct weft_prefix *weft_prefix_overlap(const struct weft_prefix *a,
+					      const struct weft_prefix *b)
+{
+	if (weft_prefix_covers(a, b))
+		return b;
+	return weft_prefix_covers(b, a) ? a : NULL;
+}

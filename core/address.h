@@ -40,6 +40,13 @@ bool weft_address_from_bytes(struct weft_address *address, const void *bytes, si
 bool weft_prefix_from_bytes(struct weft_prefix *prefix, const void *bytes, size_t size,
 			    uint32_t length);
 
+/* Whether every address of inner is in outer. */
+bool weft_prefix_covers(const struct weft_prefix *outer, const struct weft_prefix *inner);
+
+/* The addresses that are in both, which is the longer of the two, or NULL if there are none. */
+const struct weft_prefix *weft_prefix_overlap(const struct weft_prefix *a,
+					      const struct weft_prefix *b);
+
 /* The netmask of a prefix, in the layout of weft_address.words. */
 void weft_prefix_mask(uint32_t length, uint32_t mask[4]);
 

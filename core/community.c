@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/community.h"
 
 enum {
 	TYPE_TWO_OCTET_AS = 0x00,
+	TYPE_IPV4 = 0x01,
 	TYPE_FOUR_OCTET_AS = 0x02,
 	TYPE_OPAQUE = 0x03,
 	TYPE_NON_TRANSITIVE = 0x40,
 
+	SUBTYPE_ROUTE_TARGET = 0x02,
 	SUBTYPE_ROUTE_ORIGIN = 0x03,
 	SUBTYPE_LINK_BANDWIDTH = 0x04,
 	SUBTYPE_WIDE_LINK_BANDWIDTH = 0x06,
@@ -16,6 +19,9 @@ enum {
 
 	AS_TRANS = 23456,
 };
+
+/* Non-transitive, from the experimental range. */
+static const struct weft_code_point greeting_code = { 0xc4, 0x02 };
 
 static uint64_t get_number(const uint8_t *octets, size_t size)
 {
@@ -148,12 +154,15 @@ void weft_path_bandwidth_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct w
 		      weft_bandwidth_to_float(rating.bandwidth.bytes_per_s));
 }
 
+bool weft_color_is(const uint8_t *community, size_t size)
+{
+	return size == WEFT_COMMUNITY_SIZE && community[0] == TYPE_OPAQUE &&
+	       community[1] == SUBTYPE_COLOR;
+}
+
 uint32_t weft_color_decode(const uint8_t *community, size_t size)
 {
-	if (size != WEFT_COMMUNITY_SIZE || community[0] != TYPE_OPAQUE ||
-	    community[1] != SUBTYPE_COLOR)
-		return 0;
-	return get_number(community + 4, 4);
+	return weft_color_is(community, size) ? get_number(community + 4, 4) : 0;
 }
 
 void weft_color_encode(uint8_t community[WEFT_COMMUNITY_SIZE], uint32_t color, uint16_t flags)
@@ -171,4 +180,90 @@ uint64_t weft_route_origin_find(const struct weft_communities *list)
 			return get_number(community, WEFT_COMMUNITY_SIZE);
 	}
 	return 0;
+}
+
+bool weft_greeting_is(const uint8_t *community, size_t size)
+{
+	return size == WEFT_COMMUNITY_SIZE && community[0] == greeting_code.type &&
+	       community[1] == greeting_code.subtype;
+}
+
+struct weft_greeting weft_greeting_find(const struct weft_communities *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const uint8_t *community = weft_community_at(list, i);
+
+		if (weft_greeting_is(community, list->unit_size))
+			return (struct weft_greeting){ community[2], community[3],
+						       get_number(community + 4, 4) };
+	}
+	return (struct weft_greeting){ 0 };
+}
+
+void weft_greeting_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct weft_greeting greeting)
+{
+	put_community(community, greeting_code, greeting.mode << 8 | greeting.flags, greeting.color);
+}
+
+bool weft_code_point_is_taken(struct weft_code_point code)
+{
+	const uint8_t community[WEFT_COMMUNITY_SIZE] = { code.type, code.subtype };
+	const struct weft_communities list = { community, 1, WEFT_COMMUNITY_SIZE };
+
+	return weft_link_bandwidth_is(community, WEFT_COMMUNITY_SIZE) ||
+	       weft_color_is(community, WEFT_COMMUNITY_SIZE) ||
+	       weft_greeting_is(community, WEFT_COMMUNITY_SIZE) ||
+	       weft_route_target_is(community, WEFT_COMMUNITY_SIZE) || weft_route_origin_find(&list);
+}
+
+static uint64_t community_of(uint8_t type, uint8_t subtype, uint64_t value)
+{
+	return (uint64_t)(type << 8 | subtype) << 48 | value;
+}
+
+uint64_t weft_origin_of_router(uint32_t router_id)
+{
+	return community_of(TYPE_IPV4, SUBTYPE_ROUTE_ORIGIN, (uint64_t)router_id << 16);
+}
+
+uint32_t weft_router_of_origin(uint64_t origin)
+{
+	uint32_t router_id = origin >> 16;
+
+	return origin == weft_origin_of_router(router_id) ? router_id : 0;
+}
+
+uint64_t weft_community_number(const uint8_t community[WEFT_COMMUNITY_SIZE])
+{
+	return get_number(community, WEFT_COMMUNITY_SIZE);
+}
+
+void weft_community_from_number(uint8_t community[WEFT_COMMUNITY_SIZE], uint64_t number)
+{
+	put_number(community, WEFT_COMMUNITY_SIZE, number);
+}
+
+uint64_t weft_route_target_parse(const char *text)
+{
+	uint64_t as, value;
+	char *end;
+
+	if (text[strspn(text, "0123456789:")] || text[0] == ':')
+		return 0;
+	as = strtoull(text, &end, 10);
+	if (end[0] != ':' || !end[1])
+		return 0;
+	value = strtoull(end + 1, &end, 10);
+
+	if (!*end && as <= UINT16_MAX && value <= UINT32_MAX)
+		return community_of(TYPE_TWO_OCTET_AS, SUBTYPE_ROUTE_TARGET, as << 32 | value);
+	if (!*end && as <= UINT32_MAX && value <= UINT16_MAX)
+		return community_of(TYPE_FOUR_OCTET_AS, SUBTYPE_ROUTE_TARGET, as << 16 | value);
+	return 0;
+}
+
+bool weft_route_target_is(const uint8_t *community, size_t size)
+{
+	return size == WEFT_COMMUNITY_SIZE && community[0] <= TYPE_FOUR_OCTET_AS &&
+	       community[1] == SUBTYPE_ROUTE_TARGET;
 }

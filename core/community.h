@@ -70,6 +70,44 @@ void weft_path_bandwidth_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct w
 uint32_t weft_color_decode(const uint8_t *community, size_t size);
 void weft_color_encode(uint8_t community[WEFT_COMMUNITY_SIZE], uint32_t color, uint16_t flags);
 
+bool weft_color_is(const uint8_t *community, size_t size);
+
+/*
+ * What one Weft router tells the next about their session, on every route. It is not transitive,
+ * and is sent only to neighbours that have the Weft capability.
+ */
+struct weft_greeting {
+	uint8_t mode; /* 0 if there is no greeting */
+	uint8_t flags;
+	uint32_t color;
+};
+
+enum weft_greeting_flag {
+	WEFT_GREETING_SUM = 1 << 0,	/* Path Bandwidth is combined by sum */
+	WEFT_GREETING_ANCHOR = 1 << 1,	/* this route is its origin's anchor */
+	WEFT_GREETING_FOLLOWS = 1 << 2, /* this route has its anchor's values */
+	WEFT_GREETING_ONLY_ANCHOR = 1 << 3, /* and nothing else, so it is not to be installed */
+};
+
+bool weft_greeting_is(const uint8_t *community, size_t size);
+struct weft_greeting weft_greeting_find(const struct weft_communities *list);
+void weft_greeting_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct weft_greeting greeting);
+
+/* Whether Path Bandwidth at this code point would be mistaken for something that we read. */
+bool weft_code_point_is_taken(struct weft_code_point code);
+
+/* The Route Origin that a router tags its prefixes with, and back: 0 if it is of another form. */
+uint64_t weft_origin_of_router(uint32_t router_id);
+uint32_t weft_router_of_origin(uint64_t origin);
+
+/* A community and the number that its octets spell. */
+uint64_t weft_community_number(const uint8_t community[WEFT_COMMUNITY_SIZE]);
+void weft_community_from_number(uint8_t community[WEFT_COMMUNITY_SIZE], uint64_t number);
+
+/* From "ASN:NN", as a number, or 0 if the two do not fit. */
+uint64_t weft_route_target_parse(const char *text);
+bool weft_route_target_is(const uint8_t *community, size_t size);
+
 /* The first Route Origin community as a number, or 0 if there is none. */
 uint64_t weft_route_origin_find(const struct weft_communities *list);
 

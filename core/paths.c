@@ -23,15 +23,26 @@ int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_pa
 	if (!result)
 		result = order(a->vrf_id, b->vrf_id);
 	if (!result)
+		result = order(a->kind, b->kind);
+	if (!result)
 		result = order(a->member_count, b->member_count);
 	if (!result)
 		result = memcmp(a->members, b->members, a->member_count * sizeof(*a->members));
 	return result;
 }
 
-static size_t weights_size(const struct weft_paths *paths)
+size_t weft_paths_row(const struct weft_paths *paths, uint32_t class_id)
 {
-	return paths->class_count * paths->member_count * sizeof(*paths->weights);
+	size_t row = 0;
+
+	while (row < paths->class_count && paths->classes[row].id != class_id)
+		row++;
+	return row;
+}
+
+static size_t eligible_size(const struct weft_paths *paths)
+{
+	return paths->class_count * paths->member_count;
 }
 
 int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b)
@@ -43,13 +54,16 @@ int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b)
 	if (!result)
 		result = memcmp(a->classes, b->classes, a->class_count * sizeof(*a->classes));
 	if (!result)
-		result = memcmp(a->weights, b->weights, weights_size(a));
+		result = memcmp(a->signals, b->signals, a->member_count * sizeof(*a->signals));
+	if (!result)
+		result = memcmp(a->eligible, b->eligible, eligible_size(a));
 	return result;
 }
 
 size_t weft_paths_storage_size(const struct weft_paths *paths)
 {
-	return weights_size(paths) + paths->member_count * sizeof(*paths->members) +
+	return eligible_size(paths) +
+	       paths->member_count * (sizeof(*paths->members) + sizeof(*paths->signals)) +
 	       paths->class_count * sizeof(*paths->classes);
 }
 
@@ -66,9 +80,10 @@ void weft_paths_copy(struct weft_paths *copy, uint64_t *storage, const struct we
 	char *end = (char *)storage;
 
 	*copy = *paths;
-	copy->weights = append(&end, paths->weights, weights_size(paths));
+	copy->signals = append(&end, paths->signals, paths->member_count * sizeof(*paths->signals));
 	copy->members = append(&end, paths->members, paths->member_count * sizeof(*paths->members));
 	copy->classes = append(&end, paths->classes, paths->class_count * sizeof(*paths->classes));
+	copy->eligible = append(&end, paths->eligible, eligible_size(paths));
 }
 
 uint64_t weft_origin_from_as(const uint32_t *as, size_t count)

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* How a prefix should be forwarded: its members, and for each class of traffic their weights. */
+/*
+ * What BGP knows of a prefix: its members, what each one's neighbour says, and which of them each
+ * class of traffic may use. The weights follow from this and our own links: see verdict.h.
+ */
 #ifndef WEFT_PATHS_H
 #define WEFT_PATHS_H
 
 #include "core/address.h"
+
+#define WEFT_NO_CLASS UINT32_MAX
+#define WEFT_NO_VALUE UINT64_MAX
 
 struct weft_member {
 	struct weft_nexthop nexthop;
@@ -15,6 +21,27 @@ struct weft_member {
 	uint32_t epoch;
 };
 
+/* It has no padding, so that it compares as memory. */
+struct weft_signal {
+	uint64_t node;
+	uint64_t speed_bytes_per_s; /* only for a member that has no port */
+	uint64_t link_bytes_per_s;  /* Link Bandwidth, or WEFT_NO_VALUE */
+	uint64_t path_bytes_per_s;  /* Path Bandwidth, or WEFT_NO_VALUE */
+	uint32_t from_origin;	    /* the neighbour originates the prefix */
+	uint32_t anchor_family;	    /* if not 0, the values are those of the origin's anchor */
+};
+
+struct weft_class {
+	uint32_t id;
+	uint32_t standby_id; /* takes over while no member is live, or WEFT_NO_CLASS */
+};
+
+enum weft_paths_kind {
+	WEFT_PATHS_SHARED,
+	WEFT_PATHS_UNSHARED, /* they get no path set */
+	WEFT_PATHS_OWN,	     /* nor do these: the one member, if any, is the prefix's port */
+};
+
 struct weft_paths {
 	/* Identity */
 	uint32_t vrf_id;
@@ -24,14 +51,20 @@ struct weft_paths {
 
 	/* Values, which change in place */
 	size_t class_count;
-	const uint32_t *classes; /* the first is WEFT_DEFAULT_CLASS */
-	const uint64_t *weights; /* a row of member_count for each class; 0 is not in the group */
+	const struct weft_class *classes;  /* the first is WEFT_DEFAULT_CLASS */
+	const uint8_t *eligible;	   /* a row of member_count for each class */
+	const struct weft_signal *signals; /* one for each member */
+
+	enum weft_paths_kind kind; /* part of the identity */
 };
 
-static inline const uint64_t *weft_paths_weights(const struct weft_paths *paths, size_t row)
+static inline const uint8_t *weft_paths_eligible(const struct weft_paths *paths, size_t row)
 {
-	return paths->weights + row * paths->member_count;
+	return paths->eligible + row * paths->member_count;
 }
+
+/* class_count if there is no such class. */
+size_t weft_paths_row(const struct weft_paths *paths, uint32_t class_id);
 
 int weft_member_compare(const struct weft_member *a, const struct weft_member *b);
 int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_paths *b);

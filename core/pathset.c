@@ -4,15 +4,6 @@
 
 #include "core/pathset.h"
 
-/* An interned weft_paths, so that equal ones are the same pointer. */
-struct weft_shape {
-	struct weft_paths paths;
-	size_t references;
-	size_t votes; /* zero except while a set settles */
-	LIST_HEAD(, weft_set) sets;
-	uint64_t storage[];
-};
-
 static int shape_order(const void *a, const void *b)
 {
 	return weft_paths_compare(a, b);
@@ -32,6 +23,7 @@ static struct weft_shape *shape_get(struct weft_sets *sets, const struct weft_pa
 			free(shape);
 			return NULL;
 		}
+		LIST_INSERT_HEAD(&sets->all_shapes, shape, link);
 	}
 	shape->references++;
 	return shape;
@@ -41,6 +33,9 @@ static void shape_put(struct weft_sets *sets, struct weft_shape *shape)
 {
 	if (!shape || --shape->references)
 		return;
+	if (sets->events->shape_deleted)
+		sets->events->shape_deleted(shape);
+	LIST_REMOVE(shape, link);
 	tdelete(shape, &sets->shapes, shape_order);
 	free(shape);
 }
@@ -126,7 +121,7 @@ static struct weft_set *set_for(struct weft_sets *sets, struct weft_shape *shape
 {
 	struct weft_set *set = LIST_FIRST(&shape->sets);
 
-	if (set || sets->count >= sets->limit)
+	if (set || sets->count >= sets->limit || shape->paths.kind != WEFT_PATHS_SHARED)
 		return set;
 
 	set = calloc(1, sizeof(*set));
@@ -175,6 +170,10 @@ void weft_sets_place(struct weft_sets *sets, struct weft_route *route,
 		weft_set_hold(old);
 		leave(route);
 	}
+	if (route->wanted)
+		LIST_REMOVE(route, shape_link);
+	if (shape)
+		LIST_INSERT_HEAD(&shape->routes, route, shape_link);
 	shape_put(sets, route->wanted);
 	route->wanted = shape;
 

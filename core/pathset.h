@@ -3,9 +3,9 @@
  * Sharing of path sets. The routes with the same origin and members point at one set, so that a
  * change of weights rewrites that set and no route.
  *
- * Each route says which weights it wants. A neighbour's UPDATEs arrive a few prefixes at a time,
+ * Each route says which values it wants. A neighbour's UPDATEs arrive a few prefixes at a time,
  * so a route that disagrees with its set is most likely just early, and it stays where it is:
- * - As soon as no route wants the set's weights any more, the set takes the new ones.
+ * - As soon as no route wants the set's values any more, the set takes the new ones.
  * - If the routes still disagree once the changes stop, the set settles: the majority keep it,
  *   and the others move to sets of their own. Sets that have become alike merge.
  */
@@ -21,25 +21,38 @@
 #define WEFT_SETTLE_LIMIT_MS 10000
 #define WEFT_NEVER UINT64_MAX
 
-struct weft_shape;
+/* An interned weft_paths: the routes that want equal ones point at the same shape. */
+struct weft_shape {
+	struct weft_paths paths;
+	LIST_HEAD(, weft_route) routes;
+	LIST_HEAD(, weft_set) sets; /* that forward by it now, linked by twin_link */
+	LIST_ENTRY(weft_shape) link;
+	void *user;
+
+	/* Private */
+	size_t references;
+	size_t votes; /* zero except while a set settles */
+	uint64_t storage[];
+};
 
 /* Embedded in the user's record of a prefix, and zeroed before first use. */
 struct weft_route {
 	struct weft_set *set; /* NULL if it has none, or there was no room */
 	struct weft_shape *wanted;
 	LIST_ENTRY(weft_route) link;
+	LIST_ENTRY(weft_route) shape_link;
 };
 
 struct weft_set {
 	uint32_t id;
-	const struct weft_paths *paths;
+	struct weft_shape *shape;
+	const struct weft_paths *paths; /* the shape's */
 	size_t route_count;
 	LIST_HEAD(, weft_route) routes;
 	TAILQ_ENTRY(weft_set) link;
 	void *user;
 
 	/* Private */
-	struct weft_shape *shape;
 	size_t agreeing;
 	size_t holds;
 	bool unsettled;
@@ -55,10 +68,13 @@ struct weft_set_events {
 	void (*deleted)(struct weft_set *set);
 	/* Only while settling; whoever places a route can see for themselves where it went. */
 	void (*route_moved)(struct weft_route *route);
+	/* May be NULL. */
+	void (*shape_deleted)(struct weft_shape *shape);
 };
 
 struct weft_sets {
 	TAILQ_HEAD(, weft_set) all;
+	LIST_HEAD(, weft_shape) all_shapes;
 	size_t count;
 	size_t limit;
 

@@ -45,3 +45,10 @@ Weft__Nexthop weft_nexthop_message(const struct weft_nexthop *nexthop)
 	message.gateway = weft_address_message(&nexthop->gateway);
 	return message;
 }
+
+Weft__Number *weft_number_message(Weft__Number *number, uint32_t value)
+{
+	weft__number__init(number);
+	number->value = value;
+	return number;
+}

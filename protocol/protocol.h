@@ -23,4 +23,7 @@ ProtobufCBinaryData weft_address_message(const struct weft_address *address);
 Weft__Prefix weft_prefix_message(const struct weft_prefix *prefix);
 Weft__Nexthop weft_nexthop_message(const struct weft_nexthop *nexthop);
 
+/* Fills number, and returns it. */
+Weft__Number *weft_number_message(Weft__Number *number, uint32_t value);
+
 #endif

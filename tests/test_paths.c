@@ -5,9 +5,11 @@
 static const struct weft_member members[] = { { .nexthop.ifindex = 1 },
 					      { .nexthop.ifindex = 256 } };
 static const struct weft_member twins[2];
-static const uint32_t classes[] = { 0, 100 };
-static const uint64_t weights[] = { 3, 4, 0, 1 };
-static const struct weft_paths paths = { 0, 9, 2, members, 2, classes, weights };
+static const struct weft_class classes[] = { { 0, 100 }, { 100, WEFT_NO_CLASS } };
+static const uint8_t eligible[] = { 1, 1, 0, 1 };
+static const struct weft_signal signals[] = { { .node = 1 }, { .node = 2 } };
+#define SHARED WEFT_PATHS_SHARED
+static const struct weft_paths paths = { 0, 9, 2, members, 2, classes, eligible, signals, SHARED };
 
 static void members_sort_by_port_and_differ_by_epoch(void **state)
 {
@@ -27,15 +29,15 @@ static void values_are_no_part_of_identity(void **state)
 		struct weft_paths other;
 		bool same_identity;
 	} cases[] = {
-		{ "VRF", { 1, 9, 2, members, 2, classes, weights }, false },
-		{ "origin", { 0, 8, 2, members, 2, classes, weights }, false },
-		{ "fewer members", { 0, 9, 1, members, 2, classes, weights }, false },
-		{ "other members", { 0, 9, 2, twins, 2, classes, weights }, false },
-		{ "fewer classes", { 0, 9, 2, members, 1, classes, weights }, true },
-		{ "other classes", { 0, 9, 2, members, 2, (uint32_t[]){ 0, 7 }, weights }, true },
-		{ "last weight",
-		  { 0, 9, 2, members, 2, classes, (uint64_t[]){ 3, 4, 0, 2 } },
-		  true },
+		{ "VRF", { 1, 9, 2, members, 2, classes, eligible, signals, SHARED }, false },
+		{ "origin", { 0, 8, 2, members, 2, classes, eligible, signals, SHARED }, false },
+		{ "fewer members", { 0, 9, 1, members, 2, classes, eligible, signals, SHARED }, false },
+		{ "other members", { 0, 9, 2, twins, 2, classes, eligible, signals, SHARED }, false },
+		{ "fewer classes", { 0, 9, 2, members, 1, classes, eligible, signals, SHARED }, true },
+		{ "other classes", { 0, 9, 2, members, 2, (struct weft_class[]){ { 0, 100 }, { 100, 0 } }, eligible, signals, SHARED }, true },
+		{ "last member", { 0, 9, 2, members, 2, classes, (uint8_t[]){ 1, 1, 0, 0 }, signals, SHARED }, true },
+		{ "a signal", { 0, 9, 2, members, 2, classes, eligible, (struct weft_signal[]){ { .node = 1 }, { .node = 2, .link_bytes_per_s = 1 } }, SHARED }, true },
+		{ "kind", { 0, 9, 2, members, 2, classes, eligible, signals, WEFT_PATHS_OWN }, false },
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
@@ -56,8 +58,8 @@ static void a_copy_is_equal_and_has_its_own_arrays(void **state)
 
 	weft_paths_copy(&copy, storage, &paths);
 	assert_int_equal(weft_paths_compare(&copy, &paths), 0);
-	assert_true(copy.members != members && copy.classes != classes && copy.weights != weights);
-	assert_int_equal(weft_paths_weights(&copy, 1)[1], 1);
+	assert_true(copy.members != members && copy.classes != classes && copy.eligible != eligible && copy.signals != signals);
+	assert_int_equal(weft_paths_eligible(&copy, 1)[1], 1);
 	free(storage);
 }
 

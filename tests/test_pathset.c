@@ -37,9 +37,10 @@ static void on_moved(struct weft_route *route)
 static void want(size_t route, size_t member_count, uint64_t first_weight, uint64_t now_ms)
 {
 	struct weft_member members[3] = { { .nexthop.ifindex = 1 }, { .nexthop.ifindex = 2 } };
-	uint64_t weights[3] = { first_weight, 4, 4 };
-	uint32_t class_id = 0;
-	struct weft_paths paths = { 0, 1, member_count, members, 1, &class_id, weights };
+	struct weft_signal signals[3] = { { .link_bytes_per_s = first_weight } };
+	struct weft_class only_class = { 0, WEFT_NO_CLASS };
+	uint8_t eligible[3] = { 1, 1, 1 };
+	struct weft_paths paths = { 0, 1, member_count, members, 1, &only_class, eligible, signals, WEFT_PATHS_SHARED };
 
 	members[2].nexthop.ifindex = 3;
 	weft_sets_place(&sets, &routes[route], &paths, now_ms);
@@ -48,7 +49,7 @@ static void want(size_t route, size_t member_count, uint64_t first_weight, uint6
 static uint64_t weight_of(size_t route)
 {
 	check(routes[route].set, "route %zu has no set", route);
-	return routes[route].set->paths->weights[0];
+	return routes[route].set->paths->signals[0].link_bytes_per_s;
 }
 
 /* Every route in one set, of three members weighted 4:4:4. */

@@ -10,6 +10,7 @@
 #include "zebra-dplane/status.h"
 
 #define QUERY_TIMEOUT_MS 2000
+#define MAX_UNSENT_MESSAGES 1000
 
 /* Queries that the shim has yet to answer. */
 static struct query {
@@ -55,6 +56,12 @@ void weft_client_reply(const Weft__Reply *reply)
 			send_reply(*reply);
 		}
 	}
+}
+
+void weft_client_report(const Weft__Message *report)
+{
+	if (bgpd.compatible && stream_fifo_count_safe(bgpd.client->obuf_fifo) < MAX_UNSENT_MESSAGES)
+		weft_zapi_send(report, send_fragment);
 }
 
 static void on_query_timeout(struct event *event)
@@ -142,8 +149,25 @@ int weft_client_command(struct zserv *client, struct zmsghdr *header, struct str
 	return 1;
 }
 
+/* bgpd's routes go when it does, and the rules would then lead to empty tables. */
+static void remove_policy(void)
+{
+	Weft__Settings settings = WEFT__SETTINGS__INIT;
+	Weft__RuleList rules = WEFT__RULE_LIST__INIT;
+	Weft__Change change = WEFT__CHANGE__INIT;
+
+	change.remove = true;
+	change.object_case = WEFT__CHANGE__OBJECT_RULES;
+	change.rules = &rules;
+	weft_shim_change(&change);
+	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
+	change.settings = &settings;
+	weft_shim_change(&change);
+}
+
 void weft_client_stop(void)
 {
+	remove_policy();
 	for (size_t i = 0; i < array_size(queries); i++)
 		event_cancel(&queries[i].t_timeout);
 	weft_zapi_reader_reset(&bgpd.reader);

@@ -13,6 +13,9 @@ int weft_client_closed(struct zserv *client);
 /* Adds zebra's status to the reply to a query, and passes it to bgpd. */
 void weft_client_reply(const Weft__Reply *reply);
 
+/* Passes it to bgpd, unless that is behind. The next one says it all again. */
+void weft_client_report(const Weft__Message *report);
+
 void weft_client_stop(void);
 
 #endif

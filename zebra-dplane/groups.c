@@ -74,16 +74,40 @@ static struct nexthop *nexthop_from_member(const Weft__Member *member)
 	return nexthop;
 }
 
+static bool has_weight(const Weft__PathSet *set, const Weft__Group *group)
+{
+	for (size_t i = 0; group->n_weights == set->n_members && i < group->n_weights; i++)
+		if (group->weights[i])
+			return true;
+	return false;
+}
+
+/*
+ * The first that has a member, which is the default class's or its standby. Past those, only our
+ * own packets are meant to come here, such as those to a tunnel's end on an exclusive colour.
+ */
+static const Weft__Group *group_for_kernel(const Weft__PathSet *set)
+{
+	for (size_t i = 0; i < set->n_groups; i++)
+		if (has_weight(set, set->groups[i]))
+			return set->groups[i];
+	return NULL;
+}
+
 /* The kernel has no weight of zero, so such members are left out. */
 static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSet *set)
 {
+	const Weft__Group *group = group_for_kernel(set);
 	uint32_t weights[WEFT_MAX_PATHS];
 
-	if (!set->n_groups || set->groups[0]->n_weights != set->n_members ||
-	    set->n_members > WEFT_MAX_PATHS)
+	if (set->n_members > WEFT_MAX_PATHS)
 		return false;
 
-	weft_weights_reduce(set->groups[0]->weights, set->n_members, UINT8_MAX, weights);
+	/* With every port down it does not matter, but a route may still come that names the group. */
+	for (size_t i = 0; i < set->n_members; i++)
+		weights[i] = 1;
+	if (group)
+		weft_weights_reduce(group->weights, set->n_members, UINT8_MAX, weights);
 	for (size_t i = 0; i < set->n_members; i++) {
 		struct nexthop *nexthop = weights[i] ? nexthop_from_member(set->members[i]) : NULL;
 
@@ -121,6 +145,42 @@ static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
 	}
 }
 
+static bool have_a_common_member(const struct nexthop *a, const struct nexthop *others)
+{
+	for (; a; a = a->next)
+		for (const struct nexthop *b = others; b; b = b->next)
+			if (!nexthop_cmp_no_weight(a, b))
+				return true;
+	return false;
+}
+
+static void reinstall_routes(const struct nhg_hash_entry *entry)
+{
+	struct zebra_router_table *table;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
+		for (struct route_node *node = route_top(table->table); node; node = srcdest_route_next(node)) {
+			const rib_dest_t *dest = rib_dest_from_rnode(node);
+
+			if (dest && dest->selected_fib && dest->selected_fib->nhe == entry)
+				rib_install_kernel(node, dest->selected_fib, NULL);
+		}
+	}
+}
+
+/* If the old members' ports all went down, the kernel has deleted the routes and not told zebra. */
+static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nexthop_group *nexthops,
+		    const struct zserv *owner)
+{
+	bool lost_routes = old && !have_a_common_member(old->nhg.nexthop, nexthops->nexthop);
+	const struct nhg_hash_entry *entry = zebra_nhg_proto_add(
+		id, owner->proto, owner->instance, owner->session_id, nexthops, AFI_UNSPEC);
+
+	group_writes += entry != NULL;
+	if (entry && lost_routes)
+		reinstall_routes(entry);
+}
+
 /* Finds or makes our record of a group, which is in use again if it was retired. */
 static void group_claim(uint32_t id, struct nhg_hash_entry *entry)
 {
@@ -152,9 +212,8 @@ void weft_groups_put(const Weft__PathSet *set, const struct zserv *owner)
 	group_claim(set->id, entry);
 	if (known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
 		reweight(entry, nexthops.nexthop);
-	else if (zebra_nhg_proto_add(set->id, owner->proto, owner->instance, owner->session_id,
-				     &nexthops, AFI_UNSPEC))
-		group_writes++;
+	else if (!entry || group_for_kernel(set))
+		replace(set->id, entry, &nexthops, owner);
 	nexthops_free(nexthops.nexthop);
 
 	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;

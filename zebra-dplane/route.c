@@ -4,6 +4,7 @@
 #include "zebra/interface.h"
 #include "zebra/zebra_vrf.h"
 
+#include "frr-module/port.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
@@ -17,12 +18,13 @@ static bool is_in_our_namespace(vrf_id_t vrf_id)
 static void choose_action(Weft__Route *route, const struct zebra_dplane_ctx *context)
 {
 	const struct nexthop *nexthop = dplane_ctx_get_ng(context)->nexthop;
+	int type = dplane_ctx_get_type(context);
 
 	if (weft_groups_contain(dplane_ctx_get_nhg_id(context))) {
 		route->action = WEFT__ACTION__ACTION_PATH_SET;
 		route->path_set = dplane_ctx_get_nhg_id(context);
-	} else if (dplane_ctx_get_type(context) == ZEBRA_ROUTE_CONNECT && nexthop &&
-		   !nexthop->next) {
+	} else if ((type == ZEBRA_ROUTE_CONNECT || type == ZEBRA_ROUTE_BGP) && nexthop && !nexthop->next &&
+		   nexthop->type == NEXTHOP_TYPE_IFINDEX) {
 		route->action = WEFT__ACTION__ACTION_CONNECTED;
 		route->ifindex = nexthop->ifindex;
 	}
@@ -65,6 +67,7 @@ int weft_port_mirror(struct interface *ifp, bool exists)
 
 	port.ifindex = ifp->ifindex;
 	port.table = zvrf ? zvrf->table_id : 0;
+	port.speed_bytes_per_s = weft_port_speed_bytes_per_s(ifp);
 	change.object_case = WEFT__CHANGE__OBJECT_PORT;
 	change.port = &port;
 	change.remove = !exists || !zvrf;

@@ -114,6 +114,8 @@ static void on_message(Weft__Message *message)
 		on_ack(message->ack);
 	else if (message->body_case == WEFT__MESSAGE__BODY_REPLY)
 		weft_client_reply(message->reply);
+	else if (message->body_case == WEFT__MESSAGE__BODY_REPORT)
+		weft_client_report(message);
 }
 
 static void on_open(void)

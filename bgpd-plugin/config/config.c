@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/config/northbound.h"
+#include "bgpd-plugin/config/read.h"
+#include "bgpd-plugin/refresh.h"
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_INSTANCE, "Weft instance");
+
+PREDECL_DLIST(instances);
+
+struct instance {
+	struct instances_item item;
+	struct bgp *bgp;
+	struct weft_config config;
+	struct event *t_hold;
+};
+
+DECLARE_DLIST(instances, struct instance, item);
+
+static struct instances_head instances = INIT_DLIST(instances);
+static const struct weft_config off;
+
+static struct instance *find(const struct bgp *bgp)
+{
+	struct instance *instance;
+
+	frr_each (instances, &instances, instance)
+		if (instance->bgp == bgp)
+			break;
+	return instance;
+}
+
+const struct weft_config *weft_config_of(const struct bgp *bgp)
+{
+	const struct instance *instance = find(bgp);
+
+	return instance ? &instance->config : &off;
+}
+
+const struct weft_config *weft_config_of_vrf(vrf_id_t vrf_id)
+{
+	struct instance *instance;
+
+	frr_each (instances, &instances, instance)
+		if (instance->bgp->vrf_id == vrf_id)
+			return &instance->config;
+	return &off;
+}
+
+const struct weft_static_config *weft_static_config(void)
+{
+	const struct weft_config *config = weft_config_of_vrf(VRF_DEFAULT);
+
+	return config->mode == WEFT_MODE_STATIC ? &config->statics : &off.statics;
+}
+
+bool weft_any_mode_is_set(void)
+{
+	struct instance *instance;
+
+	frr_each (instances, &instances, instance)
+		if (instance->config.mode != WEFT_MODE_OFF)
+			return true;
+	return false;
+}
+
+static const struct weft_neighbor_config *find_neighbor(const struct bgp *bgp, const char *name)
+{
+	static const struct weft_neighbor_config none;
+	const struct weft_config *config = weft_config_of(bgp);
+	const struct weft_neighbor_config key = { .name = name };
+
+	if (!config->neighbor_count || !name)
+		return &none;
+	return bsearch(&key, config->neighbors, config->neighbor_count, sizeof(key),
+		       weft_neighbor_config_compare)
+		       ?: &none;
+}
+
+static const struct weft_neighbor_config *group_of(const struct peer *peer)
+{
+	return find_neighbor(peer->bgp, peer->group ? peer->group->name : NULL);
+}
+
+struct weft_bandwidth_policy weft_bandwidth_policy_of(const struct peer *peer)
+{
+	const struct weft_neighbor_config *neighbor = find_neighbor(peer->bgp, weft_peer_name(peer));
+
+	if (!neighbor->has_bandwidth)
+		neighbor = group_of(peer);
+	return neighbor->has_bandwidth ? neighbor->bandwidth
+				       : (struct weft_bandwidth_policy){ .scale = 1 };
+}
+
+struct weft_session_color weft_session_color_of(const struct peer *peer)
+{
+	const struct weft_neighbor_config *neighbor = find_neighbor(peer->bgp, weft_peer_name(peer));
+
+	return neighbor->color.color ? neighbor->color : group_of(peer)->color;
+}
+
+const char *weft_mode_name(unsigned int mode)
+{
+	static const char *const names[] = { "off", "capacity", "dynamic", "static" };
+
+	return mode < array_size(names) ? names[mode] : "unknown";
+}
+
+const char *weft_missing_bandwidth_name(enum weft_missing_bandwidth missing)
+{
+	static const char *const names[] = { "equal", "average", "skip" };
+
+	return names[missing];
+}
+
+const char *weft_bandwidth_action_name(enum weft_bandwidth_action action)
+{
+	static const char *const names[] = { "regenerate", "keep", "remove" };
+
+	return names[action];
+}
+
+struct weft_color_text weft_color_format(const struct weft_config *config, uint32_t color)
+{
+	const struct weft_palette *palette = &config->colors.palette;
+	const struct weft_color *known = weft_palette_find(palette, color);
+	const char *name = known ? config->colors.names[known - palette->colors] : NULL;
+	struct weft_color_text result;
+
+	if (name || !color)
+		strlcpy(result.text, name ?: "none", sizeof(result.text));
+	else
+		snprintf(result.text, sizeof(result.text), "%u", color);
+	return result;
+}
+
+uint32_t weft_color_of_class(const struct weft_config *config, uint32_t class_id)
+{
+	for (size_t i = 0; i < config->colors.palette.count; i++)
+		if (config->colors.palette.colors[i].class_id == class_id)
+			return config->colors.palette.colors[i].number;
+	return 0;
+}
+
+static void put_in_force(struct instance *instance, const struct lyd_node *node)
+{
+	struct weft_config config = { 0 };
+	char unused[1];
+
+	/* It was read without error when it was committed. */
+	if (node)
+		weft_config_read(&config, node, &instance->config, unused, sizeof(unused));
+	weft_config_free(&instance->config);
+	instance->config = config;
+	weft_refresh_all();
+}
+
+static void on_hold_over(struct event *event)
+{
+	struct instance *instance = EVENT_ARG(event);
+
+	put_in_force(instance, weft_running_node(instance->bgp, NULL));
+}
+
+static void restart_hold(struct instance *instance)
+{
+	event_cancel(&instance->t_hold);
+	event_add_timer_msec(bm->master, on_hold_over, instance, WEFT_CONFIG_HOLD_MS,
+			     &instance->t_hold);
+}
+
+void weft_config_hold(struct bgp *bgp)
+{
+	struct instance *instance = find(bgp);
+
+	if (instance && weft_config_is_active(&instance->config) &&
+	    (instance->config.colors.palette.count || instance->config.statics.tenant_count))
+		restart_hold(instance);
+}
+
+bool weft_config_is_held(const struct bgp *bgp)
+{
+	const struct instance *instance = find(bgp);
+
+	return instance && instance->t_hold;
+}
+
+void weft_config_changed(struct bgp *bgp, const struct lyd_node *node)
+{
+	struct instance *instance = find(bgp);
+
+	if (!instance) {
+		instance = XCALLOC(MTYPE_WEFT_INSTANCE, sizeof(*instance));
+		instance->bgp = bgp;
+		instances_add_tail(&instances, instance);
+	}
+	if (instance->t_hold)
+		restart_hold(instance);
+	else
+		put_in_force(instance, node);
+}
+
+void weft_config_forget(const struct bgp *bgp)
+{
+	struct instance *instance = find(bgp);
+
+	if (!instance)
+		return;
+	event_cancel(&instance->t_hold);
+	instances_del(&instances, instance);
+	weft_config_free(&instance->config);
+	XFREE(MTYPE_WEFT_INSTANCE, instance);
+	weft_refresh_all();
+}

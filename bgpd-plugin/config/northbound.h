@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The YANG model's callbacks, and its ties to "router bgp", which has no model of its own. */
+#ifndef WEFT_NORTHBOUND_H
+#define WEFT_NORTHBOUND_H
+
+#include "bgpd-plugin/frr.h"
+
+#include "lib/northbound.h"
+
+extern const struct frr_yang_module_info weft_yang_info;
+
+/*
+ * The path of an instance, or of one of its neighbours if that is not NULL. False if a name is
+ * too long, or has both kinds of quotation mark, which XPath cannot express.
+ */
+bool weft_xpath(char xpath[XPATH_MAXLEN], const struct bgp *bgp, const char *neighbor);
+
+bool weft_xpath_append(char xpath[XPATH_MAXLEN], const char *list, const char *key,
+		       const char *name);
+
+/* NULL if nothing is configured for it. */
+struct lyd_node *weft_running_node(const struct bgp *bgp, const char *neighbor);
+
+/* Removes the configuration of an instance or a neighbour that bgpd has deleted. */
+void weft_northbound_prune(const struct bgp *bgp, const char *neighbor);
+
+int weft_northbound_write(struct bgp *bgp, struct vty *vty);
+
+#endif

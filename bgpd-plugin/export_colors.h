@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What colours do to a route that goes out on a session of some colour, or of none. */
+#ifndef WEFT_EXPORT_COLORS_H
+#define WEFT_EXPORT_COLORS_H
+
+#include "bgpd-plugin/config/config.h"
+
+/* Each returns false if nothing may be sent. */
+bool weft_export_choose_path(const struct weft_config *config, struct bgp_dest *dest,
+			     struct bgp_path_info **path, uint32_t session_color);
+bool weft_export_colors(const struct weft_config *config, struct bgp_dest *dest,
+			struct bgp_path_info *path, struct attr *attr, uint32_t session_color,
+			bool via_us);
+
+#endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The hooks on routes coming in: greetings, and what colours do to a path. */
+#ifndef WEFT_IMPORT_H
+#define WEFT_IMPORT_H
+
+#include "bgpd-plugin/frr.h"
+
+int weft_route_import(struct peer *peer, afi_t afi, safi_t safi, const struct prefix *prefix,
+		      struct attr *attr);
+int weft_route_selecting(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest);
+int weft_claims_color(struct bgp_path_info *path);
+int weft_session_has_aigp(struct peer *peer);
+
+/* Has bgpd choose again among a prefix's paths, if the configuration now treats one differently. */
+void weft_import_refresh(struct bgp_dest *dest);
+
+#endif

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What we have learned of each neighbour, from its OPEN and its UPDATEs. */
+#ifndef WEFT_NEIGHBORS_H
+#define WEFT_NEIGHBORS_H
+
+#include "bgpd-plugin/frr.h"
+#include "core/community.h"
+
+PREDECL_HASH(weft_neighbors);
+
+struct weft_neighbor {
+	struct weft_neighbors_item item;
+	const struct peer *peer;
+
+	/* The latest. Its mode is off for a plain neighbour, and for one that only observes. */
+	struct weft_greeting greeting;
+	uint64_t established_ms;
+
+	/* The strict colours in the last OPENs, or 0. */
+	uint32_t our_strict_color, their_strict_color;
+	bool refused; /* by us, for its colour */
+};
+
+/* For the stand-in that bgpd makes for an incoming connection, the configured neighbour's. */
+struct weft_neighbor *weft_neighbor_of(const struct peer *peer);
+void weft_neighbor_forget(const struct peer *peer);
+void weft_neighbors_fini(void);
+
+void weft_neighbor_hear(const struct peer *peer, struct weft_greeting greeting);
+
+/* What we tell this neighbour of ourselves. */
+struct weft_greeting weft_greeting_for(const struct peer *peer);
+
+/* What a route says of its sender. Empty unless that is a Weft router. */
+struct weft_greeting weft_greeting_in(const struct peer *from, const struct attr *attr);
+
+/* The session's colour, while colours are in force. */
+uint32_t weft_peer_color(const struct peer *peer);
+
+enum weft_mismatch {
+	WEFT_MISMATCH_NONE,
+	WEFT_MISMATCH_IDLE, /* it has Weft, and no mode in force */
+	WEFT_MISMATCH_MODE,
+	WEFT_MISMATCH_COMBINE,
+	WEFT_MISMATCH_COLOR,
+};
+
+/* Also gives the neighbour's colour, or 0. */
+enum weft_mismatch weft_neighbor_mismatch(const struct peer *peer, uint32_t *their_color);
+
+#endif

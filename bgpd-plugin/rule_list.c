@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/rule_list.h"
+#include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/static/ports.h"
+#include "bgpd-plugin/static/tenants.h"
+
+#define MAX_PORT_CLASSES 1024
+
+struct rule_message {
+	Weft__Rule rule;
+	struct weft_prefix source, destination;
+	Weft__Prefix source_message, destination_message;
+	Weft__Number dscp, vni;
+	Weft__Range ports, dest_qp, source_qp;
+};
+
+struct list_message {
+	Weft__RuleList list;
+	struct weft_rule rules[WEFT_MAX_RULES];
+	struct rule_message parts[WEFT_MAX_RULES];
+	Weft__Rule *rule_list[WEFT_MAX_RULES];
+	Weft__PortClass ports[MAX_PORT_CLASSES], *port_list[MAX_PORT_CLASSES];
+};
+
+static size_t compile(const struct weft_color_config *colors,
+		      const struct weft_static_config *statics, struct weft_rule *rules, size_t limit)
+{
+	struct weft_rule_inputs inputs = { .closed_table = WEFT_CLOSED_TABLE };
+	struct weft_tenant_source *sources;
+	struct weft_rule *choices;
+	size_t count = 0;
+
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		count += statics->tenants[i].source_count;
+	inputs.sources = sources = XCALLOC(MTYPE_TMP, (count + 1) * sizeof(*sources));
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		for (size_t j = 0; j < statics->tenants[i].source_count; j++)
+			sources[inputs.source_count++] = (struct weft_tenant_source){
+				statics->tenants[i].sources[j],
+				weft_tenant_place(&statics->tenants[i]).table,
+			};
+
+	count = colors->class_count + statics->pin_count;
+	inputs.choices = choices = XCALLOC(MTYPE_TMP, (count + 1) * sizeof(*choices));
+	for (size_t i = 0; i < colors->class_count; i++)
+		choices[inputs.choice_count++] = colors->classes[i];
+	for (size_t i = 0; i < statics->pin_count; i++) {
+		int uplink = weft_uplink_position(statics, statics->pins[i].uplink);
+
+		choices[inputs.choice_count++] = (struct weft_rule){
+			.source = weft_masked_from_prefix(&statics->pins[i].source),
+			.class_id = uplink < 0 ? WEFT_DEFAULT_CLASS : WEFT_CLASS_FIRST_PIN + uplink,
+		};
+	}
+
+	count = weft_rules_compile(&inputs, rules, limit);
+	XFREE(MTYPE_TMP, sources);
+	XFREE(MTYPE_TMP, choices);
+	return count;
+}
+
+size_t weft_rules_needed(const struct weft_config *config)
+{
+	return compile(&config->colors, &config->statics, NULL, 0);
+}
+
+static Weft__Prefix *put_prefix(Weft__Prefix *message, struct weft_prefix *prefix,
+				const struct weft_masked_address *pattern)
+{
+	*prefix = weft_masked_to_prefix(pattern);
+	*message = weft_prefix_message(prefix);
+	return pattern->address.family ? message : NULL;
+}
+
+static Weft__Range *put_range(Weft__Range *message, const struct weft_range *range)
+{
+	weft__range__init(message);
+	message->low = range->low;
+	message->high = range->high;
+	return message;
+}
+
+static Weft__Rule *put_rule(struct rule_message *parts, const struct weft_rule *rule)
+{
+	Weft__Rule *message = &parts->rule;
+
+	weft__rule__init(message);
+	message->id = rule->id;
+	message->table = rule->table;
+	message->class_id = rule->class_id;
+	message->source = put_prefix(&parts->source_message, &parts->source, &rule->source);
+	message->destination =
+		put_prefix(&parts->destination_message, &parts->destination, &rule->destination);
+	if (rule->fields & WEFT_FIELD_DSCP)
+		message->dscp = weft_number_message(&parts->dscp, rule->dscp);
+	if (rule->fields & WEFT_FIELD_VNI)
+		message->vni = weft_number_message(&parts->vni, rule->vni);
+	if (rule->fields & WEFT_FIELD_UDP_PORT)
+		message->udp_source_port = put_range(&parts->ports, &rule->udp_source_port);
+	if (rule->fields & WEFT_FIELD_DEST_QP)
+		message->dest_qp = put_range(&parts->dest_qp, &rule->dest_qp);
+	if (rule->fields & WEFT_FIELD_SOURCE_QP)
+		message->source_qp = put_range(&parts->source_qp, &rule->source_qp);
+	return message;
+}
+
+/* The first word on a port counts. */
+static void add_port(struct list_message *message, ifindex_t ifindex, uint32_t class_id,
+		     bool skip_rules)
+{
+	Weft__PortClass *port = &message->ports[message->list.n_ports];
+
+	for (size_t i = 0; i < message->list.n_ports; i++)
+		if (message->ports[i].ifindex == (uint32_t)ifindex)
+			return;
+	if (!ifindex || message->list.n_ports == MAX_PORT_CLASSES)
+		return;
+	weft__port_class__init(port);
+	port->ifindex = ifindex;
+	port->class_id = class_id;
+	port->skip_rules = skip_rules;
+	message->port_list[message->list.n_ports++] = port;
+}
+
+/* Their packets keep the colour. Those of a tenant's port must still meet the tenants' rules. */
+static void add_colored_ports(struct list_message *message, struct bgp *bgp)
+{
+	const struct weft_config *config = weft_config_of(bgp);
+	struct listnode *node;
+	struct peer *peer;
+
+	for (ALL_LIST_ELEMENTS_RO(bgp->peer, node, peer)) {
+		const struct weft_color *color =
+			weft_palette_find(&config->colors.palette, weft_greeting_for(peer).color);
+		const struct interface *port = weft_peer_port(peer);
+
+		if (color && port)
+			add_port(message, port->ifindex, color->class_id,
+				 weft_downlink_pin(port->ifindex) < 0);
+	}
+}
+
+static void add_static_ports(struct list_message *message)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	struct interface *ifp;
+
+	FOR_ALL_INTERFACES (vrf_lookup_by_id(VRF_DEFAULT), ifp) {
+		int pin = weft_downlink_pin(ifp->ifindex);
+
+		if (weft_uplink_position(statics, ifp->name) >= 0)
+			add_port(message, ifp->ifindex, WEFT_DEFAULT_CLASS, true);
+		else if (pin >= 0)
+			add_port(message, ifp->ifindex, WEFT_CLASS_FIRST_PIN + pin, false);
+	}
+}
+
+ProtobufCBinaryData weft_rule_list_pack(void)
+{
+	const struct weft_config *config = weft_config_of_vrf(VRF_DEFAULT);
+	struct list_message *message = XCALLOC(MTYPE_TMP, sizeof(*message));
+	Weft__Change change = WEFT__CHANGE__INIT;
+	Weft__RuleList *list = &message->list;
+	ProtobufCBinaryData packed;
+	struct listnode *node;
+	struct bgp *bgp;
+
+	weft__rule_list__init(list);
+	list->rules = message->rule_list;
+	list->ports = message->port_list;
+	for (ALL_LIST_ELEMENTS_RO(bm->bgp, node, bgp))
+		add_colored_ports(message, bgp);
+	if (weft_config_is_active(config)) {
+		add_static_ports(message);
+		list->n_rules = compile(&config->colors, weft_static_config(), message->rules, WEFT_MAX_RULES);
+	}
+	for (size_t i = 0; i < list->n_rules; i++)
+		list->rules[i] = put_rule(&message->parts[i], &message->rules[i]);
+
+	change.remove = !list->n_rules && !list->n_ports;
+	change.object_case = WEFT__CHANGE__OBJECT_RULES;
+	change.rules = list;
+	packed = weft_message_pack(&change.base);
+	XFREE(MTYPE_TMP, message);
+	return packed;
+}

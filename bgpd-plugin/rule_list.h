@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The shim's rules and port classes, from tenants, classes, pins and coloured sessions. */
+#ifndef WEFT_RULE_LIST_H
+#define WEFT_RULE_LIST_H
+
+#include "bgpd-plugin/config/config.h"
+
+/* How many rules a configuration takes, in whichever mode needs the most. */
+size_t weft_rules_needed(const struct weft_config *config);
+
+/* As a packed Change. It is a removal if there is nothing to say. */
+ProtobufCBinaryData weft_rule_list_pack(void);
+
+#endif

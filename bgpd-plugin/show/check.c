@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * "show fabric check". A problem means that traffic is not steered as configured. A warning is
+ * advice.
+ */
+#include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/sessions.h"
+#include "bgpd-plugin/sets.h"
+#include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/survey.h"
+
+#define PROBLEM(view, ...) weft_put_format(&(view)->out, "Problem", NULL, __VA_ARGS__)
+#define WARNING(view, ...) weft_put_format(&(view)->out, "Warning", NULL, __VA_ARGS__)
+
+static bool shim_agrees(const struct weft_set *set, const Weft__SetState *state)
+{
+	uint64_t weights[WEFT_SURVEY_MAX];
+
+	for (size_t row = 0; row < set->paths->class_count; row++) {
+		const Weft__GroupState *group = weft_reply_group(state, set->paths->classes[row].id);
+
+		weft_set_weights(set, row, weights);
+		for (size_t i = 0; i < set->paths->member_count; i++) {
+			const Weft__MemberState *member =
+				weft_reply_member(group, &set->paths->members[i].nexthop);
+
+			if (!group || (member ? member->weight : 0) != weights[i])
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Of a neighbour that has no mode, the mismatch is only advice: a fabric is rolled out that way. */
+static void report_mismatches(struct weft_view *view, bool idle)
+{
+	struct listnode *node;
+	struct peer *peer;
+	uint32_t color;
+
+	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
+		enum weft_mismatch mismatch = CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) ? weft_neighbor_mismatch(peer, &color) : WEFT_MISMATCH_NONE;
+
+		if (mismatch && idle == (mismatch == WEFT_MISMATCH_IDLE))
+			weft_put_format(&view->out, idle ? "Warning" : "Problem", NULL, "neighbor %s %s",
+					weft_peer_name(peer), weft_mismatch_format(peer));
+	}
+}
+
+/* The kernel can forward by weights, and keep tenants apart, but no more. */
+static bool needs_shim(const struct weft_config *config)
+{
+	return config->mode == WEFT_MODE_DYNAMIC || weft_config_has_colors(config) ||
+	       (config->mode == WEFT_MODE_STATIC &&
+		(config->statics.uplink_count || config->statics.tenant_count));
+}
+
+static void compare_sets(struct weft_view *view)
+{
+	const struct weft_set *set;
+
+	/* The two ends differ, rightly, while a change is on its way. */
+	if (view->reply->zebra->backlog || view->writes_before != weft_sets_writes())
+		return;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		const Weft__SetState *state = weft_reply_set(view->reply, set->id);
+
+		if (set->paths->vrf_id != view->bgp->vrf_id || !weft_set_is_published(set))
+			continue;
+		if (state && state->error[0])
+			PROBLEM(view, "path set %u is not programmed: %s", set->id, state->error);
+		else if (!shim_agrees(set, state))
+			PROBLEM(view, "path set %u is missing or different in weft-shim", set->id);
+	}
+}
+
+static void find_problems(struct weft_view *view)
+{
+	size_t without_room = weft_routes_count(view->bgp).without_room;
+	const Weft__ZebraStatus *zebra = view->reply->zebra;
+	const Weft__ShimStatus *shim = view->reply->shim;
+
+	if (without_room)
+		PROBLEM(view, "%zu routes have no path set, as the limit of %d is reached",
+			without_room, WEFT_MAX_SETS);
+	report_mismatches(view, false);
+	if (!zebra || (!shim && (zebra->shim_connected || needs_shim(weft_config_of(view->bgp)))))
+		PROBLEM(view, "%s", weft_view_shim_obstacle(view));
+	if (!zebra)
+		return;
+
+	for (size_t i = 0; i < zebra->n_failed_sets; i++)
+		PROBLEM(view, "path set %u is not installed in the kernel", zebra->failed_sets[i]);
+	for (size_t i = 0; shim && i < shim->n_problems; i++)
+		PROBLEM(view, "weft-shim: %s", shim->problems[i]);
+	if (shim && shim->synchronized)
+		compare_sets(view);
+}
+
+static void warn_of_sessions(struct weft_view *view)
+{
+	struct listnode *node;
+	struct peer *peer;
+
+	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer))
+		if (peer_established(peer->connection) && peer->nexthop.ifp &&
+		    !if_is_loopback(peer->nexthop.ifp) && !weft_session_speed_bytes_per_s(peer))
+			WARNING(view, "the speed of %s is unknown: set its \"bandwidth\"",
+				peer->nexthop.ifp->name);
+}
+
+static void warn_of_classes(struct weft_view *view, const struct weft_config *config)
+{
+	const struct weft_rule *classes = config->colors.classes;
+
+	for (size_t i = 0; i < config->colors.class_count; i++) {
+		size_t earlier = 0;
+
+		while (earlier < i && !weft_rule_shadows(&classes[earlier], &classes[i]))
+			earlier++;
+		if (weft_rule_is_impossible(&classes[i]))
+			WARNING(view, "class %u can never match: no packet has both a VNI and a queue pair", classes[i].id);
+		else if (earlier < i)
+			WARNING(view, "class %u can never match: class %u takes all its packets", classes[i].id, classes[earlier].id);
+	}
+}
+
+static void warn_of_tenants(struct weft_view *view, const struct weft_config *config)
+{
+	const struct weft_static_config *statics = &config->statics;
+	struct interface *ifp;
+
+	if (config->mode != WEFT_MODE_STATIC) {
+		if (statics->tenant_count || statics->pin_count)
+			WARNING(view, "tenants and pins do nothing outside static mode");
+		return;
+	}
+	if (!statics->uplink_count && (statics->tenant_count || statics->pin_count))
+		WARNING(view, "nothing is pinned without \"bgp fabric uplinks\"");
+	for (size_t i = 0; i < statics->uplink_count; i++)
+		if (!ifname2ifindex(statics->uplinks[i], VRF_DEFAULT))
+			WARNING(view, "uplink %s does not exist", statics->uplinks[i]);
+	for (size_t i = 0; i < statics->tenant_count; i++) {
+		const struct weft_tenant *tenant = &statics->tenants[i];
+
+		if (!tenant->route_target)
+			WARNING(view, "tenant %s has no route target, so its hosts stay local", tenant->name);
+		if (tenant->vrf && weft_tenant_place(tenant).vrf_id == VRF_DEFAULT)
+			WARNING(view, "VRF %s of tenant %s does not exist", tenant->vrf, tenant->name);
+	}
+	FOR_ALL_INTERFACES (vrf_lookup_by_id(view->bgp->vrf_id), ifp)
+		if (ifp->ifindex && weft_port_refused_hosts(ifp->ifindex))
+			WARNING(view, "%s has %u hosts over the limit of %u", ifp->name,
+				weft_port_refused_hosts(ifp->ifindex), statics->hosts_per_port);
+}
+
+static void find_warnings(struct weft_view *view)
+{
+	const Weft__ZebraStatus *zebra = view->reply->zebra;
+	const Weft__ShimStatus *shim = view->reply->shim;
+
+	warn_of_sessions(view);
+	report_mismatches(view, true);
+	warn_of_classes(view, weft_config_of(view->bgp));
+	warn_of_tenants(view, weft_config_of(view->bgp));
+	if (!zebra)
+		return;
+	if (!zebra->shim_connected && !needs_shim(weft_config_of(view->bgp)))
+		WARNING(view, "the kernel forwards, and a reweight moves more flows: %s",
+			weft_view_shim_obstacle(view));
+	if (shim && !shim->synchronized)
+		WARNING(view, "weft-shim is still being sent its tables");
+	if (zebra->nexthop_compat_mode)
+		WARNING(view, "net.ipv4.nexthop_compat_mode is 1, which makes reweights slow");
+	if (zebra->protocol_route_map)
+		WARNING(view,
+			"zebra does not apply its \"protocol\" route-map to routes with a path set");
+}
+
+int weft_draw_check(struct weft_view *view)
+{
+	const struct weft_config *config = weft_config_of(view->bgp);
+	struct weft_output *out = &view->out;
+	bool ok;
+
+	weft_open_list(out, "problems");
+	if (weft_config_is_active(config))
+		find_problems(view);
+	ok = !weft_list_length(out);
+	weft_close(out);
+
+	weft_open_list(out, "warnings");
+	if (config->mode == WEFT_MODE_OFF)
+		WARNING(view, "no \"bgp fabric mode\" is set, so Weft changes nothing");
+	else
+		find_warnings(view);
+	weft_close(out);
+
+	weft_put_bool(out, NULL, "ok", ok);
+	weft_say(out, "%s\n", ok ? "No problems found" : "Problems found");
+	return CMD_SUCCESS;
+}

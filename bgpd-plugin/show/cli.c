@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The "show fabric" commands: each builds its query, and names its view. */
+#include "bgpd-plugin/config/cli.h"
+#include "bgpd-plugin/show/show.h"
+#include "core/flow.h"
+
+#include "bgpd-plugin/show/cli_clippy.c"
+
+#define SHOW_FABRIC_HELP SHOW_STR FABRIC_STR VRF_CMD_HELP_STR
+
+/* The views that take no arguments, and what each needs from the shim. */
+static const struct view {
+	const char *name;
+	weft_view_draw *draw;
+	enum { NOTHING, STATUS, SETS, EVENTS, CAPTURES } needs;
+} views[] = {
+	{ "summary", weft_draw_summary, STATUS },
+	{ "neighbors", weft_draw_neighbors, NOTHING },
+	{ "links", weft_draw_links, STATUS },
+	{ "groups", weft_draw_groups, SETS },
+	{ "colors", weft_draw_colors, STATUS },
+	{ "pins", weft_draw_pins, NOTHING },
+	{ "tenants", weft_draw_tenants, NOTHING },
+	{ "events", weft_draw_events, EVENTS },
+	{ "captures", weft_draw_captures, CAPTURES },
+	{ "check", weft_draw_check, SETS },
+};
+
+static ProtobufCBinaryData address_of(const union sockunion *address)
+{
+	return (ProtobufCBinaryData){
+		.len = sockunion_get_addrlen(address),
+		.data = (uint8_t *)sockunion_get_addr(address),
+	};
+}
+
+/* NULL if the user gave none. */
+static Weft__Number *optional(Weft__Number *number, const char *text, long value)
+{
+	return text ? weft_number_message(number, value) : NULL;
+}
+
+static int refuse(struct vty *vty, bool json, const char *reason)
+{
+	struct weft_output out;
+
+	weft_output_begin(&out, vty, json);
+	weft_show_refuse(&out, reason);
+	weft_output_end(&out);
+	return CMD_WARNING;
+}
+
+/* Returns why no packet could look like this, or NULL. */
+static const char *flaw_in(const Weft__Flow *flow)
+{
+	bool udp = flow->protocol == IPPROTO_UDP;
+
+	if (flow->source.len != flow->destination.len)
+		return "The source and the destination are of different address families";
+	if ((flow->dest_qp || flow->source_qp) && !(udp && flow->dest_port == WEFT_ROCE_PORT))
+		return "Only RoCEv2 has queue pairs, and that is UDP to port 4791";
+	if (flow->vni && !(udp && flow->dest_port == WEFT_VXLAN_PORT))
+		return "Only VXLAN has a VNI, and that is UDP to port 4789";
+	return NULL;
+}
+
+/* clang-format off */
+DEFPY(show_fabric, show_fabric_cmd,
+      "show fabric [vrf NAME$vrf] <summary|neighbors|links|groups|colors|pins|tenants|events"
+      "|captures|check>$what [json$json]",
+      SHOW_FABRIC_HELP
+      "The mode, and the state of zebra's plugin and the shim\n"
+      "Each session's link, mode and color, and what it is sent\n"
+      "Each port's load and quality\n"
+      "Path sets, their bucket tables and counters\n"
+      "Colors, their sessions, and the classes that choose them\n"
+      "The uplink of each source, and whether it is in use\n"
+      "Tenants and their hosts\n"
+      "What moved traffic lately, and why\n"
+      "The latest packets that were delayed too long\n"
+      "Whether everything is programmed as it should be\n"
+      JSON_STR)
+{
+	const struct view *view = views;
+	Weft__Query query = WEFT__QUERY__INIT;
+
+	while (!strmatch(view->name, what))
+		view++;
+	query.all_sets = view->needs == SETS;
+	query.events = view->needs == EVENTS;
+	query.captures = view->needs == CAPTURES;
+	return weft_show(vty, vrf, json, view->draw, view->needs == NOTHING ? NULL : &query, NULL);
+}
+
+DEFPY(show_fabric_route, show_fabric_route_cmd,
+      "show fabric [vrf NAME$vrf] route"
+      " <<A.B.C.D/M|X:X::X:X/M>$prefix|<A.B.C.D|X:X::X:X>$address> [json$json]",
+      SHOW_FABRIC_HELP
+      "A prefix's paths, their shares, and why\n"
+      "IPv4 prefix\n" "IPv6 prefix\n"
+      "IPv4 address, for the longest match\n" "IPv6 address, for the longest match\n"
+      JSON_STR)
+{
+	struct weft_view view = { .bgp = weft_show_instance(vty, vrf, json), .exact = prefix_str };
+	Weft__Query query = WEFT__QUERY__INIT;
+	uint32_t set_id;
+
+	if (!view.bgp)
+		return CMD_WARNING;
+	if (view.exact)
+		prefix_copy(&view.prefix, prefix);
+	else
+		sockunion2hostprefix(address, &view.prefix);
+	apply_mask(&view.prefix);
+
+	set_id = weft_view_set_id(&view);
+	query.n_set_ids = 1;
+	query.set_ids = &set_id;
+	return weft_show(vty, vrf, json, weft_draw_route, set_id ? &query : NULL, &view);
+}
+
+DEFPY(show_fabric_flow, show_fabric_flow_cmd,
+      "show fabric [vrf NAME$vrf] flow <A.B.C.D|X:X::X:X>$source <A.B.C.D|X:X::X:X>$destination"
+      " <udp$udp|tcp> (0-65535)$source_port (0-65535)$dest_port"
+      " [{dscp (0-63)$dscp|qp (0-16777215)$qp|source-qp (0-16777215)$source_qp"
+      "|vni (0-16777215)$vni|in IFNAME$ingress}] [json$json]",
+      SHOW_FABRIC_HELP
+      "The way that a packet would take now\n"
+      "IPv4 source\n" "IPv6 source\n" "IPv4 destination\n" "IPv6 destination\n"
+      "UDP\n" "TCP\n" "Source port\n" "Destination port\n"
+      "Its DSCP\n" "DSCP (default 0)\n"
+      "Its RoCEv2 destination queue pair\n" "Queue pair\n"
+      "Its RoCEv2 source queue pair, which only datagrams (UD) carry\n" "Queue pair\n"
+      "Its VXLAN network\n" "VNI\n"
+      "The port that it comes in on\n" "Interface\n"
+      JSON_STR)
+{
+	const struct bgp *bgp = weft_show_instance(vty, vrf, json);
+	Weft__Query query = WEFT__QUERY__INIT;
+	Weft__Flow flow = WEFT__FLOW__INIT;
+	const struct connected *subnet;
+	const struct vrf *table;
+	Weft__Number numbers[3];
+
+	if (!bgp)
+		return CMD_WARNING;
+	table = vrf_lookup_by_id(bgp->vrf_id);
+	flow.table = table ? table->data.l.table_id : 0;
+	flow.source = address_of(source);
+	flow.destination = address_of(destination);
+	flow.protocol = udp ? IPPROTO_UDP : IPPROTO_TCP;
+	flow.source_port = source_port;
+	flow.dest_port = dest_port;
+	flow.dscp = dscp;
+	flow.dest_qp = optional(&numbers[0], qp_str, qp);
+	flow.source_qp = optional(&numbers[1], source_qp_str, source_qp);
+	flow.vni = optional(&numbers[2], vni_str, vni);
+	flow.ifindex = ingress ? ifname2ifindex(ingress, bgp->vrf_id) : 0;
+	if (bgp->vrf_id == VRF_DEFAULT)
+		flow.table = WEFT_MAIN_TABLE;
+
+	if (ingress && !flow.ifindex)
+		return refuse(vty, json, "There is no such interface in this VRF");
+	if (flaw_in(&flow))
+		return refuse(vty, json, flaw_in(&flow));
+	/* A source's pin goes by its port. */
+	if (!ingress && (subnet = if_lookup_address(flow.source.data, sockunion_family(source), bgp->vrf_id)))
+		flow.ifindex = if_is_loopback(subnet->ifp) ? 0 : subnet->ifp->ifindex;
+	query.flow = &flow;
+	return weft_show(vty, vrf, json, weft_draw_flow, &query, NULL);
+}
+/* clang-format on */
+
+void weft_show_init(void)
+{
+	install_element(VIEW_NODE, &show_fabric_cmd);
+	install_element(VIEW_NODE, &show_fabric_route_cmd);
+	install_element(VIEW_NODE, &show_fabric_flow_cmd);
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* "show fabric colors" */
+#include "bgpd-plugin/show/show.h"
+
+#include "lib/printfrr.h"
+
+#include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/routes.h"
+
+static void add_range(struct fbuf *text, const char *name, const struct weft_range *range)
+{
+	bprintfrr(text, " %s %u-%u", name, range->low, range->high);
+}
+
+const char *weft_matches_format(const struct weft_rule *rule)
+{
+	static char buffer[256];
+	struct fbuf text = { .buf = buffer, .pos = buffer, .len = sizeof(buffer) - 1 };
+	struct weft_prefix masked = weft_masked_to_prefix(&rule->source);
+	struct prefix source = weft_prefix_to_frr(&masked);
+
+	if (masked.address.family)
+		bprintfrr(&text, " source %pFX", &source);
+	if (rule->fields & WEFT_FIELD_DSCP)
+		bprintfrr(&text, " dscp %u", rule->dscp);
+	if (rule->fields & WEFT_FIELD_UDP_PORT)
+		add_range(&text, "udp-source-port", &rule->udp_source_port);
+	if (rule->fields & WEFT_FIELD_DEST_QP)
+		add_range(&text, "dest-qp", &rule->dest_qp);
+	if (rule->fields & WEFT_FIELD_SOURCE_QP)
+		add_range(&text, "source-qp", &rule->source_qp);
+	if (rule->fields & WEFT_FIELD_VNI)
+		bprintfrr(&text, " vni %u", rule->vni);
+	*text.pos = '\0';
+	return buffer[0] ? buffer + 1 : "all the rest";
+}
+
+static void put_sessions(struct weft_view *view, uint32_t color)
+{
+	size_t sessions = 0, established = 0, mismatched = 0;
+	struct listnode *node;
+	struct peer *peer;
+	uint32_t theirs;
+
+	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
+		if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) ||
+		    weft_session_color_of(peer).color != color)
+			continue;
+		sessions++;
+		established += peer_established(peer->connection);
+		mismatched += weft_neighbor_mismatch(peer, &theirs) == WEFT_MISMATCH_COLOR;
+	}
+	weft_put_number(&view->out, "Sessions", "sessions", sessions);
+	weft_put_number(&view->out, "Up", "establishedSessions", established);
+	weft_put_number(&view->out, "Mismatched", "mismatchedSessions", mismatched);
+}
+
+static void put_routes(struct weft_view *view, uint32_t class_id)
+{
+	size_t with_path = 0, without = 0;
+
+	for (const struct weft_prefix_state *state = NULL; (state = weft_prefix_state_after(state));) {
+		const struct weft_paths *paths = state->route.set ? &state->route.wanted->paths : NULL;
+		size_t row = paths ? weft_paths_row(paths, class_id) : 0;
+
+		if (!paths || row == paths->class_count)
+			continue;
+		if (memchr(weft_paths_eligible(paths, row), 1, paths->member_count))
+			with_path++;
+		else
+			without++;
+	}
+	weft_put_number(&view->out, "Routes", "routes", with_path);
+	weft_put_number(&view->out, "Without a path", "routesWithoutPath", without);
+}
+
+static void put_color(struct weft_view *view, const struct weft_config *config, size_t index)
+{
+	const struct weft_color *color = &config->colors.palette.colors[index];
+	struct weft_color_text other = weft_color_format(config, color->fallback_color);
+	const char *const fallbacks[] = { "any", "drop", other.text };
+
+	weft_open_row(&view->out);
+	weft_put_number(&view->out, "Color", "color", color->number);
+	weft_put_text(&view->out, "Name", "name", config->colors.names[index]);
+	weft_put_bool(&view->out, "Exclusive", "exclusive", color->exclusive);
+	weft_put_text(&view->out, "Fallback", "fallback", fallbacks[color->fallback]);
+	put_sessions(view, color->number);
+	put_routes(view, color->class_id);
+}
+
+/* A class has a rule of its own for each tenant source. */
+static void put_class(struct weft_view *view, const struct weft_config *config, const struct weft_rule *class)
+{
+	const Weft__ShimStatus *shim = view->reply->shim;
+	uint64_t packets = 0;
+
+	weft_open_row(&view->out);
+	weft_put_number(&view->out, "Class", "sequence", class->id);
+	weft_put_text(&view->out, "Matches", "matches", weft_matches_format(class));
+	weft_put_text(&view->out, "Color", "color", weft_class_format(config, class->class_id).text);
+	for (size_t i = 0; shim && i < shim->n_rule_states; i++)
+		if (weft_rule_choice(shim->rule_states[i]->id) == class->id)
+			packets += shim->rule_states[i]->packets;
+	if (shim)
+		weft_put_number(&view->out, "Packets", "packets", packets);
+}
+
+int weft_draw_colors(struct weft_view *view)
+{
+	const struct weft_config *config = weft_config_of(view->bgp);
+
+	weft_open_table(&view->out, "colors");
+	for (size_t i = 0; i < config->colors.palette.count; i++)
+		put_color(view, config, i);
+	weft_close_table(&view->out);
+	weft_say(&view->out, "\n");
+
+	weft_open_table(&view->out, "classes");
+	for (size_t i = 0; i < config->colors.class_count; i++)
+		put_class(view, config, &config->colors.classes[i]);
+	weft_close_table(&view->out);
+	return CMD_SUCCESS;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Dynamic mode's views: "show fabric links", "events" and "captures". */
+#include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/events.h"
+
+#define NS_PER_US 1000
+
+static void put_link(struct weft_output *out, const struct interface *ifp, const Weft__PortState *port)
+{
+	const struct weft_member member = weft_member_on(ifp);
+	const struct weft_link link = weft_link_of(&member);
+	const Weft__PortLoad *load = port->load;
+	struct weft_bandwidth quality = { 0 };
+
+	weft_put_text(out, "Port", "interface", ifp->name);
+	weft_put_bool(out, "Up", "up", port->up);
+	weft_put_speed(out, link.speed_bytes_per_s);
+	weft_put_percent(out, "Used", "utilizationPercent", load ? load->utilization_percent : 0, load ? 100 : 0);
+	if (load) {
+		weft_put_number(out, "Queue bytes", "queueBytes", load->queue_bytes);
+		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us", load->latency_ns / NS_PER_US);
+		weft_put_number(out, NULL, "latencyNs", load->latency_ns);
+	} else {
+		weft_put_text(out, "Queue bytes", NULL, NULL);
+		weft_put_text(out, "Latency", NULL, NULL);
+	}
+	weft_put_percent(out, "Congestion", "congestionPercent", load ? load->congestion_permille : 0, load ? 1000 : 0);
+	weft_put_congestion(out, "Announced", "announcedCongestionPercent", link.congestion);
+	if (link.congestion.present)
+		quality = weft_bandwidth_of(weft_bandwidth_round(
+			(double)link.speed_bytes_per_s * (1 - weft_congestion_fraction(link.congestion))));
+	weft_put_bandwidth(out, "Quality", "qualityBitsPerSec", quality);
+}
+
+int weft_draw_links(struct weft_view *view)
+{
+	const Weft__ShimStatus *shim = view->reply->shim;
+
+	if (!shim)
+		return weft_show_refuse(&view->out, weft_view_shim_obstacle(view));
+	weft_open_table(&view->out, "links");
+	for (size_t i = 0; i < shim->n_ports; i++) {
+		const struct interface *ifp =
+			if_lookup_by_index((ifindex_t)shim->ports[i]->ifindex, view->bgp->vrf_id);
+
+		if (!ifp)
+			continue;
+		weft_open_row(&view->out);
+		put_link(&view->out, ifp, shim->ports[i]);
+	}
+	weft_close_table(&view->out);
+	return CMD_SUCCESS;
+}
+
+static void put_event(struct weft_output *out, const char *by, const struct weft_event *event)
+{
+	weft_open_row(out);
+	weft_put_age(out, "Age", "ageMs", event->at_ms);
+	weft_put_text(out, "By", "by", by);
+	weft_put_text(out, "What", "what", event->what);
+	weft_put_text(out, "Why", "why", event->why);
+}
+
+static struct weft_event event_of_move(const Weft__Event *move)
+{
+	struct weft_event event = { .at_ms = weft_now_ms() - move->age_ms };
+
+	snprintf(event.what, sizeof(event.what), "path set %u: bucket %u (%s) from %s to %s",
+		 move->path_set, move->bucket,
+		 weft_bandwidth_format(weft_bandwidth_of(move->bytes_per_s)).text,
+		 weft_port_name(move->from_ifindex) ?: "-", weft_port_name(move->to_ifindex) ?: "-");
+	strlcpy(event.why, move->reason, sizeof(event.why));
+	return event;
+}
+
+/* bgpd's and the shim's, merged, oldest first. */
+int weft_draw_events(struct weft_view *view)
+{
+	const Weft__Reply *reply = view->reply;
+	const struct weft_event *ours;
+	size_t next = 0;
+
+	weft_open_table(&view->out, "events");
+	for (size_t i = 0; i < reply->n_events; i++) {
+		struct weft_event theirs = event_of_move(reply->events[i]);
+
+		for (; (ours = weft_event_at(next)) && ours->at_ms <= theirs.at_ms; next++)
+			put_event(&view->out, "bgpd", ours);
+		put_event(&view->out, "shim", &theirs);
+	}
+	for (; (ours = weft_event_at(next)); next++)
+		put_event(&view->out, "bgpd", ours);
+	weft_close_table(&view->out);
+	return CMD_SUCCESS;
+}
+
+static void put_addresses(struct weft_output *out, ProtobufCBinaryData frame)
+{
+	enum { TYPE_AT = 12, IPV4_SOURCE_AT = 14 + 12, IPV6_SOURCE_AT = 14 + 8 };
+	bool ipv4 = frame.len > TYPE_AT && frame.data[TYPE_AT] == ETH_P_IP >> 8;
+	size_t at = ipv4 ? IPV4_SOURCE_AT : IPV6_SOURCE_AT;
+	size_t size = ipv4 ? IPV4_MAX_BYTELEN : IPV6_MAX_BYTELEN;
+	int family = ipv4 ? AF_INET : AF_INET6;
+	bool whole = frame.len >= at + 2 * size;
+	char text[INET6_ADDRSTRLEN];
+
+	weft_put_text(out, "Source", "source", whole ? inet_ntop(family, frame.data + at, text, sizeof(text)) : NULL);
+	weft_put_text(out, "Destination", "destination",
+		      whole ? inet_ntop(family, frame.data + at + size, text, sizeof(text)) : NULL);
+}
+
+int weft_draw_captures(struct weft_view *view)
+{
+	const Weft__ShimStatus *shim = view->reply->shim;
+	struct weft_output *out = &view->out;
+
+	if (!shim)
+		return weft_show_refuse(out, weft_view_shim_obstacle(view));
+	weft_put_number(out, "Captured", "capturedPackets", shim->captured_packets);
+	weft_put_number(out, "Sent to the collector", "exportedPackets", shim->exported_captures);
+	weft_put_number(out, "Dropped", "droppedPackets", shim->dropped_captures);
+	weft_say(out, "\n");
+
+	weft_open_table(out, "captures");
+	for (size_t i = 0; i < view->reply->n_captures; i++) {
+		const Weft__CapturedPacket *packet = view->reply->captures[i];
+
+		weft_open_row(out);
+		weft_put_age(out, "Age", "ageMs", weft_now_ms() - packet->age_ms);
+		weft_put_text(out, "In", "ingress", weft_port_name(packet->in_ifindex));
+		weft_put_text(out, "Out", "egress", weft_port_name(packet->out_ifindex));
+		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us", packet->latency_ns / NS_PER_US);
+		weft_put_number(out, NULL, "latencyNs", packet->latency_ns);
+		weft_put_number(out, "Bytes", "lengthBytes", packet->length);
+		put_addresses(out, packet->header);
+		weft_put_format(out, NULL, "headerHex", "%*pHXn", (int)packet->header.len, packet->header.data);
+	}
+	weft_close_table(out);
+	return CMD_SUCCESS;
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Static mode's views: "show fabric pins" and "show fabric tenants". */
+#include "bgpd-plugin/show/show.h"
+
+#include "lib/printfrr.h"
+
+#include "bgpd-plugin/routes.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/pins.h"
+#include "bgpd-plugin/static/ports.h"
+
+/* How the pins to one uplink stand, over the prefixes of one table and family. */
+struct standing {
+	size_t prefixes, unpinned, without_path, held;
+	uint64_t last_pinned_ms, first_unpinned_ms;
+};
+
+static struct standing standing_of(size_t uplink, uint32_t table, afi_t afi)
+{
+	struct standing standing = { .first_unpinned_ms = UINT64_MAX };
+
+	for (const struct weft_prefix_state *state = NULL; (state = weft_prefix_state_after(state));) {
+		const struct weft_pinning *pinning = state->pins ? &state->pins->pinning : NULL;
+
+		if (!pinning || state->tenancy.place.table != table || (!table && state->tenancy.closed) ||
+		    bgp_dest_table(state->dest)->afi != afi)
+			continue;
+		standing.prefixes++;
+		if (weft_uplinks_have(&pinning->pinned, uplink)) {
+			standing.last_pinned_ms = MAX(standing.last_pinned_ms, pinning->changed_ms);
+			continue;
+		}
+		standing.unpinned++;
+		standing.without_path += !weft_uplinks_have(&pinning->reachable, uplink);
+		standing.held += pinning->held_until_ms != 0;
+		standing.first_unpinned_ms = MIN(standing.first_unpinned_ms, pinning->changed_ms);
+	}
+	return standing;
+}
+
+static void put_fallback(struct weft_output *out, size_t uplink, afi_t afi, bool has_no_path)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	char buffer[WEFT_MAX_UPLINKS * IFNAMSIZ + 1] = "";
+	struct fbuf text = { .buf = buffer, .pos = buffer, .len = sizeof(buffer) - 1 };
+
+	weft_open_list(out, "now");
+	for (size_t i = 0; i < statics->uplink_count; i++) {
+		if (!weft_uplink_is_live(i, afi) || (i == uplink && has_no_path))
+			continue;
+		weft_put_text(out, NULL, NULL, statics->uplinks[i]);
+		bprintfrr(&text, "%s%s", text.pos > buffer ? "," : "", statics->uplinks[i]);
+	}
+	weft_close(out);
+	weft_put_text(out, "Now", NULL, buffer[0] ? buffer : NULL);
+	weft_put_text(out, "State", "state", "fallback");
+}
+
+static void put_state(struct weft_output *out, size_t uplink, uint32_t table, afi_t afi)
+{
+	const char *name = weft_static_config()->uplinks[uplink];
+	struct standing standing = standing_of(uplink, table, afi);
+	uint64_t changed_ms = weft_uplink_changed_ms(uplink);
+
+	if (!weft_uplink_is_live(uplink, afi)) {
+		put_fallback(out, uplink, afi, true);
+		weft_put_age(out, "Since", "sinceMs", changed_ms);
+		weft_put_format(out, "Why", "why", "%s has no session", name);
+	} else if (standing.unpinned) {
+		put_fallback(out, uplink, afi, standing.without_path);
+		weft_put_age(out, "Since", "sinceMs", MAX(standing.first_unpinned_ms, changed_ms));
+		if (standing.without_path)
+			weft_put_format(out, "Why", "why", "%zu of %zu prefixes have no path by %s",
+					standing.without_path, standing.prefixes, name);
+		else
+			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s", standing.unpinned, standing.prefixes,
+					standing.held ? "are held back, as a path keeps flapping" : "have no path by another uplink");
+	} else {
+		weft_open_list(out, "now");
+		weft_put_text(out, "Now", NULL, name);
+		weft_close(out);
+		weft_put_text(out, "State", "state", "pinned");
+		weft_put_age(out, "Since", "sinceMs", MAX(standing.last_pinned_ms, changed_ms));
+		weft_put_text(out, "Why", "why", NULL);
+	}
+}
+
+static void put_pin(struct weft_output *out, const struct weft_prefix *source, int uplink, bool automatic)
+{
+	const struct weft_tenant *tenant = weft_tenant_of_source(source);
+	struct prefix prefix = weft_prefix_to_frr(source);
+
+	if (uplink < 0)
+		return;
+	weft_open_row(out);
+	weft_put_format(out, "Source", "source", is_host_route(&prefix) ? "%pFXh" : "%pFX", &prefix);
+	weft_put_text(out, "Tenant", "tenant", tenant ? tenant->name : NULL);
+	weft_put_text(out, "Pinned", "pinned", weft_static_config()->uplinks[uplink]);
+	weft_put_bool(out, NULL, "automatic", automatic);
+	put_state(out, uplink, tenant ? weft_tenant_place(tenant).table : 0, family2afi(prefix.family));
+}
+
+/* The longest that covers it, or NULL. */
+static const struct weft_pin *pin_of(const struct weft_prefix *source)
+{
+	const struct weft_static_config *statics = weft_static_config();
+
+	for (size_t i = 0; i < statics->pin_count; i++)
+		if (weft_prefix_covers(&statics->pins[i].source, source))
+			return &statics->pins[i];
+	return NULL;
+}
+
+/* Without tenants no hosts are learned, so the ports' subnets stand for them. */
+static void put_subnet_pins(struct weft_output *out)
+{
+	struct connected *address;
+	struct interface *ifp;
+
+	FOR_ALL_INTERFACES (vrf_lookup_by_id(VRF_DEFAULT), ifp) {
+		frr_each (if_connected, ifp->connected, address) {
+			struct weft_prefix subnet = weft_prefix_from_frr(CONNECTED_PREFIX(address));
+
+			if (!weft_is_link_local(address->address) && !pin_of(&subnet))
+				put_pin(out, &subnet, weft_downlink_pin(ifp->ifindex), true);
+		}
+	}
+}
+
+int weft_draw_pins(struct weft_view *view)
+{
+	const struct weft_static_config *statics = weft_static_config();
+
+	weft_open_table(&view->out, "pins");
+	for (size_t i = 0; i < statics->pin_count; i++)
+		put_pin(&view->out, &statics->pins[i].source,
+			weft_uplink_position(statics, statics->pins[i].uplink), false);
+	for (const struct weft_host *host = NULL; statics->uplink_count && (host = weft_host_after(host));)
+		if (!pin_of(&host->prefix))
+			put_pin(&view->out, &host->prefix, weft_downlink_pin(host->ifindex), true);
+	if (statics->uplink_count && !statics->tenant_count)
+		put_subnet_pins(&view->out);
+	weft_close_table(&view->out);
+	return CMD_SUCCESS;
+}
+
+static void put_tenant(struct weft_output *out, const struct weft_tenant *tenant)
+{
+	struct weft_place place = weft_tenant_place(tenant);
+	struct weft_table_counts counts = weft_table_count(place);
+
+	weft_open_row(out);
+	weft_put_text(out, "Tenant", "name", tenant->name);
+	weft_put_text(out, "Route target", "routeTarget", tenant->route_target_text);
+	weft_put_text(out, "VRF", "vrf", place.vrf_id == VRF_DEFAULT ? NULL : tenant->vrf);
+	weft_put_number(out, "Table", "table", place.table);
+	weft_put_number(out, "Sources", "sources", tenant->source_count);
+	weft_put_number(out, "Local hosts", "localHosts", counts.local_hosts);
+	weft_put_number(out, "Remote routes", "remoteRoutes", counts.remote_routes);
+}
+
+int weft_draw_tenants(struct weft_view *view)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	struct weft_output *out = &view->out;
+
+	weft_open_table(out, "tenants");
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		put_tenant(out, &statics->tenants[i]);
+	weft_close_table(out);
+	weft_say(out, "\n");
+
+	weft_open_table(out, "hosts");
+	for (const struct weft_host *host = NULL; (host = weft_host_after(host));) {
+		const struct weft_tenant *tenant = weft_tenant_of_source(&host->prefix);
+		struct prefix address = weft_prefix_to_frr(&host->prefix);
+
+		weft_open_row(out);
+		weft_put_format(out, "Host", "address", "%pFXh", &address);
+		weft_put_text(out, "Tenant", "tenant", tenant ? tenant->name : NULL);
+		weft_put_text(out, "Port", "interface", weft_port_name(host->ifindex));
+		weft_put_age(out, "Age", "ageMs", host->learned_ms);
+	}
+	weft_close_table(out);
+	return CMD_SUCCESS;
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * "show fabric". Most views need the shim's counters, and bgpd must not block for them. So a
+ * command sends a query and leaves its terminal waiting, and the view is drawn when the reply
+ * comes, or without one if it does not.
+ */
+#ifndef WEFT_SHOW_H
+#define WEFT_SHOW_H
+
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/links.h"
+#include "bgpd-plugin/show/output.h"
+
+struct weft_view {
+	struct weft_output out;
+	struct bgp *bgp;
+	/* Never NULL. It lacks the parts of whoever did not answer. */
+	const Weft__Reply *reply;
+
+	struct prefix prefix;
+	bool exact;
+	/* weft_sets_writes() when the query left. */
+	uint64_t writes_before;
+};
+
+/* Returns a CMD_ status. */
+typedef int weft_view_draw(struct weft_view *view);
+
+/* query may be NULL. arguments gives the view's prefix, if it has one. */
+int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw, Weft__Query *query,
+	      const struct weft_view *arguments);
+
+/* Says so on the terminal if there is none. */
+struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json);
+int weft_show_refuse(struct weft_output *out, const char *reason);
+
+/* Why the reply has nothing from the shim. */
+const char *weft_view_shim_obstacle(const struct weft_view *view);
+
+void weft_show_answer(const Weft__Reply *reply);
+void weft_show_stop(void);
+
+/* cli.c */
+void weft_show_init(void);
+
+weft_view_draw weft_draw_summary, weft_draw_neighbors, weft_draw_route, weft_draw_groups,
+	weft_draw_flow, weft_draw_check, weft_draw_links, weft_draw_events, weft_draw_captures,
+	weft_draw_pins, weft_draw_tenants, weft_draw_colors;
+
+/* What a class stands for: "default", "any", a colour, or a pin. */
+struct weft_color_text weft_class_format(const struct weft_config *config, uint32_t class_id);
+
+/* What is wrong between us and a neighbour, in words, or NULL. Valid until the next call. */
+const char *weft_mismatch_format(const struct peer *peer);
+
+/* A class's matches as they are configured. Valid until the next call. */
+const char *weft_matches_format(const struct weft_rule *rule);
+
+/* route.c. The id of the path set that a view of this prefix needs, or 0. */
+uint32_t weft_view_set_id(const struct weft_view *view);
+
+/* groups.c. Each may be given NULL, and returns NULL if the shim has no such thing. */
+const Weft__SetState *weft_reply_set(const Weft__Reply *reply, uint32_t id);
+const Weft__GroupState *weft_reply_group(const Weft__SetState *set, uint32_t class_id);
+const Weft__MemberState *weft_reply_member(const Weft__GroupState *group,
+					   const struct weft_nexthop *nexthop);
+void weft_put_shares(struct weft_output *out, const Weft__GroupState *group,
+		     const struct weft_nexthop *nexthop);
+
+#endif

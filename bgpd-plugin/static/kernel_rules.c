@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/static/tenants.h"
+
+#include "lib/pbr.h"
+
+#include "bgpd-plugin/static/kernel_rules.h"
+#include "core/pins.h"
+
+/* After the kernel's rule for VRFs, at 1000. */
+enum priority {
+	OURS_TO_A_TENANT = 2000,
+	OURS,	     /* even from a gateway's address that lies in a tenant's source */
+	FROM_UPLINK, /* delivered by destination */
+	FROM_A_TENANT,
+	TO_A_TENANT,
+};
+
+#define MAX_RULES (3 * WEFT_MAX_RULES + 2 * (WEFT_MAX_UPLINKS + 1))
+/* bgpd numbers its own, for flowspec, from 1. */
+#define FIRST_UNIQUE 0x80000000U
+
+struct rule {
+	/* It has no padding, so that it compares as memory. */
+	struct {
+		uint32_t priority;
+		uint32_t table;
+		struct weft_prefix prefix; /* of length 0 to match only its family */
+		char port[IFNAMSIZ];
+	} key;
+	uint32_t unique;
+};
+
+struct rules {
+	size_t count;
+	struct rule at[MAX_RULES];
+};
+
+static struct rules sent;
+
+static void add(struct rules *rules, enum priority priority, const char *port,
+		const struct weft_prefix *prefix, uint32_t table)
+{
+	struct rule *rule = &rules->at[rules->count++];
+
+	*rule = (struct rule){ .key = { priority, table, *prefix } };
+	strlcpy(rule->key.port, port, sizeof(rule->key.port));
+}
+
+static void list_wanted(struct rules *rules, const struct weft_static_config *statics)
+{
+	static const struct weft_prefix families[] = { { .address.family = WEFT_IPV4 },
+						       { .address.family = WEFT_IPV6 } };
+
+	for (size_t i = 0; i < array_size(families); i++) {
+		add(rules, OURS, "lo", &families[i], WEFT_MAIN_TABLE);
+		for (size_t j = 0; j < statics->uplink_count; j++)
+			add(rules, FROM_UPLINK, statics->uplinks[j], &families[i], WEFT_MAIN_TABLE);
+	}
+	for (size_t i = 0; i < statics->tenant_count; i++) {
+		const struct weft_tenant *tenant = &statics->tenants[i];
+		uint32_t table = weft_tenant_place(tenant).table;
+
+		for (size_t j = 0; j < tenant->source_count; j++) {
+			add(rules, OURS_TO_A_TENANT, "lo", &tenant->sources[j], table);
+			add(rules, FROM_A_TENANT, "", &tenant->sources[j], table);
+			add(rules, TO_A_TENANT, "", &tenant->sources[j], WEFT_CLOSED_TABLE);
+		}
+	}
+}
+
+static void send_rule(const struct rule *rule, uint16_t command)
+{
+	struct prefix prefix = weft_prefix_to_frr(&rule->key.prefix);
+	struct pbr_rule message = {
+		.family = prefix.family,
+		.seq = rule->unique,
+		.unique = rule->unique,
+		.priority = rule->key.priority,
+		.filter = { .src_ip.family = prefix.family, .dst_ip.family = prefix.family },
+		.action = { .flags = PBR_ACTION_TABLE, .table = rule->key.table },
+	};
+
+	strlcpy(message.ifname, rule->key.port, sizeof(message.ifname));
+	if (prefix.prefixlen && rule->key.priority == FROM_A_TENANT) {
+		message.filter.filter_bm = PBR_FILTER_SRC_IP;
+		message.filter.src_ip = prefix;
+	} else if (prefix.prefixlen) {
+		message.filter.filter_bm = PBR_FILTER_DST_IP;
+		message.filter.dst_ip = prefix;
+	}
+	stream_reset(zclient->obuf);
+	zclient_create_header(zclient->obuf, command, VRF_DEFAULT);
+	zapi_pbr_rule_encode(zclient->obuf, &message);
+	zclient_send_message(zclient);
+}
+
+static const struct rule *find(const struct rules *rules, const struct rule *wanted)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		if (!memcmp(&rules->at[i].key, &wanted->key, sizeof(wanted->key)))
+			return &rules->at[i];
+	return NULL;
+}
+
+/* New rules go in before old ones come out, so that there is no moment without any. */
+void weft_kernel_rules_refresh(void)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	static uint32_t last_unique = FIRST_UNIQUE;
+	static struct rules wanted;
+
+	wanted.count = 0;
+	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
+		list_wanted(&wanted, statics);
+
+	for (size_t i = 0; i < wanted.count; i++) {
+		const struct rule *old = find(&sent, &wanted.at[i]);
+
+		wanted.at[i].unique = old ? old->unique : ++last_unique;
+		if (!old)
+			send_rule(&wanted.at[i], ZEBRA_RULE_ADD);
+	}
+	for (size_t i = 0; i < sent.count; i++)
+		if (!find(&wanted, &sent.at[i]))
+			send_rule(&sent.at[i], ZEBRA_RULE_DELETE);
+
+	sent.count = wanted.count;
+	memcpy(sent.at, wanted.at, wanted.count * sizeof(wanted.at[0]));
+}
+
+void weft_kernel_rules_unsend(void)
+{
+	sent.count = 0;
+}

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Policy rules that keep tenants apart on the slow path too, and when there is no shim. */
+#ifndef WEFT_STATIC_KERNEL_RULES_H
+#define WEFT_STATIC_KERNEL_RULES_H
+
+void weft_kernel_rules_refresh(void);
+
+/* For a new zebra, which has none of them. */
+void weft_kernel_rules_unsend(void);
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/static/ports.h"
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "core/pins.h"
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_DOWNLINKS, "Weft downlinks");
+
+struct downlink {
+	ifindex_t ifindex;
+	int position;
+};
+
+static struct weft_subnet *subnets;
+static struct downlink *downlinks;
+static size_t subnet_count, downlink_count;
+
+static void add_subnets(const struct weft_static_config *statics, ifindex_t ifindex,
+			const struct weft_prefix *connected)
+{
+	for (size_t i = 0; i < statics->tenant_count; i++) {
+		for (size_t j = 0; j < statics->tenants[i].source_count; j++) {
+			const struct weft_prefix *overlap =
+				weft_prefix_overlap(connected, &statics->tenants[i].sources[j]);
+
+			if (!overlap)
+				continue;
+			subnets = XREALLOC(MTYPE_WEFT_DOWNLINKS, subnets,
+					   (subnet_count + 1) * sizeof(*subnets));
+			subnets[subnet_count++] = (struct weft_subnet){ ifindex, *overlap };
+		}
+	}
+}
+
+/* Returns whether the port serves hosts: a tenant's, or any if there are no tenants. */
+static bool survey_port(const struct weft_static_config *statics, struct interface *ifp)
+{
+	size_t before = subnet_count;
+	bool has_subnet = false;
+	struct connected *address;
+
+	frr_each (if_connected, ifp->connected, address) {
+		struct weft_prefix connected = weft_prefix_from_frr(CONNECTED_PREFIX(address));
+
+		if (weft_is_link_local(address->address))
+			continue;
+		has_subnet = true;
+		add_subnets(statics, ifp->ifindex, &connected);
+	}
+	return statics->tenant_count ? subnet_count > before : has_subnet;
+}
+
+static int position_of(ifindex_t ifindex)
+{
+	for (size_t i = 0; i < downlink_count; i++)
+		if (downlinks[i].ifindex == ifindex)
+			return downlinks[i].position;
+	return -1;
+}
+
+/* A port that has hosts keeps its position, even if one is made that sorts before it. */
+static void take_positions(const struct weft_downlink *ports, size_t count)
+{
+	struct downlink *numbered = XCALLOC(MTYPE_WEFT_DOWNLINKS, (count + 1) * sizeof(*numbered));
+
+	for (size_t i = 0; i < count; i++) {
+		ifindex_t ifindex = ((const struct interface *)ports[i].user)->ifindex;
+		int before = weft_port_has_hosts(ifindex) ? position_of(ifindex) : -1;
+
+		numbered[i] = (struct downlink){ ifindex, before < 0 ? ports[i].position : before };
+	}
+	XFREE(MTYPE_WEFT_DOWNLINKS, downlinks);
+	downlinks = numbered;
+	downlink_count = count;
+}
+
+void weft_downlinks_refresh(void)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	bool is_leaf = statics->uplink_count || statics->tenant_count;
+	struct weft_downlink *ports = NULL;
+	struct interface *ifp;
+	size_t count = 0;
+
+	subnet_count = 0;
+	FOR_ALL_INTERFACES (vrf_lookup_by_id(VRF_DEFAULT), ifp) {
+		if (!is_leaf || ifp->ifindex == IFINDEX_INTERNAL || if_is_loopback(ifp) ||
+		    weft_uplink_position(statics, ifp->name) >= 0)
+			continue;
+		ports = XREALLOC(MTYPE_TMP, ports, (count + 1) * sizeof(*ports));
+		ports[count++] = (struct weft_downlink){ ifp->name, survey_port(statics, ifp), ifp };
+	}
+	if (count)
+		weft_downlinks_number(ports, count);
+	take_positions(ports, count);
+	XFREE(MTYPE_TMP, ports);
+}
+
+void weft_downlinks_fini(void)
+{
+	XFREE(MTYPE_WEFT_DOWNLINKS, subnets);
+	XFREE(MTYPE_WEFT_DOWNLINKS, downlinks);
+}
+
+const struct weft_subnet *weft_tenant_subnets(size_t *count)
+{
+	*count = subnet_count;
+	return subnets;
+}
+
+int weft_downlink_pin(ifindex_t ifindex)
+{
+	size_t uplinks = weft_static_config()->uplink_count;
+	int position = position_of(ifindex);
+
+	return position < 0 ? -1 : position % (int)(uplinks ?: 1);
+}

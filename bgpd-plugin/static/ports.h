@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A leaf's downlinks: the tenants' subnets on them, and the uplink that each is pinned to. */
+#ifndef WEFT_STATIC_PORTS_H
+#define WEFT_STATIC_PORTS_H
+
+#include "bgpd-plugin/frr.h"
+
+/* Where a tenant's source and a downlink's connected subnet overlap. */
+struct weft_subnet {
+	ifindex_t ifindex;
+	struct weft_prefix prefix;
+};
+
+/* Follows changes of configuration, ports and addresses. */
+void weft_downlinks_refresh(void);
+void weft_downlinks_fini(void);
+
+const struct weft_subnet *weft_tenant_subnets(size_t *count);
+
+/* A position in the list of uplinks, or -1 for a port that is no downlink. */
+int weft_downlink_pin(ifindex_t ifindex);
+
+#endif

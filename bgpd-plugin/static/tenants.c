@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/static/tenants.h"
+#include "bgpd-plugin/communities.h"
+#include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/ports.h"
+
+struct weft_place weft_tenant_place(const struct weft_tenant *tenant)
+{
+	struct vrf *vrf = tenant->vrf ? vrf_lookup_by_name(tenant->vrf) : NULL;
+
+	/* By its device, whose coming and going we hear of. */
+	if (vrf && vrf_is_enabled(vrf) && vrf->data.l.table_id &&
+	    if_lookup_by_index((ifindex_t)vrf->vrf_id, vrf->vrf_id))
+		return (struct weft_place){ vrf->vrf_id, vrf->data.l.table_id };
+	return (struct weft_place){ VRF_DEFAULT, tenant->own_table };
+}
+
+const struct weft_tenant *weft_tenant_of_source(const struct weft_prefix *source)
+{
+	const struct weft_static_config *statics = weft_static_config();
+
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		for (size_t j = 0; j < statics->tenants[i].source_count; j++)
+			if (weft_prefix_covers(&statics->tenants[i].sources[j], source))
+				return &statics->tenants[i];
+	return NULL;
+}
+
+const struct weft_tenant *weft_tenant_of_table(uint32_t table)
+{
+	const struct weft_static_config *statics = weft_static_config();
+
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		if (weft_tenant_place(&statics->tenants[i]).table == table)
+			return &statics->tenants[i];
+	return NULL;
+}
+
+struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info *best)
+{
+	const struct weft_static_config *statics = weft_static_config();
+	struct weft_communities list = weft_attr_communities(best->attr);
+	struct weft_tenancy tenancy = { 0 };
+
+	if ((!statics->uplink_count && !statics->tenant_count) ||
+	    bgp_dest_table(dest)->bgp->vrf_id != VRF_DEFAULT || best->sub_type != BGP_ROUTE_NORMAL)
+		return tenancy;
+
+	for (size_t i = 0; i < list.count && !tenancy.place.table; i++) {
+		const uint8_t *community = weft_community_at(&list, i);
+
+		if (!weft_route_target_is(community, list.unit_size))
+			continue;
+		tenancy.closed = is_host_route(bgp_dest_get_prefix(dest));
+		for (size_t j = 0; j < statics->tenant_count; j++)
+			if (statics->tenants[j].route_target == weft_community_number(community))
+				tenancy.place = weft_tenant_place(&statics->tenants[j]);
+	}
+	return tenancy;
+}
+
+/* Without these the kernel would go on to the next rule, and so to the default table. */
+static void want_dead_ends(struct weft_place place)
+{
+	static const struct weft_local_route dead_end = { .kind = WEFT_LOCAL_DEAD_END };
+
+	weft_table_want(place, &(struct weft_prefix){ .address.family = WEFT_IPV4 }, &dead_end);
+	weft_table_want(place, &(struct weft_prefix){ .address.family = WEFT_IPV6 }, &dead_end);
+}
+
+static void want_local_routes(const struct weft_static_config *statics)
+{
+	size_t count;
+	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
+	const struct weft_tenant *tenant;
+
+	want_dead_ends((struct weft_place){ VRF_DEFAULT, WEFT_CLOSED_TABLE });
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		want_dead_ends(weft_tenant_place(&statics->tenants[i]));
+
+	/* So that a packet for a silent host makes the kernel ask for it. */
+	for (size_t i = 0; i < count; i++)
+		if ((tenant = weft_tenant_of_source(&subnets[i].prefix)))
+			weft_table_want(weft_tenant_place(tenant), &subnets[i].prefix,
+					&(struct weft_local_route){ WEFT_LOCAL_SUBNET, subnets[i].ifindex });
+
+	for (const struct weft_host *host = NULL; (host = weft_host_after(host));)
+		if ((tenant = weft_tenant_of_source(&host->prefix)))
+			weft_table_want(weft_tenant_place(tenant), &host->prefix,
+					&(struct weft_local_route){ WEFT_LOCAL_HOST, host->ifindex,
+								    tenant->route_target, host->learned_ms });
+}
+
+void weft_tenants_refresh(void)
+{
+	const struct weft_static_config *statics = weft_static_config();
+
+	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
+		want_local_routes(statics);
+	weft_tables_commit();
+}

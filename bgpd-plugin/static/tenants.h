@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Tenants: which one an address or a route belongs to, and what each one's table should hold. */
+#ifndef WEFT_STATIC_TENANTS_H
+#define WEFT_STATIC_TENANTS_H
+
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/static/tables.h"
+
+/* Its VRF's table while that exists, and otherwise one of its own. */
+struct weft_place weft_tenant_place(const struct weft_tenant *tenant);
+
+/* NULL if there is none. */
+const struct weft_tenant *weft_tenant_of_source(const struct weft_prefix *source);
+const struct weft_tenant *weft_tenant_of_table(uint32_t table);
+
+struct weft_tenancy {
+	struct weft_place place; /* of the tenant whose tag it has; table is 0 for none */
+	/* It is a tenant's host, maybe of one that we do not have. The default table drops it. */
+	bool closed;
+};
+
+struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info *best);
+
+/* Brings the tables' local routes, and the hosts' advertisements, up to date. */
+void weft_tenants_refresh(void);
+
+#endif

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/colors.h"
+
+const struct weft_color *weft_palette_find(const struct weft_palette *palette, uint32_t number)
+{
+	for (size_t i = 0; i < palette->count; i++)
+		if (palette->colors[i].number == number)
+			return &palette->colors[i];
+	return NULL;
+}
+
+uint32_t weft_palette_find_loop(const struct weft_palette *palette)
+{
+	for (size_t start = 0; start < palette->count; start++) {
+		const struct weft_color *color = &palette->colors[start];
+
+		for (size_t steps = 0; color && color->fallback == WEFT_FALLBACK_COLOR; steps++) {
+			if (steps == palette->count)
+				return color->number;
+			color = weft_palette_find(palette, color->fallback_color);
+		}
+	}
+	return 0;
+}
+
+static uint32_t color_at(const struct weft_communities *route, size_t index)
+{
+	return weft_color_decode(weft_community_at(route, index), route->unit_size);
+}
+
+uint32_t weft_route_color(const struct weft_communities *route)
+{
+	uint32_t color = 0;
+
+	for (size_t i = 0; i < route->count && !color; i++)
+		color = color_at(route, i);
+	return color;
+}
+
+bool weft_color_allows(const struct weft_communities *route, uint32_t session_color)
+{
+	for (size_t i = 0; i < route->count; i++)
+		if (color_at(route, i) == session_color)
+			return true;
+	return !session_color || !weft_route_color(route);
+}
+
+static void add_color(struct weft_coloring *coloring, const struct weft_palette *palette,
+		      uint32_t number)
+{
+	const struct weft_color *color = weft_palette_find(palette, number);
+
+	if (color)
+		coloring->serves |= 1ULL << (color - palette->colors);
+	coloring->exclusive &= color && color->exclusive;
+}
+
+struct weft_coloring weft_path_coloring(const struct weft_palette *palette,
+					const struct weft_communities *route,
+					uint32_t session_color)
+{
+	struct weft_coloring coloring = { .exclusive = true };
+
+	/* Whatever else the route allows, the link belongs to one fabric. */
+	if (session_color) {
+		add_color(&coloring, palette, session_color);
+		return coloring;
+	}
+	if (!weft_route_color(route))
+		return (struct weft_coloring){ .serves = UINT64_MAX };
+
+	for (size_t i = 0; i < route->count; i++)
+		if (color_at(route, i))
+			add_color(&coloring, palette, color_at(route, i));
+	return coloring;
+}
+
+static bool is_exclusive(const struct weft_palette *palette, uint32_t number)
+{
+	const struct weft_color *color = weft_palette_find(palette, number);
+
+	return color && color->exclusive;
+}
+
+struct weft_copy weft_origin_copy(const struct weft_palette *palette,
+				  const struct weft_origin_colors *choice, uint32_t session_color)
+{
+	bool has_backup = choice->backup || choice->all_as_backup;
+	uint32_t color = session_color;
+
+	/* An uncoloured session gets the first colour that other traffic may use. */
+	if (!color && choice->primary)
+		color = is_exclusive(palette, choice->primary) && has_backup ? choice->backup
+									     : choice->primary;
+	if (!session_color && is_exclusive(palette, color))
+		return (struct weft_copy){ 0 };
+
+	return (struct weft_copy){
+		.send = !choice->primary || choice->all_as_backup || color == choice->primary ||
+			color == choice->backup,
+		.color = color,
+		.aigp = has_backup && color == choice->primary,
+	};
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/pins.h"
+
+#define WORDS (WEFT_MAX_UPLINKS / 64)
+
+static struct weft_uplinks both(const struct weft_uplinks *a, const struct weft_uplinks *b)
+{
+	struct weft_uplinks result;
+
+	for (size_t i = 0; i < WORDS; i++)
+		result.words[i] = a->words[i] & b->words[i];
+	return result;
+}
+
+static bool is_within(const struct weft_uplinks *a, const struct weft_uplinks *b)
+{
+	struct weft_uplinks common = both(a, b);
+
+	return !memcmp(&common, a, sizeof(common));
+}
+
+static uint64_t hold_ms(uint32_t losses)
+{
+	uint64_t hold = losses > WEFT_PIN_FREE_LOSSES ? WEFT_PIN_FIRST_HOLD_MS : 0;
+
+	for (uint32_t i = WEFT_PIN_FREE_LOSSES + 1; i < losses && hold < WEFT_PIN_MAX_HOLD_MS; i++)
+		hold *= 2;
+	return hold;
+}
+
+/* Paths that go one after another, before any comes back, are one loss. */
+static void note_loss(struct weft_pinning *pinning, uint64_t now_ms)
+{
+	if (!pinning->recovering &&
+	    now_ms - pinning->recovered_ms > WEFT_PIN_STEADY_MS + hold_ms(pinning->losses))
+		pinning->losses = 0;
+	if (!pinning->recovering || pinning->held_until_ms)
+		pinning->losses++;
+	pinning->recovering = true;
+	pinning->held_until_ms = 0;
+}
+
+void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks *live,
+			 const struct weft_uplinks *with_path, bool only_affected, uint64_t now_ms)
+{
+	struct weft_uplinks reachable = both(live, with_path), wanted = { 0 };
+
+	if (only_affected || is_within(live, with_path))
+		wanted = reachable;
+	if (!is_within(&pinning->reachable, &reachable))
+		note_loss(pinning, now_ms);
+	pinning->reachable = reachable;
+
+	if (is_within(&wanted, &pinning->pinned)) {
+		pinning->held_until_ms = 0;
+	} else if (pinning->recovering) {
+		if (!pinning->held_until_ms)
+			pinning->held_until_ms = now_ms + hold_ms(pinning->losses);
+		if (now_ms < pinning->held_until_ms) {
+			wanted = both(&wanted, &pinning->pinned);
+		} else {
+			pinning->recovering = false;
+			pinning->recovered_ms = now_ms;
+			pinning->held_until_ms = 0;
+		}
+	}
+
+	if (memcmp(&wanted, &pinning->pinned, sizeof(wanted)) != 0)
+		pinning->changed_ms = now_ms;
+	pinning->pinned = wanted;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct weft_downlink *)a)->name,
+			  ((const struct weft_downlink *)b)->name);
+}
+
+static bool named_alike(const char *a, const char *b)
+{
+	size_t stem = strcspn(a, "0123456789");
+
+	return stem == strcspn(b, "0123456789") && !strncmp(a, b, stem);
+}
+
+void weft_downlinks_number(struct weft_downlink *ports, size_t count)
+{
+	int next = 0;
+
+	qsort(ports, count, sizeof(*ports), by_name);
+	for (size_t i = 0; i < count; i++) {
+		ports[i].position = -1;
+		for (size_t j = 0; j < count && ports[i].position < 0; j++)
+			if (ports[j].serves_hosts && named_alike(ports[i].name, ports[j].name))
+				ports[i].position = next++;
+	}
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Static mode: which uplink each downlink gets, and which of the pins hold for a prefix. */
+#ifndef WEFT_PINS_H
+#define WEFT_PINS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEFT_MAX_UPLINKS 128
+
+/* Uplinks, by their position in the configured list. */
+struct weft_uplinks {
+	uint64_t words[WEFT_MAX_UPLINKS / 64];
+};
+
+static inline void weft_uplinks_add(struct weft_uplinks *set, size_t uplink)
+{
+	set->words[uplink / 64] |= 1ULL << (uplink % 64);
+}
+
+static inline bool weft_uplinks_have(const struct weft_uplinks *set, size_t uplink)
+{
+	return set->words[uplink / 64] >> (uplink % 64) & 1;
+}
+
+/*
+ * A path may be lost this often, and its pins come back at once. After that they wait, twice as
+ * long each time, until it has been steady for a while.
+ */
+#define WEFT_PIN_FREE_LOSSES 2
+#define WEFT_PIN_FIRST_HOLD_MS 2000
+#define WEFT_PIN_MAX_HOLD_MS 64000
+#define WEFT_PIN_STEADY_MS 5000
+
+/* One prefix's. Zeroed before first use. */
+struct weft_pinning {
+	struct weft_uplinks pinned;
+	struct weft_uplinks reachable; /* live, and with a path */
+	uint64_t changed_ms;	       /* when pinned last did */
+	uint64_t held_until_ms;	       /* if not 0, call again then */
+
+	/* Private */
+	uint32_t losses;
+	bool recovering;
+	uint64_t recovered_ms;
+};
+
+/* With only_affected, a missing path lets go of its own pin. Without, it lets go of all. */
+void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks *live,
+			 const struct weft_uplinks *with_path, bool only_affected, uint64_t now_ms);
+
+struct weft_downlink {
+	const char *name;
+	bool serves_hosts;
+	void *user;
+
+	/* Result: from 0, or -1 for a port that is no downlink. */
+	int position;
+};
+
+/*
+ * Sorts a switch's ports other than uplinks, with swp2 before swp10, and numbers those that are
+ * named like one that serves hosts. So a port has its position before it has a host or an address,
+ * and a management port, or a bridge, shifts nothing.
+ */
+void weft_downlinks_number(struct weft_downlink *ports, size_t count);
+
+#endif

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * From what BGP knows of some paths, and the state of our own links, to their weights and to what
+ * we advertise. One verdict serves every prefix with those paths, so a link or an anchor that
+ * changes costs the same at any number of prefixes.
+ */
+#ifndef WEFT_VERDICT_H
+#define WEFT_VERDICT_H
+
+#include "core/capacity.h"
+#include "core/paths.h"
+#include "core/quality.h"
+
+/* Our link to one member, now. */
+struct weft_link {
+	bool alive;
+	uint64_t speed_bytes_per_s;
+	struct weft_congestion congestion;
+};
+
+struct weft_case {
+	const struct weft_paths *paths;
+	const struct weft_link *links;	 /* one for each member */
+	const struct weft_paths *anchor; /* of their origin, or NULL */
+
+	enum weft_missing_bandwidth missing;
+	bool downlink_bandwidth;
+	const struct weft_quality_config *quality; /* NULL except in dynamic mode */
+};
+
+struct weft_offer {
+	struct weft_bandwidth link_bandwidth;
+	struct weft_bandwidth path_bandwidth;
+};
+
+struct weft_verdict {
+	size_t member_count, class_count;
+	/* For each member, with an anchor's values filled in. capacity_weight is not set. */
+	struct weft_quality_path *inputs;
+	/* A row of member_count for each class. */
+	uint64_t *weights;
+	uint8_t *reasons; /* enum weft_reason, for an eligible and live member */
+	/* For each class. */
+	struct weft_offer *offers;
+};
+
+/* NULL if out of memory, or there are more than WEFT_MAX_PATHS members. Release it with free(). */
+struct weft_verdict *weft_verdict_reach(const struct weft_case *facts);
+
+static inline const uint64_t *weft_verdict_weights(const struct weft_verdict *verdict, size_t row)
+{
+	return verdict->weights + row * verdict->member_count;
+}
+
+/* One class's paths, as weft_quality_read() takes them. */
+void weft_verdict_quality(const struct weft_verdict *verdict, size_t row,
+			  struct weft_quality_path *paths);
+
+bool weft_offer_equal(const struct weft_offer *a, const struct weft_offer *b);
+
+#endif
