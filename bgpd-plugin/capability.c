@@ -17,7 +17,8 @@ static uint32_t strict_color(const struct peer *peer)
 {
 	struct weft_session_color session = weft_session_color_of(peer);
 
-	return session.strict && weft_config_is_active(weft_config_of(peer->bgp)) ? session.color : 0;
+	return session.strict && weft_config_is_active(weft_config_of(peer->bgp)) ? session.color
+										  : 0;
 }
 
 int weft_capability_write(struct peer *peer, struct stream *open)

@@ -50,7 +50,8 @@ void weft_event_shift(const struct weft_set *set, struct weft_shift shift, const
 	vsnprintfrr(why, sizeof(why), why_format, arguments);
 	va_end(arguments);
 	weft_event(why, "path set %u: %s from %.1f%% to %.1f%%", set->id,
-		   weft_port_name(set->paths->members[shift.member].nexthop.ifindex) ?: "a lost port",
+		   weft_port_name(set->paths->members[shift.member].nexthop.ifindex)
+			   ?: "a lost port",
 		   shift.from_percent, shift.to_percent);
 }
 

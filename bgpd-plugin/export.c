@@ -134,7 +134,8 @@ static bool regenerate(const struct outgoing *route, bool keep_link_bandwidth)
 	bool follows = false;
 
 	if (route->shape) {
-		offer = weft_shape_offer(route->shape, color ? color->class_id : WEFT_DEFAULT_CLASS);
+		offer = weft_shape_offer(route->shape,
+					 color ? color->class_id : WEFT_DEFAULT_CLASS);
 		follows = !keep_link_bandwidth && can_follow(route, &offer);
 	}
 	if (follows) {
@@ -165,7 +166,8 @@ static void leave_alone(const struct outgoing *route)
 
 	if (count > 1)
 		put_link_bandwidth(route, weft_attr_link_bandwidth(route->attr));
-	else if (!count && weft_path_with_values(route->path, SUBGRP_AFI(route->subgroup)) != route->path)
+	else if (!count &&
+		 weft_path_with_values(route->path, SUBGRP_AFI(route->subgroup)) != route->path)
 		put_link_bandwidth(route, received_link_bandwidth(route));
 }
 

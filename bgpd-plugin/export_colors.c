@@ -10,7 +10,8 @@ bool weft_export_choose_path(const struct weft_config *config, struct bgp_dest *
 {
 	/* With add-path the others go as they are, if their colour allows. */
 	if (weft_path_is_learned(*path) && CHECK_FLAG((*path)->flags, BGP_PATH_SELECTED)) {
-		struct bgp_path_info *chosen = weft_path_for_color(config, dest, *path, session_color);
+		struct bgp_path_info *chosen =
+			weft_path_for_color(config, dest, *path, session_color);
 
 		if (!chosen)
 			return false;
@@ -75,7 +76,8 @@ bool weft_export_colors(const struct weft_config *config, struct bgp_dest *dest,
 
 	if (weft_path_is_learned(path))
 		color_learned_path(path, attr, via_us);
-	else if (!weft_path_is_only_anchor(path) && !color_own_prefix(config, dest, attr, session_color))
+	else if (!weft_path_is_only_anchor(path) &&
+		 !color_own_prefix(config, dest, attr, session_color))
 		return false;
 
 	/* By what is really going out, which a route-map may have changed. */

@@ -6,6 +6,7 @@
 #include <zebra.h>
 
 #include "lib/command.h"
+#include "lib/frrstr.h"
 #include "lib/json.h"
 #include "lib/typesafe.h"
 #include "lib/zclient.h"

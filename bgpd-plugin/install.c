@@ -61,8 +61,10 @@ static uint64_t digest_of(const struct zapi_route *route, const struct weft_tena
 		weft_hash_step(route->distance, (uint64_t)route->metric << 32 | route->tag);
 
 	digest = weft_hash_step(digest, (uint64_t)route->flags << 32 | route->message);
-	digest = weft_hash_step(digest, (uint64_t)tenancy->place.table << 32 | tenancy->place.vrf_id);
-	return weft_hash_step(digest + tenancy->closed, jhash(route->opaque.data, route->opaque.length, 0));
+	digest = weft_hash_step(digest,
+				(uint64_t)tenancy->place.table << 32 | tenancy->place.vrf_id);
+	return weft_hash_step(digest + tenancy->closed,
+			      jhash(route->opaque.data, route->opaque.length, 0));
 }
 
 /*

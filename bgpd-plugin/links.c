@@ -149,7 +149,8 @@ void weft_links_take(const Weft__LinkReport *report)
 	take_reported();
 	event_cancel(&t_stale);
 	event_add_timer_msec(bm->master, on_stale, NULL,
-			     weft_config_of(weft_sensing_instance())->dynamic.sensor.stale_ms, &t_stale);
+			     weft_config_of(weft_sensing_instance())->dynamic.sensor.stale_ms,
+			     &t_stale);
 }
 
 void weft_links_stop(void)

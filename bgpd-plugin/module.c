@@ -26,20 +26,20 @@
 #include "bgpd-plugin/static/ports.h"
 
 /* The hooks that Weft's patches add to bgpd, and our callback for each. */
-#define PATCHED_HOOKS(X)                                \
-	X(bgp_route_import, weft_route_import) \
-	X(bgp_route_selecting, weft_route_selecting) \
-	X(bgp_route_selected, weft_route_selected) \
+#define PATCHED_HOOKS(X)                                 \
+	X(bgp_route_import, weft_route_import)           \
+	X(bgp_route_selecting, weft_route_selecting)     \
+	X(bgp_route_selected, weft_route_selected)       \
 	X(bgp_route_export_path, weft_route_export_path) \
-	X(bgp_route_export, weft_route_export)          \
-	X(bgp_zebra_route_add, weft_route_add)          \
-	X(bgp_zebra_route_delete, weft_route_delete)    \
-	X(bgp_updgrp_module_key, weft_session_key)      \
-	X(bgp_capability_write, weft_capability_write)  \
-	X(bgp_capability_unknown, weft_capability_read) \
-	X(bgp_open_refused, weft_capability_refuse) \
-	X(bgp_aigp_session, weft_session_has_aigp) \
-	X(bgp_path_color_claimed, weft_claims_color)         \
+	X(bgp_route_export, weft_route_export)           \
+	X(bgp_zebra_route_add, weft_route_add)           \
+	X(bgp_zebra_route_delete, weft_route_delete)     \
+	X(bgp_updgrp_module_key, weft_session_key)       \
+	X(bgp_capability_write, weft_capability_write)   \
+	X(bgp_capability_unknown, weft_capability_read)  \
+	X(bgp_open_refused, weft_capability_refuse)      \
+	X(bgp_aigp_session, weft_session_has_aigp)       \
+	X(bgp_path_color_claimed, weft_claims_color)     \
 	X(peer_deleted, on_peer_deleted)
 
 #define DECLARE_PATCHED(hook, callback) WEFT_PATCHED(_hook_##hook);
@@ -110,8 +110,8 @@ static int weft_stop(void)
 static int weft_fini(void)
 {
 	weft_links_fini();
-	weft_neighbors_fini();
-	weft_hosts_fini();
+	weft_neighbors_forget_all();
+	weft_hosts_forget_all();
 	weft_downlinks_fini();
 	return 0;
 }

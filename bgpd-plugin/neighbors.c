@@ -50,7 +50,7 @@ void weft_neighbor_forget(const struct peer *peer)
 	XFREE(MTYPE_WEFT_NEIGHBOR, neighbor);
 }
 
-void weft_neighbors_fini(void)
+void weft_neighbors_forget_all(void)
 {
 	struct weft_neighbor *neighbor;
 
@@ -111,7 +111,8 @@ enum weft_mismatch weft_neighbor_mismatch(const struct peer *peer, uint32_t *the
 		return WEFT_MISMATCH_NONE;
 	/* A strict neighbour refuses us too if we send no colour, whatever ours is. */
 	if (!established)
-		return neighbor->refused || (*their_color && *their_color != neighbor->our_strict_color)
+		return neighbor->refused ||
+				       (*their_color && *their_color != neighbor->our_strict_color)
 			       ? WEFT_MISMATCH_COLOR
 			       : WEFT_MISMATCH_NONE;
 

@@ -24,7 +24,7 @@ struct weft_neighbor {
 /* For the stand-in that bgpd makes for an incoming connection, the configured neighbour's. */
 struct weft_neighbor *weft_neighbor_of(const struct peer *peer);
 void weft_neighbor_forget(const struct peer *peer);
-void weft_neighbors_fini(void);
+void weft_neighbors_forget_all(void);
 
 void weft_neighbor_hear(const struct peer *peer, struct weft_greeting greeting);
 

@@ -40,7 +40,8 @@ void weft_originate(struct bgp *bgp, const struct prefix *prefix, ifindex_t ifin
 	struct bgp_path_info *path = our_path(bgp, dest);
 
 	if (!path) {
-		path = info_make(WEFT_ROUTE_TYPE, BGP_ROUTE_REDISTRIBUTE, 0, bgp->peer_self, attr, dest);
+		path = info_make(WEFT_ROUTE_TYPE, BGP_ROUTE_REDISTRIBUTE, 0, bgp->peer_self, attr,
+				 dest);
 		SET_FLAG(path->flags, BGP_PATH_VALID);
 		bgp_path_info_add(dest, path);
 	} else {

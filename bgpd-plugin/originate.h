@@ -8,7 +8,8 @@
 /* Nothing of this type can be redistributed, so bgpd never takes ours for its own. */
 #define WEFT_ROUTE_TYPE ZEBRA_ROUTE_SYSTEM
 
-/* With one extended community, given as a number. An anchor has no port, and yields to any other local route. */
+/* With one extended community, given as a number. An anchor has no port, and yields to any other
+ * local route. */
 void weft_originate(struct bgp *bgp, const struct prefix *prefix, ifindex_t ifindex,
 		    uint64_t community);
 void weft_withdraw(struct bgp *bgp, const struct prefix *prefix);

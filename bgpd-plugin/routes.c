@@ -30,7 +30,8 @@ struct weft_prefix_state *weft_prefix_state_of(const struct bgp_dest *dest)
 
 const struct weft_prefix_state *weft_prefix_state_after(const struct weft_prefix_state *state)
 {
-	return state ? weft_prefixes_const_next(&prefixes, state) : weft_prefixes_const_first(&prefixes);
+	return state ? weft_prefixes_const_next(&prefixes, state)
+		     : weft_prefixes_const_first(&prefixes);
 }
 
 static struct weft_prefix_state *state_new(struct bgp_dest *dest)
@@ -105,7 +106,8 @@ static bool survey(struct weft_prefix_state *state, struct bgp_path_info *best)
 		       memcmp(&tenancy.place, &state->tenancy.place, sizeof(tenancy.place)) != 0;
 
 	state->tenancy = tenancy;
-	state->only_anchor = is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best);
+	state->only_anchor =
+		is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best);
 	weft_pins_add(survey, bgp_dest_table(dest)->afi, &state->pins);
 	changed |= place(state, &survey->paths);
 	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
@@ -117,7 +119,8 @@ static bool survey(struct weft_prefix_state *state, struct bgp_path_info *best)
 /* Returns whether zebra or our neighbours need to hear of the result. */
 static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info *best)
 {
-	const struct weft_config *config = best ? weft_config_of(weft_governor_of(bgp, best)) : NULL;
+	const struct weft_config *config =
+		best ? weft_config_of(weft_governor_of(bgp, best)) : NULL;
 	struct weft_prefix_state *state = weft_prefix_state_of(dest);
 	bool was_active = state && state->active, changed;
 
@@ -131,7 +134,8 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	state = state ?: state_new(dest);
 	state->surveyed = true;
 	state->active = weft_config_is_active(config);
-	/* A coloured session may be offered a path other than the best, which bgpd does not watch. */
+	/* A coloured session may be offered a path other than the best, which bgpd does not watch.
+	 */
 	changed = survey(state, best) || weft_config_has_colors(config);
 	return state->active != was_active || (state->active && changed);
 }
@@ -206,7 +210,8 @@ struct weft_route_counts weft_routes_count(const struct bgp *bgp)
 		if (bgp_dest_table(state->dest)->bgp != bgp)
 			continue;
 		counts.surveyed += state->surveyed && !state->only_anchor;
-		counts.without_room += shape && shape->paths.kind == WEFT_PATHS_SHARED && !state->route.set;
+		counts.without_room +=
+			shape && shape->paths.kind == WEFT_PATHS_SHARED && !state->route.set;
 	}
 	return counts;
 }

@@ -23,7 +23,8 @@ struct list_message {
 };
 
 static size_t compile(const struct weft_color_config *colors,
-		      const struct weft_static_config *statics, struct weft_rule *rules, size_t limit)
+		      const struct weft_static_config *statics, struct weft_rule *rules,
+		      size_t limit)
 {
 	struct weft_rule_inputs inputs = { .closed_table = WEFT_CLOSED_TABLE };
 	struct weft_tenant_source *sources;
@@ -172,7 +173,8 @@ ProtobufCBinaryData weft_rule_list_pack(void)
 		add_colored_ports(message, bgp);
 	if (weft_config_is_active(config)) {
 		add_static_ports(message);
-		list->n_rules = compile(&config->colors, weft_static_config(), message->rules, WEFT_MAX_RULES);
+		list->n_rules = compile(&config->colors, weft_static_config(), message->rules,
+					WEFT_MAX_RULES);
 	}
 	for (size_t i = 0; i < list->n_rules; i++)
 		list->rules[i] = put_rule(&message->parts[i], &message->rules[i]);

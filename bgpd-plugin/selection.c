@@ -3,7 +3,11 @@
 #include "bgpd-plugin/communities.h"
 #include "bgpd-plugin/neighbors.h"
 
-enum { DEFAULT_ROW, ANY_ROW, FIRST_COLOR_ROW };
+enum {
+	DEFAULT_ROW,
+	ANY_ROW,
+	FIRST_COLOR_ROW
+};
 
 struct weft_coloring weft_coloring_of(const struct weft_config *config,
 				      const struct bgp_path_info *path)
@@ -46,8 +50,8 @@ static void keep_multipath(const struct weft_selection *selection, struct bgp_de
 		if (!candidates[i])
 			continue;
 		if (first) {
-			bgp_path_info_cmp(table->bgp, selection->paths[i], first, &equal, limits, false,
-					  unused, table->afi, table->safi, &reason);
+			bgp_path_info_cmp(table->bgp, selection->paths[i], first, &equal, limits,
+					  false, unused, table->afi, table->safi, &reason);
 		} else {
 			first = selection->paths[i];
 			room = first->peer->sort == BGP_PEER_IBGP ? limits->maxpaths_ibgp
@@ -58,7 +62,8 @@ static void keep_multipath(const struct weft_selection *selection, struct bgp_de
 	}
 }
 
-/* By its presence alone, as unequal increments would break multipath. Returns whether any has it. */
+/* By its presence alone, as unequal increments would break multipath. Returns whether any has it.
+ */
 static bool prefer_aigp(const struct weft_selection *selection, bool *candidates)
 {
 	bool found = false;
@@ -102,7 +107,8 @@ static void select_colors(struct weft_selection *selection, const struct weft_co
 		selection->classes[FIRST_COLOR_ROW + c] =
 			(struct weft_class){ color->class_id, standby_of(palette, color) };
 
-		/* A longer path is safe only over a coloured session, where packets keep the colour. */
+		/* A longer path is safe only over a coloured session, where packets keep the
+		 * colour. */
 		for (size_t i = 0; i < count && !color->exclusive; i++)
 			any[i] |= chosen[i] && weft_peer_color(selection->paths[i]->peer);
 	}

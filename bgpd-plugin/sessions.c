@@ -23,7 +23,8 @@ static void divide(struct weft_terms *terms, const struct peer *peer, afi_t afi)
 		uint64_t speed;
 
 		if (!peer_established(other->connection) || !other->afc_nego[afi][SAFI_UNICAST] ||
-		    !weft_bandwidth_policy_of(other).divide || weft_peer_color(other) != terms->greeting.color)
+		    !weft_bandwidth_policy_of(other).divide ||
+		    weft_peer_color(other) != terms->greeting.color)
 			continue;
 		/* Links of unknown speed share equally. */
 		speed = weft_session_speed_bytes_per_s(other) ?: 1;

@@ -12,7 +12,7 @@ struct weft_terms {
 	struct weft_greeting greeting;
 	struct weft_code_point code;
 	bool speaks_weft;
-	bool follows; /* it takes values from anchors */
+	bool follows;	  /* it takes values from anchors */
 	uint8_t action;	  /* enum weft_bandwidth_action */
 	uint8_t encoding; /* enum weft_bandwidth_encoding */
 	uint8_t non_transitive;

@@ -103,7 +103,8 @@ ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id
 	message.move_gap_us = config->move_gap_us;
 	message.move_force_ms = config->move_force_ms;
 	message.gentle = gentle;
-	message.by_ratings = config->mode == WEFT_MODE_DYNAMIC && config->dynamic.quality.combine == WEFT_COMBINE_SUM;
+	message.by_ratings = config->mode == WEFT_MODE_DYNAMIC &&
+			     config->dynamic.quality.combine == WEFT_COMBINE_SUM;
 	return pack(&message, false);
 }
 

@@ -76,7 +76,8 @@ static void send_batch(void)
 
 	while (count < BATCH_CHANGES && (notice = outbox_pop(&outbox))) {
 		if (notice->set) {
-			changes[count++] = weft_set_pack(notice->set, notice->parent_id, !notice->abrupt);
+			changes[count++] =
+				weft_set_pack(notice->set, notice->parent_id, !notice->abrupt);
 			notice->abrupt = false;
 		} else {
 			changes[count++] = weft_set_pack_removal(notice->id);
@@ -151,8 +152,9 @@ static uint64_t digest_signals(const struct weft_verdict *verdict)
 		const struct weft_quality_path *path = &verdict->inputs[i];
 
 		if (path->path_bandwidth.present)
-			digest = weft_hash_step(weft_hash_step(digest + i, path->path_bandwidth.bytes_per_s),
-						path->link_bandwidth.bytes_per_s);
+			digest = weft_hash_step(
+				weft_hash_step(digest + i, path->path_bandwidth.bytes_per_s),
+				path->link_bandwidth.bytes_per_s);
 	}
 	return digest;
 }
@@ -233,7 +235,8 @@ uint64_t weft_sets_writes(void)
 
 static void on_created(struct weft_set *set, const struct weft_set *parent)
 {
-	struct notice *notice = XCALLOC(MTYPE_WEFT_SET, sizeof(*notice) + set->paths->member_count * sizeof(uint64_t));
+	struct notice *notice = XCALLOC(MTYPE_WEFT_SET, sizeof(*notice) + set->paths->member_count *
+										  sizeof(uint64_t));
 
 	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
 	do {
@@ -247,9 +250,11 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 	set->id = notice->id;
 	set->user = notice;
 	if (parent)
-		notice->steering = weft_steering_inherit(set, ((const struct notice *)parent->user)->steering);
+		notice->steering =
+			weft_steering_inherit(set, ((const struct notice *)parent->user)->steering);
 	if (parent && parent->paths->member_count != set->paths->member_count)
-		weft_event("BGP chose other paths", "routes from path set %u, of %zu members, to %u, of %zu", parent->id,
+		weft_event("BGP chose other paths",
+			   "routes from path set %u, of %zu members, to %u, of %zu", parent->id,
 			   parent->paths->member_count, set->id, set->paths->member_count);
 	weft_set_changed(set);
 	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,

@@ -4,7 +4,7 @@
 
 #define NS_PER_US 1000
 
-struct message {
+struct settings_message {
 	Weft__Settings settings;
 	Weft__Sensing sensing;
 	Weft__Factor factors[WEFT_FACTOR_COUNT];
@@ -31,8 +31,8 @@ const struct bgp *weft_sensing_instance(void)
 	return NULL;
 }
 
-static Weft__Factor *put_factor(struct message *message, const struct weft_sensor_config *sensor,
-				enum weft_factor which)
+static Weft__Factor *put_factor(struct settings_message *message,
+				const struct weft_sensor_config *sensor, enum weft_factor which)
 {
 	Weft__Factor *factor = &message->factors[which];
 
@@ -43,7 +43,7 @@ static Weft__Factor *put_factor(struct message *message, const struct weft_senso
 	return factor;
 }
 
-static void put_sensing(struct message *message, const struct weft_dynamic_config *config)
+static void put_sensing(struct settings_message *message, const struct weft_dynamic_config *config)
 {
 	Weft__Sensing *sensing = message->settings.sensing = &message->sensing;
 
@@ -65,7 +65,8 @@ static void put_sensing(struct message *message, const struct weft_dynamic_confi
 	message->capture.collector_port = config->collector_port;
 }
 
-static void put_placement(struct message *message, const struct weft_dynamic_config *config)
+static void put_placement(struct settings_message *message,
+			  const struct weft_dynamic_config *config)
 {
 	weft__placement__init(message->settings.placement = &message->placement);
 	message->placement.force_ms = config->placement_force_ms;
@@ -78,7 +79,7 @@ static void put_placement(struct message *message, const struct weft_dynamic_con
 }
 
 /* Returns the room for the subnets, for the caller to free. */
-static void *put_hosts(struct message *message)
+static void *put_hosts(struct settings_message *message)
 {
 	const struct weft_static_config *statics = weft_static_config();
 	size_t count;
@@ -104,7 +105,7 @@ static void *put_hosts(struct message *message)
 
 ProtobufCBinaryData weft_settings_pack(void)
 {
-	struct message message = { .settings = WEFT__SETTINGS__INIT };
+	struct settings_message message = { .settings = WEFT__SETTINGS__INIT };
 	const struct bgp *bgp = weft_sensing_instance();
 	const struct weft_config *config = weft_config_of(bgp);
 	Weft__Change change = WEFT__CHANGE__INIT;

@@ -19,7 +19,8 @@ struct standing {
 
 static struct weft_shape *anchor_shape(const struct weft_paths *paths, afi_t afi)
 {
-	struct bgp_dest *dest = weft_anchor_of(bgp_lookup_by_vrf_id(paths->vrf_id), afi, paths->origin);
+	struct bgp_dest *dest =
+		weft_anchor_of(bgp_lookup_by_vrf_id(paths->vrf_id), afi, paths->origin);
 	const struct weft_prefix_state *state = dest ? weft_prefix_state_of(dest) : NULL;
 	struct weft_shape *shape = state ? state->route.wanted : NULL;
 
@@ -71,7 +72,8 @@ const struct weft_verdict *weft_shape_verdict(struct weft_shape *shape)
 
 static bool has_members(const struct weft_paths *paths, size_t row)
 {
-	return row < paths->class_count && memchr(weft_paths_eligible(paths, row), 1, paths->member_count);
+	return row < paths->class_count &&
+	       memchr(weft_paths_eligible(paths, row), 1, paths->member_count);
 }
 
 struct weft_offer weft_shape_offer(struct weft_shape *shape, uint32_t class_id)
@@ -125,8 +127,9 @@ static void judge_again(struct weft_shape *shape)
 	if (!new)
 		return;
 	standing->verdict = new;
-	standing->new_weights = !old || memcmp(old->weights, new->weights,
-					       new->member_count * new->class_count * sizeof(*new->weights)) != 0;
+	standing->new_weights =
+		!old || memcmp(old->weights, new->weights,
+			       new->member_count *new->class_count * sizeof(*new->weights)) != 0;
 	standing->new_offers = !old;
 	for (size_t row = 0; old && row < new->class_count; row++)
 		standing->new_offers |= !weft_offer_equal(&old->offers[row], &new->offers[row]);
@@ -145,7 +148,9 @@ static void pass_on(struct weft_shape *shape)
 
 	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++)
 		if (standing->told_to_follow[afi] || standing->could_not_follow[afi])
-			announce |= weft_shape_matches_anchor(shape, afi) ? standing->could_not_follow[afi] : standing->told_to_follow[afi];
+			announce |= weft_shape_matches_anchor(shape, afi)
+					    ? standing->could_not_follow[afi]
+					    : standing->told_to_follow[afi];
 	if (announce) {
 		standing->told_values = false;
 		memset(standing->told_to_follow, 0, sizeof(standing->told_to_follow));

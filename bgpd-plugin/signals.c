@@ -21,7 +21,8 @@ static struct weft_bandwidth path_bandwidth_of(const struct weft_config *config,
 	struct weft_communities list = weft_attr_communities(attr);
 	struct weft_rating rating = weft_path_bandwidth_find(&list, config->dynamic.code);
 
-	if (greeting.mode == WEFT_MODE_DYNAMIC || (rating.as == peer->as && rating.as != BGP_AS_TRANS))
+	if (greeting.mode == WEFT_MODE_DYNAMIC ||
+	    (rating.as == peer->as && rating.as != BGP_AS_TRANS))
 		return rating.bandwidth;
 	return (struct weft_bandwidth){ 0 };
 }
@@ -35,7 +36,8 @@ static struct weft_signal signal_of(const struct weft_survey_entry *entry,
 	struct weft_greeting greeting = weft_greeting_in(peer, attr);
 	struct weft_signal signal = {
 		.node = node_of(peer, received->attr),
-		.speed_bytes_per_s = entry->hop.member.nexthop.ifindex ? 0 : entry->hop.speed_bytes_per_s,
+		.speed_bytes_per_s =
+			entry->hop.member.nexthop.ifindex ? 0 : entry->hop.speed_bytes_per_s,
 		.link_bytes_per_s = weft_signal_value(weft_attr_link_bandwidth(attr).bandwidth),
 		.path_bytes_per_s = WEFT_NO_VALUE,
 		.from_origin = aspath_count_hops(attr->aspath) <= 1,
@@ -78,8 +80,9 @@ void weft_signals_read(struct weft_survey *survey, const struct weft_config *con
 						    .path_bytes_per_s = WEFT_NO_VALUE };
 
 	for (size_t i = 0; i < survey->paths.member_count; i++)
-		survey->signals[i] =
-			survey->entries[i].path ? signal_of(&survey->entries[i], config, afi) : silence;
+		survey->signals[i] = survey->entries[i].path
+					     ? signal_of(&survey->entries[i], config, afi)
+					     : silence;
 	if (config->mode == WEFT_MODE_DYNAMIC &&
 	    config->dynamic.quality.combine == WEFT_COMBINE_BOTTLENECK)
 		forget_lone_origins_value(survey);

@@ -26,7 +26,8 @@ static struct weft_control *control_of(const struct weft_steering *steering, uin
 static struct weft_control *add(struct weft_steering **steering, const struct weft_paths *paths,
 				uint32_t class_id, const struct weft_control *parent)
 {
-	struct weft_control *control = weft_control_new(paths->members, paths->member_count, parent);
+	struct weft_control *control =
+		weft_control_new(paths->members, paths->member_count, parent);
 	struct weft_steering *added;
 
 	if (!control)

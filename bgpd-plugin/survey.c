@@ -67,7 +67,8 @@ static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t
 
 	if (path->sub_type != BGP_ROUTE_NORMAL)
 		return "it is imported from another table";
-	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn || attr->srte_color)
+	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn ||
+	    attr->srte_color)
 		return "it has a label, a SID or an SR-TE policy";
 	if (attr->rmap_table_id || attr->nh_type == NEXTHOP_TYPE_BLACKHOLE)
 		return "a route-map sends it elsewhere";
@@ -117,8 +118,8 @@ static void keep_dead_members(struct weft_survey *survey, const struct weft_path
 
 	/* From the end, so that the live entries spread out in place. */
 	for (size_t i = current->member_count; i--;) {
-		if (live &&
-		    !weft_member_compare(&current->members[i], &survey->entries[live - 1].hop.member))
+		if (live && !weft_member_compare(&current->members[i],
+						 &survey->entries[live - 1].hop.member))
 			survey->entries[i] = survey->entries[--live];
 		else
 			survey->entries[i] =
@@ -164,7 +165,8 @@ static void survey_learned(struct weft_survey *survey, const struct weft_config 
 	}
 }
 
-static void survey_own(struct weft_survey *survey, struct bgp_dest *dest, struct bgp_path_info *best)
+static void survey_own(struct weft_survey *survey, struct bgp_dest *dest,
+		       struct bgp_path_info *best)
 {
 	struct bgp *bgp = bgp_dest_table(dest)->bgp;
 	struct weft_bandwidth set_by_route_map = weft_attr_link_bandwidth(best->attr).bandwidth;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One prefix's chosen paths, in core's terms. A survey changes nothing, so "show" takes them too. */
+/* One prefix's chosen paths, in core's terms. A survey changes nothing, so "show" takes them too.
+ */
 #ifndef WEFT_SURVEY_H
 #define WEFT_SURVEY_H
 
@@ -7,7 +8,9 @@
 #include "bgpd-plugin/selection.h"
 #include "core/pins.h"
 
-enum { WEFT_SURVEY_MAX = MULTIPATH_NUM < WEFT_MAX_PATHS ? MULTIPATH_NUM : WEFT_MAX_PATHS };
+enum {
+	WEFT_SURVEY_MAX = MULTIPATH_NUM < WEFT_MAX_PATHS ? MULTIPATH_NUM : WEFT_MAX_PATHS
+};
 
 #define WEFT_SURVEY_ROWS (WEFT_SELECTION_ROWS + WEFT_MAX_UPLINKS)
 
@@ -18,7 +21,8 @@ struct weft_survey {
 
 	/* One for each member. */
 	struct weft_survey_entry {
-		struct bgp_path_info *path; /* NULL for a member that is kept only to keep the set */
+		struct bgp_path_info
+			*path; /* NULL for a member that is kept only to keep the set */
 		struct weft_hop hop;
 		size_t selected_as;
 	} entries[WEFT_SURVEY_MAX];
@@ -29,7 +33,8 @@ struct weft_survey {
 	uint8_t eligible[WEFT_SURVEY_ROWS * WEFT_SURVEY_MAX];
 };
 
-/* Whose configuration governs a prefix. A leaked one follows its source unless its own has a mode. */
+/* Whose configuration governs a prefix. A leaked one follows its source unless its own has a mode.
+ */
 struct bgp *weft_governor_of(struct bgp *bgp, const struct bgp_path_info *best);
 
 /*

@@ -122,7 +122,8 @@ void weft_zebra_start(void)
 	for (size_t i = 0; i < MIN(zclient->n_handlers, array_size(handlers)); i++)
 		handlers[i] = zclient->handlers[i];
 	handlers[WEFT_ZAPI_COMMAND] = on_fragment;
-	handlers[ZEBRA_INTERFACE_ADDRESS_ADD] = handlers[ZEBRA_INTERFACE_ADDRESS_DELETE] = on_address;
+	handlers[ZEBRA_INTERFACE_ADDRESS_ADD] = handlers[ZEBRA_INTERFACE_ADDRESS_DELETE] =
+		on_address;
 	bgpd_handlers = zclient->handlers;
 	zclient->handlers = handlers;
 	zclient->n_handlers = array_size(handlers);

@@ -202,7 +202,8 @@ struct weft_greeting weft_greeting_find(const struct weft_communities *list)
 
 void weft_greeting_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct weft_greeting greeting)
 {
-	put_community(community, greeting_code, greeting.mode << 8 | greeting.flags, greeting.color);
+	put_community(community, greeting_code, greeting.mode << 8 | greeting.flags,
+		      greeting.color);
 }
 
 bool weft_code_point_is_taken(struct weft_code_point code)
@@ -213,7 +214,8 @@ bool weft_code_point_is_taken(struct weft_code_point code)
 	return weft_link_bandwidth_is(community, WEFT_COMMUNITY_SIZE) ||
 	       weft_color_is(community, WEFT_COMMUNITY_SIZE) ||
 	       weft_greeting_is(community, WEFT_COMMUNITY_SIZE) ||
-	       weft_route_target_is(community, WEFT_COMMUNITY_SIZE) || weft_route_origin_find(&list);
+	       weft_route_target_is(community, WEFT_COMMUNITY_SIZE) ||
+	       weft_route_origin_find(&list);
 }
 
 static uint64_t community_of(uint8_t type, uint8_t subtype, uint64_t value)

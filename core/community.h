@@ -83,9 +83,9 @@ struct weft_greeting {
 };
 
 enum weft_greeting_flag {
-	WEFT_GREETING_SUM = 1 << 0,	/* Path Bandwidth is combined by sum */
-	WEFT_GREETING_ANCHOR = 1 << 1,	/* this route is its origin's anchor */
-	WEFT_GREETING_FOLLOWS = 1 << 2, /* this route has its anchor's values */
+	WEFT_GREETING_SUM = 1 << 0,	    /* Path Bandwidth is combined by sum */
+	WEFT_GREETING_ANCHOR = 1 << 1,	    /* this route is its origin's anchor */
+	WEFT_GREETING_FOLLOWS = 1 << 2,	    /* this route has its anchor's values */
 	WEFT_GREETING_ONLY_ANCHOR = 1 << 3, /* and nothing else, so it is not to be installed */
 };
 

@@ -79,10 +79,11 @@ size_t weft_rules_compile(const struct weft_rule_inputs *inputs, struct weft_rul
 	for (size_t i = 0; i < inputs->source_count; i++)
 		add_tenant(&list, inputs, &inputs->sources[i]);
 	for (size_t i = 0; i < inputs->source_count; i++)
-		add(&list, (struct weft_rule){
-				   .destination = weft_masked_from_prefix(&inputs->sources[i].prefix),
-				   .table = inputs->closed_table,
-			   });
+		add(&list,
+		    (struct weft_rule){
+			    .destination = weft_masked_from_prefix(&inputs->sources[i].prefix),
+			    .table = inputs->closed_table,
+		    });
 	for (size_t i = 0; i < inputs->choice_count; i++)
 		if (!is_inside_a_tenant(inputs, &inputs->choices[i]))
 			add(&list, inputs->choices[i]);
@@ -104,7 +105,8 @@ bool weft_rule_shadows(const struct weft_rule *earlier, const struct weft_rule *
 	       (!(fields & WEFT_FIELD_VNI) || earlier->vni == later->vni) &&
 	       (!(fields & WEFT_FIELD_UDP_PORT) ||
 		range_covers(&earlier->udp_source_port, &later->udp_source_port)) &&
-	       (!(fields & WEFT_FIELD_DEST_QP) || range_covers(&earlier->dest_qp, &later->dest_qp)) &&
+	       (!(fields & WEFT_FIELD_DEST_QP) ||
+		range_covers(&earlier->dest_qp, &later->dest_qp)) &&
 	       (!(fields & WEFT_FIELD_SOURCE_QP) ||
 		range_covers(&earlier->source_qp, &later->source_qp));
 }

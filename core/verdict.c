@@ -100,8 +100,8 @@ static void weigh_row(struct weft_verdict *verdict, const struct weft_case *fact
 		struct weft_quality_path paths[WEFT_MAX_PATHS];
 
 		weft_verdict_quality(verdict, row, paths);
-		offer->path_bandwidth = weft_quality_offer(facts->quality, paths,
-							   verdict->member_count, offer->link_bandwidth);
+		offer->path_bandwidth = weft_quality_offer(
+			facts->quality, paths, verdict->member_count, offer->link_bandwidth);
 	}
 }
 
@@ -115,8 +115,8 @@ static void originate(struct weft_verdict *verdict, const struct weft_case *fact
 	if (!offer->link_bandwidth.present && facts->downlink_bandwidth && port->speed_bytes_per_s)
 		offer->link_bandwidth = weft_bandwidth_of(port->speed_bytes_per_s);
 	if (facts->quality)
-		offer->path_bandwidth =
-			weft_quality_originate(facts->quality, port->speed_bytes_per_s, port->local);
+		offer->path_bandwidth = weft_quality_originate(
+			facts->quality, port->speed_bytes_per_s, port->local);
 }
 
 static struct weft_verdict *verdict_new(size_t members, size_t classes)
@@ -140,9 +140,10 @@ static struct weft_verdict *verdict_new(size_t members, size_t classes)
 struct weft_verdict *weft_verdict_reach(const struct weft_case *facts)
 {
 	const struct weft_paths *paths = facts->paths;
-	struct weft_verdict *verdict = paths->member_count > WEFT_MAX_PATHS
-					       ? NULL
-					       : verdict_new(paths->member_count, paths->class_count);
+	struct weft_verdict *verdict =
+		paths->member_count > WEFT_MAX_PATHS
+			? NULL
+			: verdict_new(paths->member_count, paths->class_count);
 
 	if (!verdict)
 		return NULL;

@@ -31,13 +31,30 @@ static void values_are_no_part_of_identity(void **state)
 	} cases[] = {
 		{ "VRF", { 1, 9, 2, members, 2, classes, eligible, signals, SHARED }, false },
 		{ "origin", { 0, 8, 2, members, 2, classes, eligible, signals, SHARED }, false },
-		{ "fewer members", { 0, 9, 1, members, 2, classes, eligible, signals, SHARED }, false },
-		{ "other members", { 0, 9, 2, twins, 2, classes, eligible, signals, SHARED }, false },
-		{ "fewer classes", { 0, 9, 2, members, 1, classes, eligible, signals, SHARED }, true },
-		{ "other classes", { 0, 9, 2, members, 2, (struct weft_class[]){ { 0, 100 }, { 100, 0 } }, eligible, signals, SHARED }, true },
-		{ "last member", { 0, 9, 2, members, 2, classes, (uint8_t[]){ 1, 1, 0, 0 }, signals, SHARED }, true },
-		{ "a signal", { 0, 9, 2, members, 2, classes, eligible, (struct weft_signal[]){ { .node = 1 }, { .node = 2, .link_bytes_per_s = 1 } }, SHARED }, true },
-		{ "kind", { 0, 9, 2, members, 2, classes, eligible, signals, WEFT_PATHS_OWN }, false },
+		{ "fewer members",
+		  { 0, 9, 1, members, 2, classes, eligible, signals, SHARED },
+		  false },
+		{ "other members",
+		  { 0, 9, 2, twins, 2, classes, eligible, signals, SHARED },
+		  false },
+		{ "fewer classes",
+		  { 0, 9, 2, members, 1, classes, eligible, signals, SHARED },
+		  true },
+		{ "other classes",
+		  { 0, 9, 2, members, 2, (struct weft_class[]){ { 0, 100 }, { 100, 0 } }, eligible,
+		    signals, SHARED },
+		  true },
+		{ "last member",
+		  { 0, 9, 2, members, 2, classes, (uint8_t[]){ 1, 1, 0, 0 }, signals, SHARED },
+		  true },
+		{ "a signal",
+		  { 0, 9, 2, members, 2, classes, eligible,
+		    (struct weft_signal[]){ { .node = 1 }, { .node = 2, .link_bytes_per_s = 1 } },
+		    SHARED },
+		  true },
+		{ "kind",
+		  { 0, 9, 2, members, 2, classes, eligible, signals, WEFT_PATHS_OWN },
+		  false },
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
@@ -58,7 +75,8 @@ static void a_copy_is_equal_and_has_its_own_arrays(void **state)
 
 	weft_paths_copy(&copy, storage, &paths);
 	assert_int_equal(weft_paths_compare(&copy, &paths), 0);
-	assert_true(copy.members != members && copy.classes != classes && copy.eligible != eligible && copy.signals != signals);
+	assert_true(copy.members != members && copy.classes != classes &&
+		    copy.eligible != eligible && copy.signals != signals);
 	assert_int_equal(weft_paths_eligible(&copy, 1)[1], 1);
 	free(storage);
 }

@@ -103,7 +103,8 @@ static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSe
 	if (set->n_members > WEFT_MAX_PATHS)
 		return false;
 
-	/* With every port down it does not matter, but a route may still come that names the group. */
+	/* With every port down it does not matter, but a route may still come that names the group.
+	 */
 	for (size_t i = 0; i < set->n_members; i++)
 		weights[i] = 1;
 	if (group)
@@ -159,7 +160,8 @@ static void reinstall_routes(const struct nhg_hash_entry *entry)
 	struct zebra_router_table *table;
 
 	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
-		for (struct route_node *node = route_top(table->table); node; node = srcdest_route_next(node)) {
+		for (struct route_node *node = route_top(table->table); node;
+		     node = srcdest_route_next(node)) {
 			const rib_dest_t *dest = rib_dest_from_rnode(node);
 
 			if (dest && dest->selected_fib && dest->selected_fib->nhe == entry)

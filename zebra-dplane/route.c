@@ -23,8 +23,8 @@ static void choose_action(Weft__Route *route, const struct zebra_dplane_ctx *con
 	if (weft_groups_contain(dplane_ctx_get_nhg_id(context))) {
 		route->action = WEFT__ACTION__ACTION_PATH_SET;
 		route->path_set = dplane_ctx_get_nhg_id(context);
-	} else if ((type == ZEBRA_ROUTE_CONNECT || type == ZEBRA_ROUTE_BGP) && nexthop && !nexthop->next &&
-		   nexthop->type == NEXTHOP_TYPE_IFINDEX) {
+	} else if ((type == ZEBRA_ROUTE_CONNECT || type == ZEBRA_ROUTE_BGP) && nexthop &&
+		   !nexthop->next && nexthop->type == NEXTHOP_TYPE_IFINDEX) {
 		route->action = WEFT__ACTION__ACTION_CONNECTED;
 		route->ifindex = nexthop->ifindex;
 	}

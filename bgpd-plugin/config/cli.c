@@ -54,7 +54,8 @@ void weft_edit_enter_neighbor(struct weft_edit *edit, const char *neighbor)
 	union sockunion address;
 	char text[SU_ADDRSTRLEN];
 
-	/* frr-reload may delete the neighbour first, so for a removal it need not exist any more. */
+	/* frr-reload may delete the neighbour first, so for a removal it need not exist any more.
+	 */
 	if (!edit->removing) {
 		peer = edit->failed ? NULL : peer_and_group_lookup_vty(edit->vty, neighbor);
 		edit->failed |= !peer;
@@ -67,7 +68,8 @@ void weft_edit_enter_neighbor(struct weft_edit *edit, const char *neighbor)
 
 struct lyd_node *weft_edit_node(const struct weft_edit *edit)
 {
-	return edit->failed ? NULL : yang_dnode_get(edit->vty->candidate_config->dnode, edit->xpath);
+	return edit->failed ? NULL
+			    : yang_dnode_get(edit->vty->candidate_config->dnode, edit->xpath);
 }
 
 void weft_edit_remove(struct weft_edit *edit, const char *path)
@@ -86,8 +88,8 @@ void weft_edit_set(struct weft_edit *edit, const char *path, const char *value)
 		weft_edit_remove(edit, path);
 		return;
 	}
-	snprintfrr(data.xpath, sizeof(data.xpath), strmatch(path, ".") ? "%s" : "%s/%s", edit->xpath,
-		   path);
+	snprintfrr(data.xpath, sizeof(data.xpath), strmatch(path, ".") ? "%s" : "%s/%s",
+		   edit->xpath, path);
 	if (!edit->failed && nb_candidate_edit(edit->vty->candidate_config, NULL, NB_OP_MODIFY,
 					       data.xpath, NULL, &data) != NB_OK)
 		weft_edit_refuse(edit, "That is not a valid value: %pSE", value);

@@ -5,7 +5,9 @@
 
 #include "bgpd-plugin/config/cli_static_clippy.c"
 
-#define TENANT_HELP BGP_FABRIC_STR "Hosts that reach each other and nobody else\n" "Its name\n"
+#define TENANT_HELP                                                    \
+	BGP_FABRIC_STR "Hosts that reach each other and nobody else\n" \
+		       "Its name\n"
 
 static void set_uplinks(struct weft_edit *edit, struct cmd_token *words[], int count)
 {
@@ -24,20 +26,21 @@ static void set_uplinks(struct weft_edit *edit, struct cmd_token *words[], int c
 }
 
 /* clang-format off */
-#define UPLINKS_HELP BGP_FABRIC_STR "All the ports to the spines, in the order that downlinks are pinned to them\n" "Interfaces\n"
+#define UPLINKS_HELP BGP_FABRIC_STR "All the ports to the spines, in the order that downlinks are pinned to them\n"
 
 DEFPY_YANG(fabric_uplinks, fabric_uplinks_cmd,
-	   "bgp fabric uplinks IFNAME...",
-	   UPLINKS_HELP)
+	   "[no] bgp fabric uplinks IFNAME...",
+	   NO_STR UPLINKS_HELP "Interfaces\n")
 {
-	struct weft_edit edit = weft_edit_begin(vty, false);
+	struct weft_edit edit = weft_edit_begin(vty, no);
+	int keywords = no ? 4 : 3;
 
-	set_uplinks(&edit, argv + 3, argc - 3);
+	set_uplinks(&edit, argv + keywords, argc - keywords);
 	return weft_edit_commit(&edit);
 }
 
 DEFPY_YANG(no_fabric_uplinks, no_fabric_uplinks_cmd,
-	   "no bgp fabric uplinks [IFNAME...]",
+	   "no bgp fabric uplinks",
 	   NO_STR UPLINKS_HELP)
 {
 	return weft_edit_leaf(vty, true, NULL, "uplinks", NULL);

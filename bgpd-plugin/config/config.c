@@ -84,7 +84,8 @@ static const struct weft_neighbor_config *group_of(const struct peer *peer)
 
 struct weft_bandwidth_policy weft_bandwidth_policy_of(const struct peer *peer)
 {
-	const struct weft_neighbor_config *neighbor = find_neighbor(peer->bgp, weft_peer_name(peer));
+	const struct weft_neighbor_config *neighbor =
+		find_neighbor(peer->bgp, weft_peer_name(peer));
 
 	if (!neighbor->has_bandwidth)
 		neighbor = group_of(peer);
@@ -94,7 +95,8 @@ struct weft_bandwidth_policy weft_bandwidth_policy_of(const struct peer *peer)
 
 struct weft_session_color weft_session_color_of(const struct peer *peer)
 {
-	const struct weft_neighbor_config *neighbor = find_neighbor(peer->bgp, weft_peer_name(peer));
+	const struct weft_neighbor_config *neighbor =
+		find_neighbor(peer->bgp, weft_peer_name(peer));
 
 	return neighbor->color.color ? neighbor->color : group_of(peer)->color;
 }

@@ -69,7 +69,7 @@ struct weft_tenant {
 	const char *vrf;       /* or NULL */
 	uint64_t route_target; /* or 0 */
 	const char *route_target_text;
-	uint32_t own_table;    /* used while it has no VRF */
+	uint32_t own_table; /* used while it has no VRF */
 	size_t source_count;
 	struct weft_prefix *sources;
 };

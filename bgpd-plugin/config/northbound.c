@@ -9,15 +9,15 @@
 #define INSTANCE "/weft:fabric/instance"
 
 bool weft_xpath_append(char xpath[XPATH_MAXLEN], const char *list, const char *key,
-			 const char *name)
+		       const char *name)
 {
 	char quote = strchr(name, '\'') ? '"' : '\'';
 	size_t used = strlen(xpath);
 
 	/* Half the room is kept for the paths below the entry. */
 	return !strchr(name, quote) &&
-	       used + snprintf(xpath + used, XPATH_MAXLEN - used, "/%s[%s=%c%s%c]", list, key, quote,
-			       name, quote) <
+	       used + snprintf(xpath + used, XPATH_MAXLEN - used, "/%s[%s=%c%s%c]", list, key,
+			       quote, name, quote) <
 		       XPATH_MAXLEN / 2;
 }
 

@@ -38,8 +38,7 @@ void *weft_read_array(struct weft_reader *reader, const struct lyd_node *parent,
 	const struct lyd_node *child;
 	size_t count = 1;
 
-	for_each_child (child, parent, name)
-		count++;
+	for_each_child(child, parent, name) count++;
 	return own(reader, XCALLOC(MTYPE_WEFT_CONFIG, count * size));
 }
 
@@ -115,7 +114,7 @@ static void read_neighbors(struct weft_reader *reader)
 
 	config->neighbors =
 		weft_read_array(reader, reader->instance, "neighbor", sizeof(*config->neighbors));
-	for_each_child (node, reader->instance, "neighbor")
+	for_each_child(node, reader->instance, "neighbor")
 		read_neighbor(reader, &config->neighbors[config->neighbor_count++], node);
 	qsort(config->neighbors, config->neighbor_count, sizeof(*config->neighbors),
 	      weft_neighbor_config_compare);
@@ -129,10 +128,13 @@ static void check_rules(struct weft_reader *reader)
 
 	if (!strmatch(value_at(reader->instance, "vrf"), VRF_DEFAULT_NAME) &&
 	    (count || config->statics.uplink_count || config->statics.tenant_count))
-		weft_read_fail(reader, "Classes, tenants, uplinks and pins belong in the default VRF");
+		weft_read_fail(reader,
+			       "Classes, tenants, uplinks and pins belong in the default VRF");
 	if (count > WEFT_MAX_RULES)
-		weft_read_fail(reader, "Tenant sources, classes and pins would take %zu rules, and the limit is %d",
-			       count, WEFT_MAX_RULES);
+		weft_read_fail(
+			reader,
+			"Tenant sources, classes and pins would take %zu rules, and the limit is %d",
+			count, WEFT_MAX_RULES);
 }
 
 bool weft_config_read(struct weft_config *config, const struct lyd_node *instance,

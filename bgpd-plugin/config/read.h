@@ -27,7 +27,7 @@ struct weft_reader {
 	size_t error_size;
 };
 
-#define for_each_child(child, parent, name) \
+#define for_each_child(child, parent, name)    \
 	LY_LIST_FOR (lyd_child(parent), child) \
 		if (strmatch(LYD_NAME(child), name))
 

@@ -13,16 +13,18 @@ uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 
 		return number <= UINT32_MAX ? number : 0;
 	}
-	for_each_child (node, instance, "color-name")
-		if (strmatch(yang_dnode_get_string(node, "name"), text))
-			return yang_dnode_get_uint32(node, "number");
+	for_each_child(node, instance,
+		       "color-name") if (strmatch(yang_dnode_get_string(node, "name"),
+						  text)) return yang_dnode_get_uint32(node,
+										      "number");
 	return 0;
 }
 
 /* A class is not used again, because the shim may still have rules and groups for it. */
 static struct weft_color *add_to_palette(struct weft_reader *reader, uint32_t number)
 {
-	const struct weft_color *before = weft_palette_find(&reader->previous->colors.palette, number);
+	const struct weft_color *before =
+		weft_palette_find(&reader->previous->colors.palette, number);
 	struct weft_palette *palette = &reader->config->colors.palette;
 	struct weft_color *color = (struct weft_color *)weft_palette_find(palette, number);
 	static uint32_t last_class;
@@ -62,7 +64,8 @@ static void read_name(struct weft_reader *reader, const struct lyd_node *node)
 		if (strmatch(name, keywords[i]))
 			weft_read_fail(reader, "%s is a keyword, and cannot name a color", name);
 	if (all_digit(name) || strlen(name) >= sizeof(struct weft_color_text))
-		weft_read_fail(reader, "A color's name is no number, and has at most %zu characters",
+		weft_read_fail(reader,
+			       "A color's name is no number, and has at most %zu characters",
 			       sizeof(struct weft_color_text) - 1);
 	if (weft_color_resolve(reader->instance, name) != number)
 		weft_read_fail(reader, "Two colors would be named %s", name);
@@ -147,23 +150,22 @@ void weft_read_colors(struct weft_reader *reader)
 
 	weft_read_number(&capability, instance, "color-capability");
 	colors->capability = capability;
-	for_each_child (node, instance, "color-name")
-		read_name(reader, node);
-	for_each_child (node, instance, "color")
-		read_policy(reader, node);
+	for_each_child(node, instance, "color-name") read_name(reader, node);
+	for_each_child(node, instance, "color") read_policy(reader, node);
 	loop = weft_palette_find_loop(&colors->palette);
 	if (loop)
 		weft_read_fail(reader, "The fallback of color %s would loop back to it",
 			       weft_color_format(reader->config, loop).text);
 
-	colors->advertise = weft_read_array(reader, instance, "advertise", sizeof(*colors->advertise));
-	for_each_child (node, instance, "advertise")
+	colors->advertise =
+		weft_read_array(reader, instance, "advertise", sizeof(*colors->advertise));
+	for_each_child(node, instance, "advertise")
 		read_advertise(reader, &colors->advertise[colors->advertise_count++], node);
 	qsort(colors->advertise, colors->advertise_count, sizeof(*colors->advertise),
 	      weft_longest_prefix_first);
 
 	colors->classes = weft_read_array(reader, instance, "class", sizeof(*colors->classes));
-	for_each_child (node, instance, "class")
+	for_each_child(node, instance, "class")
 		read_class(reader, &colors->classes[colors->class_count++], node);
 	qsort(colors->classes, colors->class_count, sizeof(*colors->classes), by_sequence);
 }

@@ -51,7 +51,8 @@ static void read_tenant(struct weft_reader *reader, struct weft_tenant *tenant,
 		weft_read_fail(reader, "A tenant cannot have the default VRF");
 
 	tenant->sources = weft_read_array(reader, node, "source", sizeof(*tenant->sources));
-	for_each_child (source, node, "source") {
+	for_each_child(source, node, "source")
+	{
 		struct weft_prefix *prefix = &tenant->sources[tenant->source_count++];
 
 		weft_read_prefix(prefix, source, NULL);
@@ -65,10 +66,11 @@ static void check_pair(struct weft_reader *reader, const struct weft_tenant *a,
 		       const struct weft_tenant *b)
 {
 	if (a->route_target && a->route_target == b->route_target)
-		weft_read_fail(reader, "Tenants %s and %s would have the same route target", a->name,
-			       b->name);
+		weft_read_fail(reader, "Tenants %s and %s would have the same route target",
+			       a->name, b->name);
 	if (a->vrf && b->vrf && strmatch(a->vrf, b->vrf))
-		weft_read_fail(reader, "Tenants %s and %s would have the same VRF", a->name, b->name);
+		weft_read_fail(reader, "Tenants %s and %s would have the same VRF", a->name,
+			       b->name);
 
 	for (size_t i = 0; i < a->source_count; i++) {
 		for (size_t j = 0; j < b->source_count; j++) {
@@ -79,7 +81,8 @@ static void check_pair(struct weft_reader *reader, const struct weft_tenant *a,
 			if (!common)
 				continue;
 			shown = weft_prefix_to_frr(common);
-			weft_read_fail(reader, "The sources of tenants %s and %s would overlap in %pFX",
+			weft_read_fail(reader,
+				       "The sources of tenants %s and %s would overlap in %pFX",
 				       a->name, b->name, &shown);
 		}
 	}
@@ -91,7 +94,8 @@ static void read_tenants(struct weft_reader *reader, struct weft_static_config *
 
 	statics->tenants =
 		weft_read_array(reader, reader->instance, "tenant", sizeof(*statics->tenants));
-	for_each_child (node, reader->instance, "tenant") {
+	for_each_child(node, reader->instance, "tenant")
+	{
 		struct weft_tenant *tenant = &statics->tenants[statics->tenant_count++];
 
 		read_tenant(reader, tenant, node);
@@ -106,13 +110,15 @@ static void read_pins(struct weft_reader *reader, struct weft_static_config *sta
 	const struct lyd_node *node;
 
 	statics->pins = weft_read_array(reader, reader->instance, "pin", sizeof(*statics->pins));
-	for_each_child (node, reader->instance, "pin") {
+	for_each_child(node, reader->instance, "pin")
+	{
 		struct weft_pin *pin = &statics->pins[statics->pin_count++];
 
 		weft_read_prefix(&pin->source, node, "source");
 		pin->uplink = weft_read_text(reader, node, "uplink");
 		if (statics->uplink_count && weft_uplink_position(statics, pin->uplink) < 0)
-			weft_read_fail(reader, "%s would be pinned to %s, which is not among the uplinks",
+			weft_read_fail(reader,
+				       "%s would be pinned to %s, which is not among the uplinks",
 				       yang_dnode_get_string(node, "source"), pin->uplink);
 	}
 	qsort(statics->pins, statics->pin_count, sizeof(*statics->pins), weft_longest_prefix_first);
@@ -133,11 +139,12 @@ void weft_read_static(struct weft_reader *reader)
 	const struct lyd_node *uplinks = yang_dnode_get(instance, "uplinks");
 
 	statics->uplinks = weft_read_array(reader, uplinks, "interface", sizeof(*statics->uplinks));
-	for_each_child (node, uplinks, "interface")
-		statics->uplinks[statics->uplink_count++] = weft_read_text(reader, node, NULL);
+	for_each_child(node, uplinks, "interface") statics->uplinks[statics->uplink_count++] =
+		weft_read_text(reader, node, NULL);
 
-	statics->only_affected = yang_dnode_exists(instance, "pin-fallback") &&
-				 strmatch(yang_dnode_get_string(instance, "pin-fallback"), "affected");
+	statics->only_affected =
+		yang_dnode_exists(instance, "pin-fallback") &&
+		strmatch(yang_dnode_get_string(instance, "pin-fallback"), "affected");
 	statics->hosts_per_port = DEFAULT_HOSTS_PER_PORT;
 	statics->probe_s = DEFAULT_PROBE_S;
 	weft_read_number(&statics->hosts_per_port, instance, "hosts/limit");

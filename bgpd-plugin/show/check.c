@@ -20,7 +20,8 @@ static bool shim_agrees(const struct weft_set *set, const Weft__SetState *state)
 	uint64_t weights[WEFT_SURVEY_MAX];
 
 	for (size_t row = 0; row < set->paths->class_count; row++) {
-		const Weft__GroupState *group = weft_reply_group(state, set->paths->classes[row].id);
+		const Weft__GroupState *group =
+			weft_reply_group(state, set->paths->classes[row].id);
 
 		weft_set_weights(set, row, weights);
 		for (size_t i = 0; i < set->paths->member_count; i++) {
@@ -42,11 +43,14 @@ static void report_mismatches(struct weft_view *view, bool idle)
 	uint32_t color;
 
 	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
-		enum weft_mismatch mismatch = CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) ? weft_neighbor_mismatch(peer, &color) : WEFT_MISMATCH_NONE;
+		enum weft_mismatch mismatch = CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE)
+						      ? weft_neighbor_mismatch(peer, &color)
+						      : WEFT_MISMATCH_NONE;
 
 		if (mismatch && idle == (mismatch == WEFT_MISMATCH_IDLE))
-			weft_put_format(&view->out, idle ? "Warning" : "Problem", NULL, "neighbor %s %s",
-					weft_peer_name(peer), weft_mismatch_format(peer));
+			weft_put_format(&view->out, idle ? "Warning" : "Problem", NULL,
+					"neighbor %s %s", weft_peer_name(peer),
+					weft_mismatch_format(peer));
 	}
 }
 
@@ -123,9 +127,12 @@ static void warn_of_classes(struct weft_view *view, const struct weft_config *co
 		while (earlier < i && !weft_rule_shadows(&classes[earlier], &classes[i]))
 			earlier++;
 		if (weft_rule_is_impossible(&classes[i]))
-			WARNING(view, "class %u can never match: no packet has both a VNI and a queue pair", classes[i].id);
+			WARNING(view,
+				"class %u can never match: no packet has both a VNI and a queue pair",
+				classes[i].id);
 		else if (earlier < i)
-			WARNING(view, "class %u can never match: class %u takes all its packets", classes[i].id, classes[earlier].id);
+			WARNING(view, "class %u can never match: class %u takes all its packets",
+				classes[i].id, classes[earlier].id);
 	}
 }
 
@@ -148,9 +155,11 @@ static void warn_of_tenants(struct weft_view *view, const struct weft_config *co
 		const struct weft_tenant *tenant = &statics->tenants[i];
 
 		if (!tenant->route_target)
-			WARNING(view, "tenant %s has no route target, so its hosts stay local", tenant->name);
+			WARNING(view, "tenant %s has no route target, so its hosts stay local",
+				tenant->name);
 		if (tenant->vrf && weft_tenant_place(tenant).vrf_id == VRF_DEFAULT)
-			WARNING(view, "VRF %s of tenant %s does not exist", tenant->vrf, tenant->name);
+			WARNING(view, "VRF %s of tenant %s does not exist", tenant->vrf,
+				tenant->name);
 	}
 	FOR_ALL_INTERFACES (vrf_lookup_by_id(view->bgp->vrf_id), ifp)
 		if (ifp->ifindex && weft_port_refused_hosts(ifp->ifindex))

@@ -12,18 +12,19 @@
 static const struct view {
 	const char *name;
 	weft_view_draw *draw;
-	enum { NOTHING, STATUS, SETS, EVENTS, CAPTURES } needs;
+	enum {
+		NOTHING,
+		STATUS,
+		SETS,
+		EVENTS,
+		CAPTURES
+	} needs;
 } views[] = {
-	{ "summary", weft_draw_summary, STATUS },
-	{ "neighbors", weft_draw_neighbors, NOTHING },
-	{ "links", weft_draw_links, STATUS },
-	{ "groups", weft_draw_groups, SETS },
-	{ "colors", weft_draw_colors, STATUS },
-	{ "pins", weft_draw_pins, NOTHING },
-	{ "tenants", weft_draw_tenants, NOTHING },
-	{ "events", weft_draw_events, EVENTS },
-	{ "captures", weft_draw_captures, CAPTURES },
-	{ "check", weft_draw_check, SETS },
+	{ "summary", weft_draw_summary, STATUS },     { "neighbors", weft_draw_neighbors, NOTHING },
+	{ "links", weft_draw_links, STATUS },	      { "groups", weft_draw_groups, SETS },
+	{ "colors", weft_draw_colors, STATUS },	      { "pins", weft_draw_pins, NOTHING },
+	{ "tenants", weft_draw_tenants, NOTHING },    { "events", weft_draw_events, EVENTS },
+	{ "captures", weft_draw_captures, CAPTURES }, { "check", weft_draw_check, SETS },
 };
 
 static ProtobufCBinaryData address_of(const union sockunion *address)

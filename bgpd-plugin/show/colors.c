@@ -59,8 +59,10 @@ static void put_routes(struct weft_view *view, uint32_t class_id)
 {
 	size_t with_path = 0, without = 0;
 
-	for (const struct weft_prefix_state *state = NULL; (state = weft_prefix_state_after(state));) {
-		const struct weft_paths *paths = state->route.set ? &state->route.wanted->paths : NULL;
+	for (const struct weft_prefix_state *state = NULL;
+	     (state = weft_prefix_state_after(state));) {
+		const struct weft_paths *paths =
+			state->route.set ? &state->route.wanted->paths : NULL;
 		size_t row = paths ? weft_paths_row(paths, class_id) : 0;
 
 		if (!paths || row == paths->class_count)
@@ -90,7 +92,8 @@ static void put_color(struct weft_view *view, const struct weft_config *config, 
 }
 
 /* A class has a rule of its own for each tenant source. */
-static void put_class(struct weft_view *view, const struct weft_config *config, const struct weft_rule *class)
+static void put_class(struct weft_view *view, const struct weft_config *config,
+		      const struct weft_rule *class)
 {
 	const Weft__ShimStatus *shim = view->reply->shim;
 	uint64_t packets = 0;
@@ -98,7 +101,8 @@ static void put_class(struct weft_view *view, const struct weft_config *config, 
 	weft_open_row(&view->out);
 	weft_put_number(&view->out, "Class", "sequence", class->id);
 	weft_put_text(&view->out, "Matches", "matches", weft_matches_format(class));
-	weft_put_text(&view->out, "Color", "color", weft_class_format(config, class->class_id).text);
+	weft_put_text(&view->out, "Color", "color",
+		      weft_class_format(config, class->class_id).text);
 	for (size_t i = 0; shim && i < shim->n_rule_states; i++)
 		if (weft_rule_choice(shim->rule_states[i]->id) == class->id)
 			packets += shim->rule_states[i]->packets;

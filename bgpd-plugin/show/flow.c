@@ -23,15 +23,15 @@ static void put_outcome(struct weft_output *out, const Weft__Trace *trace)
 	if (trace->reason[0] || !weft_nexthop_read(&nexthop, trace->nexthop)) {
 		weft_put_text(out, NULL, "reason", trace->reason);
 		weft_put_bool(out, NULL, "dropped", trace->dropped);
-		weft_say(out, "%s (%s)\n",
-			 trace->dropped ? "dropped" : "the kernel",
+		weft_say(out, "%s (%s)\n", trace->dropped ? "dropped" : "the kernel",
 			 trace->reason);
 		return;
 	}
 	json_only.json = true;
 	weft_put_nexthop(&json_only, &nexthop);
 	weft_put_bool(out, NULL, "sprayed", trace->sprayed);
-	weft_say(out, "%s%s\n", trace->sprayed ? "sprayed, next to " : "", weft_port_name(nexthop.ifindex) ?: "a port that has just gone");
+	weft_say(out, "%s%s\n", trace->sprayed ? "sprayed, next to " : "",
+		 weft_port_name(nexthop.ifindex) ?: "a port that has just gone");
 }
 
 static void put_tenant(struct weft_output *out, uint32_t table)
@@ -47,7 +47,8 @@ static void put_tenant(struct weft_output *out, uint32_t table)
 	}
 }
 
-static void put_class(struct weft_output *out, const struct weft_config *config, const Weft__Trace *trace)
+static void put_class(struct weft_output *out, const struct weft_config *config,
+		      const Weft__Trace *trace)
 {
 	uint32_t sequence = trace->rule_id ? weft_rule_choice(trace->rule_id->value) : 0;
 	struct weft_color_text name = weft_class_format(config, trace->class_id);
@@ -57,7 +58,8 @@ static void put_class(struct weft_output *out, const struct weft_config *config,
 		if (config->colors.classes[i].id != sequence)
 			continue;
 		weft_put_number(out, NULL, "classSequence", sequence);
-		weft_say(out, "class %u (%s) -> ", sequence, weft_matches_format(&config->colors.classes[i]));
+		weft_say(out, "class %u (%s) -> ", sequence,
+			 weft_matches_format(&config->colors.classes[i]));
 	}
 	if (trace->class_id == WEFT_DEFAULT_CLASS)
 		return;
@@ -89,7 +91,8 @@ int weft_draw_flow(struct weft_view *view)
 		weft_put_number(out, NULL, "bucket", trace->bucket);
 		weft_say(out, "path set %u -> ", trace->path_set);
 		if (trace->group_class_id != trace->class_id && !trace->dropped) {
-			struct weft_color_text fallback = weft_class_format(config, trace->group_class_id);
+			struct weft_color_text fallback =
+				weft_class_format(config, trace->group_class_id);
 
 			weft_put_text(out, NULL, "fallback", fallback.text);
 			weft_say(out, "fallback %s -> ", fallback.text);

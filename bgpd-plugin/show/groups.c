@@ -57,7 +57,8 @@ struct weft_color_text weft_class_format(const struct weft_config *config, uint3
 		result = weft_color_format(config, weft_color_of_class(config, class_id));
 	else
 		snprintf(result.text, sizeof(result.text), "pin %s",
-			 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink] : "-");
+			 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink]
+							       : "-");
 	return result;
 }
 
@@ -110,7 +111,10 @@ static void put_set(struct weft_output *out, const struct weft_set *set,
 
 		weft_open_object(out, NULL);
 		weft_put_number(out, NULL, "class", set->paths->classes[i].id);
-		weft_put_text(out, set->paths->class_count > 1 ? "Class" : NULL, "name", weft_class_format(weft_config_of_vrf(set->paths->vrf_id), set->paths->classes[i].id).text);
+		weft_put_text(out, set->paths->class_count > 1 ? "Class" : NULL, "name",
+			      weft_class_format(weft_config_of_vrf(set->paths->vrf_id),
+						set->paths->classes[i].id)
+				      .text);
 		if (group) {
 			weft_put_number(out, "Buckets", "buckets", group->size);
 			weft_put_number(out, "Waiting to move", "movingBuckets", group->moving);

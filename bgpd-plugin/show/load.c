@@ -5,7 +5,8 @@
 
 #define NS_PER_US 1000
 
-static void put_link(struct weft_output *out, const struct interface *ifp, const Weft__PortState *port)
+static void put_link(struct weft_output *out, const struct interface *ifp,
+		     const Weft__PortState *port)
 {
 	const struct weft_member member = weft_member_on(ifp);
 	const struct weft_link link = weft_link_of(&member);
@@ -15,20 +16,24 @@ static void put_link(struct weft_output *out, const struct interface *ifp, const
 	weft_put_text(out, "Port", "interface", ifp->name);
 	weft_put_bool(out, "Up", "up", port->up);
 	weft_put_speed(out, link.speed_bytes_per_s);
-	weft_put_percent(out, "Used", "utilizationPercent", load ? load->utilization_percent : 0, load ? 100 : 0);
+	weft_put_percent(out, "Used", "utilizationPercent", load ? load->utilization_percent : 0,
+			 load ? 100 : 0);
 	if (load) {
 		weft_put_number(out, "Queue bytes", "queueBytes", load->queue_bytes);
-		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us", load->latency_ns / NS_PER_US);
+		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us",
+				load->latency_ns / NS_PER_US);
 		weft_put_number(out, NULL, "latencyNs", load->latency_ns);
 	} else {
 		weft_put_text(out, "Queue bytes", NULL, NULL);
 		weft_put_text(out, "Latency", NULL, NULL);
 	}
-	weft_put_percent(out, "Congestion", "congestionPercent", load ? load->congestion_permille : 0, load ? 1000 : 0);
+	weft_put_percent(out, "Congestion", "congestionPercent",
+			 load ? load->congestion_permille : 0, load ? 1000 : 0);
 	weft_put_congestion(out, "Announced", "announcedCongestionPercent", link.congestion);
 	if (link.congestion.present)
-		quality = weft_bandwidth_of(weft_bandwidth_round(
-			(double)link.speed_bytes_per_s * (1 - weft_congestion_fraction(link.congestion))));
+		quality = weft_bandwidth_of(
+			weft_bandwidth_round((double)link.speed_bytes_per_s *
+					     (1 - weft_congestion_fraction(link.congestion))));
 	weft_put_bandwidth(out, "Quality", "qualityBitsPerSec", quality);
 }
 
@@ -68,7 +73,8 @@ static struct weft_event event_of_move(const Weft__Event *move)
 	snprintf(event.what, sizeof(event.what), "path set %u: bucket %u (%s) from %s to %s",
 		 move->path_set, move->bucket,
 		 weft_bandwidth_format(weft_bandwidth_of(move->bytes_per_s)).text,
-		 weft_port_name(move->from_ifindex) ?: "-", weft_port_name(move->to_ifindex) ?: "-");
+		 weft_port_name(move->from_ifindex) ?: "-",
+		 weft_port_name(move->to_ifindex) ?: "-");
 	strlcpy(event.why, move->reason, sizeof(event.why));
 	return event;
 }
@@ -96,7 +102,11 @@ int weft_draw_events(struct weft_view *view)
 
 static void put_addresses(struct weft_output *out, ProtobufCBinaryData frame)
 {
-	enum { TYPE_AT = 12, IPV4_SOURCE_AT = 14 + 12, IPV6_SOURCE_AT = 14 + 8 };
+	enum {
+		TYPE_AT = 12,
+		IPV4_SOURCE_AT = 14 + 12,
+		IPV6_SOURCE_AT = 14 + 8
+	};
 	bool ipv4 = frame.len > TYPE_AT && frame.data[TYPE_AT] == ETH_P_IP >> 8;
 	size_t at = ipv4 ? IPV4_SOURCE_AT : IPV6_SOURCE_AT;
 	size_t size = ipv4 ? IPV4_MAX_BYTELEN : IPV6_MAX_BYTELEN;
@@ -104,7 +114,8 @@ static void put_addresses(struct weft_output *out, ProtobufCBinaryData frame)
 	bool whole = frame.len >= at + 2 * size;
 	char text[INET6_ADDRSTRLEN];
 
-	weft_put_text(out, "Source", "source", whole ? inet_ntop(family, frame.data + at, text, sizeof(text)) : NULL);
+	weft_put_text(out, "Source", "source",
+		      whole ? inet_ntop(family, frame.data + at, text, sizeof(text)) : NULL);
 	weft_put_text(out, "Destination", "destination",
 		      whole ? inet_ntop(family, frame.data + at + size, text, sizeof(text)) : NULL);
 }
@@ -129,11 +140,13 @@ int weft_draw_captures(struct weft_view *view)
 		weft_put_age(out, "Age", "ageMs", weft_now_ms() - packet->age_ms);
 		weft_put_text(out, "In", "ingress", weft_port_name(packet->in_ifindex));
 		weft_put_text(out, "Out", "egress", weft_port_name(packet->out_ifindex));
-		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us", packet->latency_ns / NS_PER_US);
+		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us",
+				packet->latency_ns / NS_PER_US);
 		weft_put_number(out, NULL, "latencyNs", packet->latency_ns);
 		weft_put_number(out, "Bytes", "lengthBytes", packet->length);
 		put_addresses(out, packet->header);
-		weft_put_format(out, NULL, "headerHex", "%*pHXn", (int)packet->header.len, packet->header.data);
+		weft_put_format(out, NULL, "headerHex", "%*pHXn", (int)packet->header.len,
+				packet->header.data);
 	}
 	weft_close_table(out);
 	return CMD_SUCCESS;

@@ -29,7 +29,8 @@ const char *weft_mismatch_format(const struct peer *peer)
 				 weft_color_format(config, color).text,
 				 weft_color_format(config, weft_peer_color(peer)).text);
 		else
-			snprintf(text, sizeof(text), "has strict color %s, and we have %s: the session is refused",
+			snprintf(text, sizeof(text),
+				 "has strict color %s, and we have %s: the session is refused",
 				 weft_color_format(config, color).text,
 				 weft_color_format(config, neighbor->our_strict_color).text);
 		break;
@@ -63,13 +64,15 @@ static void put_neighbor(struct weft_output *out, const struct peer *peer)
 	weft_put_text(out, "Port", "interface", port ? port->name : NULL);
 	weft_put_speed(out, weft_session_speed_bytes_per_s(peer));
 	weft_put_bool(out, NULL, "weft", weft);
-	weft_put_text(out, "Mode", "mode", weft ? weft_mode_name(weft_neighbor_of(peer)->greeting.mode) : NULL);
+	weft_put_text(out, "Mode", "mode",
+		      weft ? weft_mode_name(weft_neighbor_of(peer)->greeting.mode) : NULL);
 	put_color(out, peer);
 
 	if (policy.scale > 1)
 		snprintf(scale, sizeof(scale), " scale %u", policy.scale);
-	weft_put_format(out, "Bandwidth", NULL, "%s%s%s%s", weft_bandwidth_action_name(policy.action),
-			policy.divide ? " divide" : "", policy.non_transitive ? " non-transitive" : "", scale);
+	weft_put_format(out, "Bandwidth", NULL, "%s%s%s%s",
+			weft_bandwidth_action_name(policy.action), policy.divide ? " divide" : "",
+			policy.non_transitive ? " non-transitive" : "", scale);
 	weft_put_text(out, NULL, "bandwidth", weft_bandwidth_action_name(policy.action));
 	weft_put_bool(out, NULL, "divide", policy.divide);
 	weft_put_bool(out, NULL, "nonTransitive", policy.non_transitive);

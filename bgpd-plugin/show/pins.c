@@ -19,11 +19,12 @@ static struct standing standing_of(size_t uplink, uint32_t table, afi_t afi)
 {
 	struct standing standing = { .first_unpinned_ms = UINT64_MAX };
 
-	for (const struct weft_prefix_state *state = NULL; (state = weft_prefix_state_after(state));) {
+	for (const struct weft_prefix_state *state = NULL;
+	     (state = weft_prefix_state_after(state));) {
 		const struct weft_pinning *pinning = state->pins ? &state->pins->pinning : NULL;
 
-		if (!pinning || state->tenancy.place.table != table || (!table && state->tenancy.closed) ||
-		    bgp_dest_table(state->dest)->afi != afi)
+		if (!pinning || state->tenancy.place.table != table ||
+		    (!table && state->tenancy.closed) || bgp_dest_table(state->dest)->afi != afi)
 			continue;
 		standing.prefixes++;
 		if (weft_uplinks_have(&pinning->pinned, uplink)) {
@@ -73,8 +74,10 @@ static void put_state(struct weft_output *out, size_t uplink, uint32_t table, af
 			weft_put_format(out, "Why", "why", "%zu of %zu prefixes have no path by %s",
 					standing.without_path, standing.prefixes, name);
 		else
-			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s", standing.unpinned, standing.prefixes,
-					standing.held ? "are held back, as a path keeps flapping" : "have no path by another uplink");
+			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s",
+					standing.unpinned, standing.prefixes,
+					standing.held ? "are held back, as a path keeps flapping"
+						      : "have no path by another uplink");
 	} else {
 		weft_open_list(out, "now");
 		weft_put_text(out, "Now", NULL, name);
@@ -85,7 +88,8 @@ static void put_state(struct weft_output *out, size_t uplink, uint32_t table, af
 	}
 }
 
-static void put_pin(struct weft_output *out, const struct weft_prefix *source, int uplink, bool automatic)
+static void put_pin(struct weft_output *out, const struct weft_prefix *source, int uplink,
+		    bool automatic)
 {
 	const struct weft_tenant *tenant = weft_tenant_of_source(source);
 	struct prefix prefix = weft_prefix_to_frr(source);
@@ -93,11 +97,13 @@ static void put_pin(struct weft_output *out, const struct weft_prefix *source, i
 	if (uplink < 0)
 		return;
 	weft_open_row(out);
-	weft_put_format(out, "Source", "source", is_host_route(&prefix) ? "%pFXh" : "%pFX", &prefix);
+	weft_put_format(out, "Source", "source", is_host_route(&prefix) ? "%pFXh" : "%pFX",
+			&prefix);
 	weft_put_text(out, "Tenant", "tenant", tenant ? tenant->name : NULL);
 	weft_put_text(out, "Pinned", "pinned", weft_static_config()->uplinks[uplink]);
 	weft_put_bool(out, NULL, "automatic", automatic);
-	put_state(out, uplink, tenant ? weft_tenant_place(tenant).table : 0, family2afi(prefix.family));
+	put_state(out, uplink, tenant ? weft_tenant_place(tenant).table : 0,
+		  family2afi(prefix.family));
 }
 
 /* The longest that covers it, or NULL. */
@@ -135,7 +141,8 @@ int weft_draw_pins(struct weft_view *view)
 	for (size_t i = 0; i < statics->pin_count; i++)
 		put_pin(&view->out, &statics->pins[i].source,
 			weft_uplink_position(statics, statics->pins[i].uplink), false);
-	for (const struct weft_host *host = NULL; statics->uplink_count && (host = weft_host_after(host));)
+	for (const struct weft_host *host = NULL;
+	     statics->uplink_count && (host = weft_host_after(host));)
 		if (!pin_of(&host->prefix))
 			put_pin(&view->out, &host->prefix, weft_downlink_pin(host->ifindex), true);
 	if (statics->uplink_count && !statics->tenant_count)

@@ -66,17 +66,20 @@ static void put_source(const struct subject *subject, struct bgp_path_info *path
 		return;
 	if (session_color && weft_color_allows(&list, session_color))
 		color = session_color;
-	weft_put_text(out, "Color", "color", color ? weft_color_format(subject->config, color).text : NULL);
+	weft_put_text(out, "Color", "color",
+		      color ? weft_color_format(subject->config, color).text : NULL);
 	weft_put_bool(out, NULL, "primary", weft_path_has_aigp(path));
 }
 
-static void put_load(const struct subject *subject, size_t member, const struct weft_reading *reading)
+static void put_load(const struct subject *subject, size_t member,
+		     const struct weft_reading *reading)
 {
 	const struct bgp_path_info *with_values = weft_path_with_values(
 		subject->survey->entries[member].path, bgp_dest_table(subject->dest)->afi);
 	struct weft_output *out = &subject->view->out;
 
-	weft_put_bandwidth(out, "Quality", "pathBandwidthBitsPerSec", subject->verdict->inputs[member].path_bandwidth);
+	weft_put_bandwidth(out, "Quality", "pathBandwidthBitsPerSec",
+			   subject->verdict->inputs[member].path_bandwidth);
 	weft_put_congestion(out, "Link load", "localCongestionPercent", reading->local);
 	weft_put_congestion(out, "Path load", "remoteCongestionPercent", reading->remote);
 	weft_put_age(out, "Age", "ageMs", (uint64_t)with_values->uptime * 1000);
@@ -89,8 +92,9 @@ static const char *reason_for(const struct subject *subject, size_t row, size_t 
 	struct bgp_path_info *path = subject->survey->entries[member].path;
 
 	if (!weft_paths_eligible(paths, row)[member])
-		return weft_coloring_of(subject->config, path).exclusive ? "only for its exclusive color"
-									 : "backup";
+		return weft_coloring_of(subject->config, path).exclusive
+			       ? "only for its exclusive color"
+			       : "backup";
 	if (share < capacity_share - 0.005)
 		return "more congested than the others";
 	if (share > capacity_share + 0.005)
@@ -131,7 +135,8 @@ static void put_paths(const struct subject *subject, size_t row)
 
 	weft_open_table(out, "paths");
 	for (size_t i = 0; i < count; i++) {
-		if (!subject->survey->entries[i].path || (row && !weft_paths_eligible(paths, row)[i]))
+		if (!subject->survey->entries[i].path ||
+		    (row && !weft_paths_eligible(paths, row)[i]))
 			continue;
 		weft_open_row(out);
 		weft_put_nexthop(out, &paths->members[i].nexthop);
@@ -142,8 +147,11 @@ static void put_paths(const struct subject *subject, size_t row)
 		if (subject->config->mode == WEFT_MODE_DYNAMIC)
 			put_load(subject, i, &readings[i]);
 		weft_put_percent(out, "Wanted", "wantedPercent", (double)wanted[i], total);
-		weft_put_shares(out, weft_reply_group(weft_reply_set(subject->view->reply, set ? set->id : 0), class_id),
-				&paths->members[i].nexthop);
+		weft_put_shares(
+			out,
+			weft_reply_group(weft_reply_set(subject->view->reply, set ? set->id : 0),
+					 class_id),
+			&paths->members[i].nexthop);
 		weft_put_text(out, "Why", "why",
 			      reason_for(subject, row, i, (double)wanted[i] / fmax(total, 1),
 					 (double)capacity[i] / fmax(capacity_total, 1)));
@@ -164,10 +172,15 @@ static void put_colors(const struct subject *subject)
 			continue;
 		weft_say(out, "\n");
 		weft_open_object(out, NULL);
-		weft_put_text(out, "Color", "color", weft_class_format(subject->config, class->id).text);
+		weft_put_text(out, "Color", "color",
+			      weft_class_format(subject->config, class->id).text);
 		if (!memchr(weft_paths_eligible(paths, row), 1, paths->member_count))
-			weft_put_text(out, "No path, so fallback", "fallback",
-				      class->standby_id == WEFT_NO_CLASS ? "drop" : weft_class_format(subject->config, class->standby_id).text);
+			weft_put_text(
+				out, "No path, so fallback", "fallback",
+				class->standby_id == WEFT_NO_CLASS
+					? "drop"
+					: weft_class_format(subject->config, class->standby_id)
+						  .text);
 		put_paths(subject, row);
 		weft_close(out);
 	}
@@ -188,8 +201,9 @@ static void put_hidden(const struct subject *subject)
 			weft_say(out, "\nHidden\n");
 		weft_open_row(out);
 		put_source(subject, path);
-		weft_put_format(out, "Why", "why", "the session's color is %s",
-				weft_color_format(subject->config, weft_peer_color(path->peer)).text);
+		weft_put_format(
+			out, "Why", "why", "the session's color is %s",
+			weft_color_format(subject->config, weft_peer_color(path->peer)).text);
 	}
 	weft_close_table(out);
 }
@@ -197,8 +211,10 @@ static void put_hidden(const struct subject *subject)
 static void put_decision(struct subject *subject, struct bgp_path_info *best)
 {
 	const struct weft_set *set = set_of(subject->dest);
-	const struct weft_survey *survey = weft_survey_take(subject->dest, best, set ? set->paths : NULL);
-	const struct weft_tenant *tenant = weft_tenant_of_table(weft_tenancy_of(subject->dest, best).place.table);
+	const struct weft_survey *survey =
+		weft_survey_take(subject->dest, best, set ? set->paths : NULL);
+	const struct weft_tenant *tenant =
+		weft_tenant_of_table(weft_tenancy_of(subject->dest, best).place.table);
 	struct weft_verdict *verdict = weft_judge(&survey->paths);
 	struct weft_output *out = &subject->view->out;
 
@@ -217,9 +233,11 @@ static void put_decision(struct subject *subject, struct bgp_path_info *best)
 	else
 		weft_put_text(out, "No path set, because", "noPathSetBecause",
 			      survey->unshared_because ?: "there is no room for one");
-	weft_put_bandwidth(out, "We can carry", "offeredBitsPerSec", verdict->offers[0].link_bandwidth);
+	weft_put_bandwidth(out, "We can carry", "offeredBitsPerSec",
+			   verdict->offers[0].link_bandwidth);
 	if (subject->config->mode == WEFT_MODE_DYNAMIC)
-		weft_put_bandwidth(out, "Our quality", "offeredPathBandwidthBitsPerSec", verdict->offers[0].path_bandwidth);
+		weft_put_bandwidth(out, "Our quality", "offeredPathBandwidthBitsPerSec",
+				   verdict->offers[0].path_bandwidth);
 	if (subject->config->observe)
 		weft_say(out, "Only observing: none of this is programmed or advertised.\n");
 	weft_say(out, "\n");
@@ -233,7 +251,8 @@ int weft_draw_route(struct weft_view *view)
 {
 	struct subject subject = { .view = view, .dest = find_dest(view) };
 	struct bgp_path_info *best = subject.dest ? weft_best_path(subject.dest) : NULL;
-	const struct bgp_path_info *first = subject.dest ? bgp_dest_get_bgp_path_info(subject.dest) : NULL;
+	const struct bgp_path_info *first =
+		subject.dest ? bgp_dest_get_bgp_path_info(subject.dest) : NULL;
 
 	if (!best && !(first && CHECK_FLAG(first->flags, BGP_PATH_HIDDEN)))
 		return weft_show_refuse(&view->out, "BGP has no path for that");

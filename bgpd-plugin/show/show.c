@@ -17,7 +17,7 @@ struct request {
 	uint32_t id;
 	struct vty *vty;
 	bool json;
-	char *vrf; /* by name, since the instance may go meanwhile */
+	char *vrf;     /* by name, since the instance may go meanwhile */
 	char *include; /* the pattern of a "| include", which bgpd drops when the command returns */
 	weft_view_draw *draw;
 	struct weft_view view;

@@ -45,7 +45,8 @@ static void forget(struct weft_host *host)
 
 static struct weft_host *first_on(ifindex_t ifindex)
 {
-	struct weft_host *host = weft_hosts_find_gteq(&hosts, &(struct weft_host){ .ifindex = ifindex });
+	struct weft_host *host =
+		weft_hosts_find_gteq(&hosts, &(struct weft_host){ .ifindex = ifindex });
 
 	return host && host->ifindex == ifindex ? host : NULL;
 }
@@ -76,7 +77,8 @@ static bool take_port(const Weft__PortHosts *port)
 		struct weft_host seen = { .ifindex = (ifindex_t)port->ifindex }, *host;
 		const ProtobufCBinaryData *address = &port->addresses[i];
 
-		if (!weft_prefix_from_bytes(&seen.prefix, address->data, address->len, address->len * 8))
+		if (!weft_prefix_from_bytes(&seen.prefix, address->data, address->len,
+					    address->len * 8))
 			continue;
 		host = weft_hosts_find(&hosts, &seen);
 		if (!host && belongs(&seen)) {
@@ -156,7 +158,7 @@ uint32_t weft_port_refused_hosts(ifindex_t ifindex)
 	return refused;
 }
 
-void weft_hosts_fini(void)
+void weft_hosts_forget_all(void)
 {
 	while (weft_hosts_count(&hosts))
 		forget(weft_hosts_first(&hosts));

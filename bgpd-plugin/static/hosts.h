@@ -27,6 +27,6 @@ bool weft_port_has_hosts(ifindex_t ifindex);
 /* How many neighbours of a port are over the limit. */
 uint32_t weft_port_refused_hosts(ifindex_t ifindex);
 
-void weft_hosts_fini(void);
+void weft_hosts_forget_all(void);
 
 #endif

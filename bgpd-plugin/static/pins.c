@@ -36,7 +36,8 @@ static void poll_sessions(struct event *event)
 
 static void note_session(struct weft_uplinks live[AFI_MAX], const struct peer *peer)
 {
-	const struct interface *port = peer_established(peer->connection) ? peer->nexthop.ifp : NULL;
+	const struct interface *port =
+		peer_established(peer->connection) ? peer->nexthop.ifp : NULL;
 	int position = port && if_is_operative(port) ? position_of(port->ifindex) : -1;
 
 	for (afi_t afi = AFI_IP; position >= 0 && afi <= AFI_IP6; afi++) {
@@ -67,7 +68,8 @@ static bool find_ports(const struct weft_static_config *statics)
 
 static bool is_live(const struct weft_uplinks live[AFI_MAX], size_t position)
 {
-	return weft_uplinks_have(&live[AFI_IP], position) || weft_uplinks_have(&live[AFI_IP6], position);
+	return weft_uplinks_have(&live[AFI_IP], position) ||
+	       weft_uplinks_have(&live[AFI_IP6], position);
 }
 
 bool weft_uplinks_refresh(void)
@@ -171,7 +173,8 @@ void weft_pins_add(struct weft_survey *survey, afi_t afi, struct weft_prefix_pin
 		if (!weft_uplinks_have(&pinning->pinned, uplink))
 			continue;
 		eligible = weft_survey_add_class(
-			survey, (struct weft_class){ WEFT_CLASS_FIRST_PIN + uplink, WEFT_DEFAULT_CLASS });
+			survey,
+			(struct weft_class){ WEFT_CLASS_FIRST_PIN + uplink, WEFT_DEFAULT_CLASS });
 		for (size_t i = 0; i < survey->paths.member_count; i++)
 			eligible[i] = positions[i] == (int)uplink;
 	}

@@ -88,7 +88,8 @@ void weft_downlinks_refresh(void)
 		    weft_uplink_position(statics, ifp->name) >= 0)
 			continue;
 		ports = XREALLOC(MTYPE_TMP, ports, (count + 1) * sizeof(*ports));
-		ports[count++] = (struct weft_downlink){ ifp->name, survey_port(statics, ifp), ifp };
+		ports[count++] =
+			(struct weft_downlink){ ifp->name, survey_port(statics, ifp), ifp };
 	}
 	if (count)
 		weft_downlinks_number(ports, count);

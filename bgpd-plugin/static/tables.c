@@ -53,7 +53,8 @@ static struct weft_table_entry *entry_at(struct weft_place place, const struct w
 	return entry;
 }
 
-static void send_route(const struct weft_table_entry *entry, uint8_t command, struct zapi_route *route)
+static void send_route(const struct weft_table_entry *entry, uint8_t command,
+		       struct zapi_route *route)
 {
 	vrf_id_t vrf_id = route->vrf_id;
 	uint32_t message = route->message;

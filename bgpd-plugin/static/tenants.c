@@ -82,13 +82,15 @@ static void want_local_routes(const struct weft_static_config *statics)
 	for (size_t i = 0; i < count; i++)
 		if ((tenant = weft_tenant_of_source(&subnets[i].prefix)))
 			weft_table_want(weft_tenant_place(tenant), &subnets[i].prefix,
-					&(struct weft_local_route){ WEFT_LOCAL_SUBNET, subnets[i].ifindex });
+					&(struct weft_local_route){ WEFT_LOCAL_SUBNET,
+								    subnets[i].ifindex });
 
 	for (const struct weft_host *host = NULL; (host = weft_host_after(host));)
 		if ((tenant = weft_tenant_of_source(&host->prefix)))
 			weft_table_want(weft_tenant_place(tenant), &host->prefix,
 					&(struct weft_local_route){ WEFT_LOCAL_HOST, host->ifindex,
-								    tenant->route_target, host->learned_ms });
+								    tenant->route_target,
+								    host->learned_ms });
 }
 
 void weft_tenants_refresh(void)
