@@ -11,6 +11,8 @@
 
 static void set_uplinks(struct weft_edit *edit, struct cmd_token *words[], int count)
 {
+	char path[64];
+
 	weft_edit_remove(edit, "uplinks");
 	if (count > WEFT_MAX_UPLINKS)
 		weft_edit_refuse(edit, "There can be no more than %d uplinks", WEFT_MAX_UPLINKS);
@@ -21,7 +23,8 @@ static void set_uplinks(struct weft_edit *edit, struct cmd_token *words[], int c
 		for (int j = 0; j < i; j++)
 			if (strmatch(words[i]->arg, words[j]->arg))
 				weft_edit_refuse(edit, "%s is listed twice", words[i]->arg);
-		weft_edit_set(edit, "uplinks/interface", words[i]->arg);
+		snprintf(path, sizeof(path), "uplinks/interface[position='%d']/name", i);
+		weft_edit_set(edit, path, words[i]->arg);
 	}
 }
 
@@ -126,7 +129,7 @@ void weft_write_uplinks(struct vty *vty, const struct lyd_node *node, bool defau
 
 	vty_out(vty, " bgp fabric uplinks");
 	LY_LIST_FOR (lyd_child(node), uplink)
-		vty_out(vty, " %s", lyd_get_value(uplink));
+		vty_out(vty, " %s", yang_dnode_get_string(uplink, "name"));
 	vty_out(vty, "\n");
 }
 

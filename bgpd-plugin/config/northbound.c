@@ -123,11 +123,6 @@ static int destroyed(struct nb_cb_destroy_args *args)
 	return NB_OK;
 }
 
-static int moved(struct nb_cb_move_args *args)
-{
-	return NB_OK;
-}
-
 /* clang-format off */
 #define NODE(path, ...) { .xpath = INSTANCE path, .cbs = { __VA_ARGS__ } }
 #define LEAF(path, ...) NODE(path, .modify = modified, __VA_ARGS__)
@@ -177,7 +172,8 @@ const struct frr_yang_module_info weft_yang_info = {
 		OPTIONAL("/collector/port"),
 
 		NODE("/uplinks", .cli_show = weft_write_uplinks),
-		ENTRY("/uplinks/interface", .move = moved),
+		ENTRY("/uplinks/interface"),
+		LEAF("/uplinks/interface/name"),
 		ENTRY("/tenant"),
 		OPTIONAL("/tenant/route-target", .cli_show = weft_write_tenant_leaf),
 		OPTIONAL("/tenant/vrf", .cli_show = weft_write_tenant_leaf),

@@ -140,7 +140,7 @@ void weft_read_static(struct weft_reader *reader)
 
 	statics->uplinks = weft_read_array(reader, uplinks, "interface", sizeof(*statics->uplinks));
 	for_each_child(node, uplinks, "interface") statics->uplinks[statics->uplink_count++] =
-		weft_read_text(reader, node, NULL);
+		weft_read_text(reader, node, "name");
 
 	statics->only_affected =
 		yang_dnode_exists(instance, "pin-fallback") &&
