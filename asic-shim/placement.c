@@ -12,6 +12,8 @@
 #include "asic-shim/timer.h"
 
 #define PERIOD_NS (100 * NS_PER_MS)
+/* News of a move takes up to two announcements, as the first may catch it half way, and this. */
+#define TRANSIT_MS 500
 #define MAX_PORTS 4096
 /* What is assumed of a queue beyond the neighbour, at the least. */
 #define MIN_REMOTE_QUEUE_BYTES 65536
@@ -180,6 +182,7 @@ void placement_configure(const Weft__Placement *message, uint32_t router_id)
 	enabled = message;
 	force_ns = message && message->force_ms ? message->force_ms * NS_PER_MS : MOVES_NEVER;
 	config = weft_place_defaults;
+	config.news_ms = fmin(2.0 * sensing_config.announce_ms + TRANSIT_MS, UINT32_MAX);
 	/* A move that is to be forced must not be called off first. */
 	if (force_ns != MOVES_NEVER)
 		config.gap_wait_ms =

@@ -174,7 +174,9 @@ static void relieve_remote(const struct herd *herd, const struct weft_elephant *
 	struct weft_outlook here = outlook_here(elephant);
 	struct choice best = no_choice;
 
-	if (here.remote < WEFT_LOAD_BUSY || placer->now_ms < member->wait_until_ms)
+	/* An overload that is only our own estimate would put our contests out of step. */
+	if (here.remote < WEFT_LOAD_BUSY || placer->now_ms < member->wait_until_ms ||
+	    member->assumed_until_ms)
 		return;
 
 	for (size_t i = 0; i < elephant->group->member_count; i++) {

@@ -8,6 +8,8 @@
 /* With the default smoothing, this puts the band at about four standard deviations. */
 #define NOISE_TO_BAND 25
 #define MAX_NOISE_BAND 0.2
+/* Of a link's speed. */
+#define OVERLOAD_STEP 0.2
 
 const struct weft_sensor_config weft_sensor_defaults = {
 	.factors = {
@@ -126,6 +128,17 @@ struct weft_congestion weft_sensor_read(const struct weft_sensor *sensor,
 	return weft_congestion_of(sensor->congestion);
 }
 
+/*
+ * All degrees of overload lie within the widest band, and a value that was caught on its way up
+ * would hide them for good. This works upwards only, so noise soon stops causing announcements.
+ */
+static bool is_more_overloaded(const struct weft_sensor_config *config, struct weft_congestion now,
+			       struct weft_congestion announced)
+{
+	return weft_sensor_load(config, now) >
+	       fmax(weft_sensor_load(config, announced), 1) + OVERLOAD_STEP;
+}
+
 bool weft_sensor_announce(struct weft_sensor *sensor, const struct weft_sensor_config *config,
 			  struct weft_random *random, uint64_t now_ms)
 {
@@ -133,6 +146,9 @@ bool weft_sensor_announce(struct weft_sensor *sensor, const struct weft_sensor_c
 	double noise_band = fmin(sensor->noise * NOISE_TO_BAND, MAX_NOISE_BAND) * 1000;
 	double band = fmax(config->dead_band_permille, noise_band);
 	double change = fabs((double)now.permille - sensor->announced.permille);
+
+	if (is_more_overloaded(config, now, sensor->announced))
+		band = config->dead_band_permille;
 
 	/* The second test fails if the clock stepped back. */
 	if (now_ms < sensor->announce_at_ms &&

@@ -78,7 +78,7 @@ struct weft_congestion weft_sensor_read(const struct weft_sensor *sensor,
  * and must be sent, which happens at most once in announce_ms, less up to a quarter of jitter.
  *
  * A change within the dead band is not announced. The band widens for a port whose samples are
- * noisy, so that steady bursty traffic causes no UPDATEs either.
+ * noisy, so that steady bursty traffic causes no UPDATEs either, but not for a growing overload.
  */
 bool weft_sensor_announce(struct weft_sensor *sensor, const struct weft_sensor_config *config,
 			  struct weft_random *random, uint64_t now_ms);

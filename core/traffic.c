@@ -8,6 +8,9 @@
 /* A heavy bucket carries this many times the mean of its group. */
 #define HEAVY 4
 
+/* New flows that make up this much of a group's traffic are taken to be a new job. */
+#define NEW_JOB 0.25
+
 /* A reading that moves by this much load is taken to be the news of our own move. */
 #define NEWS 0.3
 
@@ -62,10 +65,18 @@ static void mark_heavy(const struct weft_placer *placer, struct weft_place_group
 		group->slots[i].heavy = group->slots[i].rate_bytes_per_s > least;
 }
 
+/* A new job brings new collisions, and all parties to those start their contests afresh. */
+static void restart_contests(struct weft_place_group *group)
+{
+	group->contests = group->waits = 0;
+	for (size_t i = 0; i < group->member_count; i++)
+		group->members[i].wait_until_ms = 0;
+}
+
 static void measure_group(struct weft_placer *placer, struct weft_place_group *group,
 			  const struct interval *interval)
 {
-	double rate = 0;
+	double rate = 0, new_rate = 0;
 
 	for (size_t i = 0; i < group->member_count; i++) {
 		group->members[i].rate = 0;
@@ -75,12 +86,14 @@ static void measure_group(struct weft_placer *placer, struct weft_place_group *g
 	for (size_t i = 0; i < group->size + WEFT_SPLITS; i++) {
 		struct weft_place_slot *slot = &group->slots[i];
 		double bytes = advance(&slot->last_bytes, slot->bytes);
+		bool is_new = slot->rate_bytes_per_s == 0;
 
 		if (!group->started || interval->seconds == 0 ||
 		    (bytes == 0 && slot->peak_bytes_per_s == 0))
 			continue;
 		measure_slot(slot, bytes, interval);
 		rate += slot->rate_bytes_per_s;
+		new_rate += is_new ? slot->rate_bytes_per_s : 0;
 		if (weft_member_usable(placer, group, slot->current))
 			placer->ports[group->members[slot->current].port].grouped_bytes += bytes;
 		/* A bucket that waits for its gap already counts where it is going. */
@@ -97,6 +110,8 @@ static void measure_group(struct weft_placer *placer, struct weft_place_group *g
 		port->load += group->members[i].rate / (double)port->speed_bytes_per_s;
 	}
 	mark_heavy(placer, group, rate);
+	if (new_rate > rate * NEW_JOB)
+		restart_contests(group);
 	group->started = true;
 }
 
