@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""RoCEv2-like flows that send in step at their NICs' line rate, and never slow down.
+
+A whole burst is handed to the NIC's qdisc at once. So the kernel does the pacing and takes the
+arrival times, and it does not matter when this process gets to run.
+"""
+import socket
+import struct
+import time
+from bisect import bisect_left
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from lab.network import Network
+
+ROCE_PORT = 4791
+SO_SNDBUFFORCE, SO_RCVBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT = 32, 33, 35, 103
+PAYLOAD_BYTES = 1400
+FRAME_BYTES = PAYLOAD_BYTES + 42
+SEGMENTS = 40
+# Opcode, flags, partition, destination QP and sequence number.
+HEADER = struct.Struct("!BBHII")
+# The first part of a burst is not counted: it is still on its way through the fabric.
+RAMP_S = 0.01
+
+
+@dataclass(frozen=True)
+class Flow:
+    source: str
+    destination: str
+    source_port: int
+
+
+@dataclass(frozen=True)
+class Pattern:
+    burst_s: float
+    gap_s: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bytes_per_s: list[float]  # of all flows together, during each burst
+    packets: int
+    reordered: int
+
+
+class Stream:
+    def __init__(self, network: Network, flow: Flow, cleanup: ExitStack) -> None:
+        def open_socket(host: str, port: int, buffer: int) -> socket.socket:
+            made = cleanup.enter_context(network[host].socket(socket.AF_INET, socket.SOCK_DGRAM))
+            made.setsockopt(socket.SOL_SOCKET, buffer, 8 << 20)
+            made.bind((network.fabric.addresses(host, 4)[0], port))
+            return made
+
+        self.receiver = open_socket(flow.destination, ROCE_PORT, SO_RCVBUFFORCE)
+        self.receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        self.receiver.setblocking(False)
+        self.sender = open_socket(flow.source, flow.source_port, SO_SNDBUFFORCE)
+        self.sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, PAYLOAD_BYTES)
+        self.sent = self.highest = self.reordered = 0
+        self.arrivals_s: list[float] = []
+
+    def send(self, count: int) -> None:
+        packets = (HEADER.pack(4, 0, 0xFFFF, 1, n).ljust(PAYLOAD_BYTES, b"\0")
+                   for n in range(self.sent, self.sent + count))
+        self.sender.sendto(b"".join(packets), self.receiver.getsockname())
+        self.sent += count
+
+    def receive(self) -> None:
+        with suppress(BlockingIOError):
+            while True:
+                header, control, _, _ = self.receiver.recvmsg(HEADER.size, 64)
+                seconds, nanoseconds = struct.unpack("@ll", control[0][2])
+                self.arrivals_s.append(seconds + nanoseconds / 1e9)
+                sequence = HEADER.unpack(header)[-1]
+                self.reordered += sequence < self.highest
+                self.highest = max(self.highest, sequence)
+
+
+def send_burst(streams: list[Stream], packets: int) -> float:
+    """Returns the time by which every flow had started."""
+    started_s = 0.0
+    for first in range(0, packets, SEGMENTS):
+        for stream in streams:
+            stream.send(min(SEGMENTS, packets - first))
+        started_s = started_s or time.time()
+    return started_s
+
+
+def run_flows(network: Network, flows: list[Flow], pattern: Pattern, line_bytes_per_s: int,
+              seconds: float) -> Outcome:
+    period_s = pattern.burst_s + pattern.gap_s
+    packets = round(pattern.burst_s * line_bytes_per_s / FRAME_BYTES)
+    windows = []
+    with ExitStack() as cleanup:
+        streams = [Stream(network, flow, cleanup) for flow in flows]
+        end_s = time.time() + seconds
+        if not pattern.gap_s:
+            # A backlog at the NIC, so that a late wake-up makes no gap.
+            send_burst(streams, packets)
+        due_s = time.time()
+        while due_s + pattern.burst_s <= end_s:
+            begun_s = time.time()
+            windows.append((send_burst(streams, packets) + RAMP_S, begun_s + pattern.burst_s))
+            for stream in streams:
+                stream.receive()
+            due_s = (begun_s if pattern.gap_s else due_s) + period_s
+            time.sleep(max(due_s - time.time(), 0))
+
+        # Until the NICs and the queues have drained.
+        count = -1
+        while count != (count := sum(len(stream.arrivals_s) for stream in streams)):
+            time.sleep(0.05)
+            for stream in streams:
+                stream.receive()
+
+    arrivals_s = sorted(when for stream in streams for when in stream.arrivals_s)
+    rates = [(bisect_left(arrivals_s, end) - bisect_left(arrivals_s, start))
+             * FRAME_BYTES / (end - start) for start, end in windows if end > start]
+    return Outcome(rates, len(arrivals_s), sum(stream.reordered for stream in streams))
