@@ -161,6 +161,24 @@ static void steady_traffic_is_not_announced_again(void **state)
 	assert_int_equal(port.sensor.announced.permille, 0);
 }
 
+static void noise_does_not_hide_an_overload(void **state)
+{
+	struct port port = port_of(GBIT);
+
+	for (int i = 0; i < 200; i++) {
+		port.sample.queue_bytes = i % 2 ? 1000000 : 0;
+		port.sample.latency_ns = i % 2 ? 50000000 : 0;
+		/* As if it had been caught on the way up. */
+		if (i == 100)
+			port.sensor.announced.permille = 790;
+		if (i == 130)
+			port.announcements = 0;
+		tick(&port, 1, 100);
+	}
+	assert_in_range(port.sensor.announced.permille, 860, 950);
+	assert_int_equal(port.announcements, 0);
+}
+
 static void a_restless_port_announces_once_a_second_with_jitter(void **state)
 {
 	struct port port = port_of(GBIT);
@@ -203,6 +221,7 @@ int main(void)
 		cmocka_unit_test(a_wrap_a_reset_or_a_clock_step_leaves_the_value_alone),
 		cmocka_unit_test(a_frozen_or_silent_sensor_is_withdrawn_and_comes_back),
 		cmocka_unit_test(steady_traffic_is_not_announced_again),
+		cmocka_unit_test(noise_does_not_hide_an_overload),
 		cmocka_unit_test(a_restless_port_announces_once_a_second_with_jitter),
 		cmocka_unit_test(congestion_converts_back_to_load),
 	};
