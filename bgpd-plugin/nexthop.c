@@ -72,21 +72,32 @@ struct weft_hop weft_hop_of(struct bgp_path_info *path)
 	return hop;
 }
 
+/* FRR's if_lookup_address() finds no IPv6 subnet. */
+struct interface *weft_port_of_subnet(const struct bgp *bgp, const struct prefix *inside)
+{
+	struct vrf *vrf = vrf_lookup_by_id(bgp->vrf_id);
+	const struct connected *best = NULL;
+	struct interface *ifp;
+
+	if (!vrf)
+		return NULL;
+	FOR_ALL_INTERFACES (vrf, ifp) {
+		const struct connected *found = connected_lookup_prefix(ifp, inside);
+
+		if (found && (!best || found->address->prefixlen > best->address->prefixlen))
+			best = found;
+	}
+	return best && !if_is_loopback(best->ifp) ? best->ifp : NULL;
+}
+
 struct interface *weft_downlink_of(struct bgp *bgp, const struct bgp_path_info *path,
 				   const struct prefix *prefix)
 {
-	ifindex_t ifindex = path->attr->nh_ifindex;
-	const struct connected *connected;
 	struct interface *ifp;
 
 	/* A redistributed route names its port. A "network" statement's does not. */
-	if (ifindex) {
-		ifp = if_lookup_by_index(ifindex, bgp->vrf_id);
-	} else {
-		connected = if_lookup_address(&prefix->u.prefix, prefix->family, bgp->vrf_id);
-		ifp = connected && connected->address->prefixlen <= prefix->prefixlen
-			      ? connected->ifp
-			      : NULL;
-	}
+	if (!path->attr->nh_ifindex)
+		return weft_port_of_subnet(bgp, prefix);
+	ifp = if_lookup_by_index(path->attr->nh_ifindex, bgp->vrf_id);
 	return ifp && !if_is_loopback(ifp) ? ifp : NULL;
 }

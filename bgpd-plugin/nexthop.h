@@ -16,6 +16,9 @@ struct weft_hop {
 
 struct weft_hop weft_hop_of(struct bgp_path_info *path);
 
+/* The port with the longest subnet that holds all of a prefix. NULL for a loopback too. */
+struct interface *weft_port_of_subnet(const struct bgp *bgp, const struct prefix *inside);
+
 /* The port that one of our own prefixes is on, or NULL. */
 struct interface *weft_downlink_of(struct bgp *bgp, const struct bgp_path_info *path,
 				   const struct prefix *prefix);

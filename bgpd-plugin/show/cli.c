@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The "show fabric" commands: each builds its query, and names its view. */
 #include "bgpd-plugin/config/cli.h"
+#include "bgpd-plugin/nexthop.h"
 #include "bgpd-plugin/show/show.h"
 #include "core/flow.h"
 
@@ -139,7 +140,8 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	const struct bgp *bgp = weft_show_instance(vty, vrf, json);
 	Weft__Query query = WEFT__QUERY__INIT;
 	Weft__Flow flow = WEFT__FLOW__INIT;
-	const struct connected *subnet;
+	const struct interface *port;
+	struct prefix host;
 	const struct vrf *table;
 	Weft__Number numbers[3];
 
@@ -165,8 +167,8 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	if (flaw_in(&flow))
 		return refuse(vty, json, flaw_in(&flow));
 	/* A source's pin goes by its port. */
-	if (!ingress && (subnet = if_lookup_address(flow.source.data, sockunion_family(source), bgp->vrf_id)))
-		flow.ifindex = if_is_loopback(subnet->ifp) ? 0 : subnet->ifp->ifindex;
+	if (!ingress && (port = weft_port_of_subnet(bgp, sockunion2hostprefix(source, &host))))
+		flow.ifindex = port->ifindex;
 	query.flow = &flow;
 	return weft_show(vty, vrf, json, weft_draw_flow, &query, NULL);
 }
