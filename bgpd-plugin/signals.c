@@ -13,18 +13,22 @@ static uint64_t node_of(const struct peer *peer, const struct attr *attr)
 	return (uint64_t)peer->as << 32 | peer->remote_id.s_addr;
 }
 
-/* Not one that a plain router merely passed on. AS_TRANS could be anyone's. */
+/*
+ * Not one that a plain router merely passed on: AS_TRANS could be anyone's. Nor one made by the
+ * other rule, which would make its path look idle, or full, whatever its load.
+ */
 static struct weft_bandwidth path_bandwidth_of(const struct weft_config *config,
 					       const struct peer *peer, const struct attr *attr,
 					       struct weft_greeting greeting)
 {
 	struct weft_communities list = weft_attr_communities(attr);
 	struct weft_rating rating = weft_path_bandwidth_find(&list, config->dynamic.code);
+	bool we_sum = config->dynamic.quality.combine == WEFT_COMBINE_SUM;
+	bool counts = greeting.mode == WEFT_MODE_DYNAMIC
+			      ? we_sum == !!(greeting.flags & WEFT_GREETING_SUM)
+			      : rating.as == peer->as && rating.as != BGP_AS_TRANS;
 
-	if (greeting.mode == WEFT_MODE_DYNAMIC ||
-	    (rating.as == peer->as && rating.as != BGP_AS_TRANS))
-		return rating.bandwidth;
-	return (struct weft_bandwidth){ 0 };
+	return counts ? rating.bandwidth : (struct weft_bandwidth){ 0 };
 }
 
 static struct weft_signal signal_of(const struct weft_survey_entry *entry,
