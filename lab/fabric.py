@@ -44,6 +44,8 @@ class Host:
     name: str
     # The switch port that its default routes point at.
     gateway: Port | None = None
+    # False for one on a spine: the other spines share its AS, and so have no route to the host.
+    reachable: bool = True
 
 
 class Fabric:

@@ -102,5 +102,6 @@ class Network:
         for family in FAMILIES:
             table = self[switch].run("ip", f"-{family}", "route").split()
             for host in self.fabric.hosts.values():
-                if host.gateway and self.fabric.subnet(host.name, family) not in table:
+                wanted = host.gateway and host.reachable
+                if wanted and self.fabric.subnet(host.name, family) not in table:
                     raise NotYet(f"{switch}: no IPv{family} route to {host.name}")

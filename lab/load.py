@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Links with a real rate, and steady traffic to fill them."""
+
+import itertools
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from lab.network import Network
+from lab.node import Node
+from lab.probe import flows_between
+
+SO_SNDBUFFORCE = 32
+PAYLOAD_BYTES = 1400
+FLOWS = 2000
+QUEUE_BYTES = 32768
+# The sender's socket is full long before its NIC's queue is, so it blocks and nothing is dropped.
+SOCKET_BYTES = 400_000
+NIC_QUEUE_BYTES = 4_000_000
+
+
+def set_speeds(switch: Node, mbits_by_port: Mapping[str, int]) -> None:
+    """What FRR and Weft take the ports' speeds to be."""
+    lines = [(f"interface {port}", f"bandwidth {mbits}") for port, mbits in mbits_by_port.items()]
+    switch.configure(*itertools.chain(*lines))
+
+
+@contextmanager
+def shaped(node: Node, port: str, mbits: float, queue_bytes: int = QUEUE_BYTES) -> Iterator[None]:
+    """What the port can really send."""
+    bucket = f"tbf rate {mbits}mbit burst 6000 limit {queue_bytes}"
+    node.run("tc", "qdisc", "add", "dev", port, "root", *bucket.split())
+    try:
+        yield
+    finally:
+        node.run("tc", "qdisc", "del", "dev", port, "root")
+
+
+@contextmanager
+def steady_traffic(network: Network, source: str, target: str, mbits: float) -> Iterator[None]:
+    """Many small IPv4 flows. The kernel paces them, so a busy machine does not change the rate."""
+    flows = flows_between(network.fabric, source, target, 4, FLOWS)
+    packets = [flow.packet(bytes(PAYLOAD_BYTES)) for flow in flows]
+    done = threading.Event()
+
+    def send(sender: socket.socket) -> None:
+        for packet in itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(packets)):
+            with suppress(TimeoutError):
+                sender.sendto(packet, (flows[0].destination, 0))
+
+    with (
+        shaped(network[source], "eth0", mbits, NIC_QUEUE_BYTES),
+        network[source].socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW) as sender,
+    ):
+        sender.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, SOCKET_BYTES)
+        sender.settimeout(0.05)
+        thread = threading.Thread(target=send, args=[sender])
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
