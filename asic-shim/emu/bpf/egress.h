@@ -54,14 +54,20 @@ WEFT_INLINE bool decrement_ttl(struct __sk_buff *skb, const struct packet *packe
 	return !bpf_skb_store_bytes(skb, offset, ipv6, sizeof(ipv6), BPF_F_RECOMPUTE_CSUM);
 }
 
-WEFT_INLINE bool rewrite(struct __sk_buff *skb, const struct packet *packet,
-			 const struct emu_port *port, const struct emu_neighbor *neighbor)
+WEFT_INLINE bool rewrite_macs(struct __sk_buff *skb, const struct emu_port *port,
+			      const struct emu_neighbor *neighbor)
 {
 	uint8_t macs[2 * ETH_ALEN];
 
 	__builtin_memcpy(macs, neighbor->mac, ETH_ALEN);
 	__builtin_memcpy(macs + ETH_ALEN, port->mac, ETH_ALEN);
-	return decrement_ttl(skb, packet) && !bpf_skb_store_bytes(skb, 0, macs, sizeof(macs), 0);
+	return !bpf_skb_store_bytes(skb, 0, macs, sizeof(macs), 0);
+}
+
+WEFT_INLINE bool rewrite(struct __sk_buff *skb, const struct packet *packet,
+			 const struct emu_port *port, const struct emu_neighbor *neighbor)
+{
+	return decrement_ttl(skb, packet) && rewrite_macs(skb, port, neighbor);
 }
 
 #endif

@@ -131,7 +131,6 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 {
 	struct emu_decision *decision = &lookup->decision;
 	uint32_t class_id = decision->class_id, nexthop = EMU_NO_NEXTHOP;
-	bool may_punt = false;
 
 	lookup->hash = weft_flow_hash(flow, state->hash_seed);
 	decision->sprayed = state->spray_dscps >> (flow->dscp & 63) & 1;
@@ -142,14 +141,17 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 			return EMU_PUNT_NO_GROUP;
 		nexthop = decision->sprayed ? spray_bucket(group, lookup, real)
 					    : lookup_bucket(group, lookup, real);
-		may_punt |= decision->group_class_id == WEFT_DEFAULT_CLASS;
 		if (nexthop != EMU_NO_NEXTHOP || !group->has_standby)
 			break;
 		class_id = group->standby_class_id;
 	}
-	/* The kernel knows no classes, and would use paths that this one must keep off. */
+	/*
+	 * The kernel knows no classes, and would use paths that this one must keep off. That goes
+	 * for class 0 too if it has a standby class, as the set may then have exclusive members.
+	 */
 	if (nexthop == EMU_NO_NEXTHOP)
-		return may_punt ? EMU_PUNT_NO_MEMBER : EMU_DROP_NO_MEMBER;
+		return decision->group_class_id == WEFT_DEFAULT_CLASS ? EMU_PUNT_NO_MEMBER
+								      : EMU_DROP_NO_MEMBER;
 
 	lookup->nexthop = map_at(&nexthops, nexthop);
 	if (!lookup->nexthop)

@@ -36,15 +36,14 @@ WEFT_INLINE enum emu_verdict parse_ipv4(struct __sk_buff *skb, struct packet *pa
 	if (bpf_skb_load_bytes(skb, ETH_HLEN, &header, sizeof(header)) || ip->version != 4 ||
 	    ip->ihl < 5)
 		return EMU_PUNT_BAD_HEADER;
-	if (ip->ihl > 5)
-		return EMU_PUNT_OPTIONS;
+	packet->has_options = ip->ihl > 5;
 
 	for (size_t i = 0; i < sizeof(header) / 2; i++)
 		sum += header.words[i];
-	packet->transport_offset = ETH_HLEN + sizeof(*ip);
+	packet->transport_offset = ETH_HLEN + ip->ihl * 4;
 	packet->end_offset = ETH_HLEN + bpf_ntohs(ip->tot_len);
-	if ((sum & 0xffff) + (sum >> 16) != 0xffff || packet->end_offset > skb->len ||
-	    packet->end_offset < packet->transport_offset)
+	if ((!packet->has_options && (sum & 0xffff) + (sum >> 16) != 0xffff) ||
+	    packet->end_offset > skb->len || packet->end_offset < packet->transport_offset)
 		return EMU_PUNT_BAD_HEADER;
 	if (ipv4_is_special(ip->saddr) || ipv4_is_special(ip->daddr))
 		return EMU_PUNT_SPECIAL_ADDRESS;
@@ -60,15 +59,16 @@ WEFT_INLINE enum emu_verdict parse_ipv4(struct __sk_buff *skb, struct packet *pa
 	return EMU_FORWARD;
 }
 
-/* Steps over the headers that are for the destination alone. */
+/* A packet with too many is the kernel's, as is one with hop-by-hop options. */
 WEFT_INLINE enum emu_verdict skip_extension_headers(struct __sk_buff *skb, struct packet *packet)
 {
 	for (int i = 0; i <= MAX_EXTENSION_HEADERS; i++) {
 		uint8_t kind = packet->flow.protocol, header[8];
 
 		if (kind == IPPROTO_HOPOPTS)
-			break;
-		if (kind != IPPROTO_FRAGMENT && kind != IPPROTO_ROUTING && kind != IPPROTO_DSTOPTS)
+			packet->has_options = true;
+		else if (kind != IPPROTO_FRAGMENT && kind != IPPROTO_ROUTING &&
+			 kind != IPPROTO_DSTOPTS)
 			return EMU_FORWARD;
 		if (!packet_load(skb, packet, packet->transport_offset, header, sizeof(header)))
 			return EMU_PUNT_BAD_HEADER;
@@ -80,7 +80,8 @@ WEFT_INLINE enum emu_verdict skip_extension_headers(struct __sk_buff *skb, struc
 		}
 		packet->transport_offset += (header[1] + 1) * 8;
 	}
-	return EMU_PUNT_OPTIONS;
+	packet->has_options = true;
+	return EMU_FORWARD;
 }
 
 WEFT_INLINE enum emu_verdict parse_ipv6(struct __sk_buff *skb, struct packet *packet)

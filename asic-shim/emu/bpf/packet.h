@@ -18,6 +18,7 @@ struct packet {
 	uint16_t ipv4_checksum;
 	uint8_t ttl;
 	bool fragment;
+	bool has_options; /* which only the kernel can act on */
 };
 
 /* False if the IP packet does not reach that far. */

@@ -11,6 +11,7 @@
 #include "asic-shim/emu/bpf/network.h"
 #include "asic-shim/emu/bpf/timing.h"
 #include "asic-shim/emu/bpf/transport.h"
+#include "asic-shim/emu/bpf/tunnel.h"
 
 char program_license[] SEC("license") = "GPL";
 
@@ -19,12 +20,23 @@ struct egress {
 	struct emu_neighbor *neighbor;
 };
 
+WEFT_INLINE enum emu_verdict find_egress(struct __sk_buff *skb, const struct packet *packet,
+					 const struct weft_nexthop *nexthop, struct egress *egress)
+{
+	egress->port = map_at(&ports, nexthop->ifindex);
+	if (!egress->port)
+		return EMU_PUNT_PORT;
+	if (!fits_mtu(skb, packet, nexthop->ifindex, egress->port->mtu))
+		return EMU_PUNT_MTU;
+	egress->neighbor = bpf_map_lookup_elem(&neighbors, nexthop);
+	return egress->neighbor ? EMU_FORWARD : EMU_PUNT_NEIGHBOR;
+}
+
 WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port *ingress,
 				    struct packet *packet, struct lookup *lookup,
 				    struct egress *egress, bool real)
 {
 	const struct emu_switch *state = map_at(&switch_state, 0);
-	const struct weft_nexthop *nexthop = &lookup->decision.nexthop;
 	enum emu_verdict verdict;
 
 	lookup->now_ns = bpf_ktime_get_ns();
@@ -47,16 +59,12 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 	if (!ingress->skip_rules)
 		lookup_rule(state, &packet->flow, &lookup->decision, real);
 	verdict = lookup_route(state, &packet->flow, lookup, real);
+	/* Only now, so that options get no packet past a drop. */
+	if (packet->has_options && (verdict == EMU_FORWARD || verdict >= EMU_FIRST_PUNT))
+		return EMU_PUNT_OPTIONS;
 	if (verdict != EMU_FORWARD)
 		return verdict;
-
-	egress->port = map_at(&ports, nexthop->ifindex);
-	if (!egress->port)
-		return EMU_PUNT_PORT;
-	if (!fits_mtu(skb, packet, nexthop->ifindex, egress->port->mtu))
-		return EMU_PUNT_MTU;
-	egress->neighbor = bpf_map_lookup_elem(&neighbors, nexthop);
-	return egress->neighbor ? EMU_FORWARD : EMU_PUNT_NEIGHBOR;
+	return find_egress(skb, packet, &lookup->decision.nexthop, egress);
 }
 
 WEFT_INLINE void count_sent(const struct lookup *lookup, const struct egress *egress,
@@ -117,15 +125,59 @@ int weft_forward(struct __sk_buff *skb)
 	return verdict < EMU_FIRST_PUNT ? TC_ACT_SHOT : TC_ACT_UNSPEC;
 }
 
+/* The kernel has routed this packet and knows no classes, so it may have to change ports. */
+WEFT_INLINE int steer_own_tunnel(struct __sk_buff *skb, const struct emu_port *port)
+{
+	const struct emu_switch *state = map_at(&switch_state, 0);
+	uint32_t packets = skb->gso_segs ? skb->gso_segs : 1;
+	struct packet packet = {};
+	struct lookup lookup = {};
+	struct egress egress = {};
+	enum emu_verdict verdict;
+	uint64_t *count;
+
+	if (!state || state->bypass || tunnel_take_steered(skb) || !tunnel_parse_own(skb, &packet))
+		return TC_ACT_UNSPEC;
+	lookup.now_ns = bpf_ktime_get_ns();
+	if (lookup.now_ns >= state->lease_until_ns)
+		return TC_ACT_UNSPEC;
+	lookup.decision.table = port->table;
+	lookup_rule(state, &packet.flow, &lookup.decision, true);
+	if (lookup.decision.class_id == WEFT_DEFAULT_CLASS)
+		return TC_ACT_UNSPEC;
+
+	verdict = lookup_route(state, &packet.flow, &lookup, true);
+	if (verdict == EMU_FORWARD)
+		verdict = find_egress(skb, &packet, &lookup.decision.nexthop, &egress);
+	if (verdict != EMU_FORWARD) {
+		count = map_at(&verdicts, verdict);
+		if (count)
+			*count += packets;
+		return verdict < EMU_FIRST_PUNT ? TC_ACT_SHOT : TC_ACT_UNSPEC;
+	}
+
+	if (!rewrite_macs(skb, egress.port, egress.neighbor))
+		return TC_ACT_SHOT;
+	count_sent(&lookup, &egress, packets, skb->len);
+	if (lookup.decision.nexthop.ifindex == skb->ifindex)
+		return TC_ACT_UNSPEC;
+	tunnel_set_steered(skb);
+	return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
+}
+
 /* On each port's egress hook, for the packets that the kernel forwards or sends itself. */
 SEC("tc")
 int weft_stamp(struct __sk_buff *skb)
 {
-	const struct emu_port *port = skb->mark ? NULL : map_at(&ports, skb->ifindex);
+	const struct emu_port *port = map_at(&ports, skb->ifindex);
+	int action = TC_ACT_UNSPEC;
 
-	if (port)
+	/* Encapsulation clears the ingress port, so only a routed packet has one. */
+	if (port && !skb->ingress_ifindex)
+		action = steer_own_tunnel(skb, port);
+	if (port && action == TC_ACT_UNSPEC && !skb->mark)
 		timing_stamp(skb, skb->ifindex, port, bpf_ktime_get_ns());
-	return TC_ACT_UNSPEC;
+	return action;
 }
 
 /* The filter of a packet socket, which is given nothing to read. */
