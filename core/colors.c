@@ -9,17 +9,34 @@ const struct weft_color *weft_palette_find(const struct weft_palette *palette, u
 	return NULL;
 }
 
+/* Where that many fallbacks lead, or NULL if the chain is shorter. */
+static const struct weft_color *fall_back(const struct weft_palette *palette,
+					  const struct weft_color *color, size_t steps)
+{
+	for (; color && steps; steps--)
+		color = color->fallback == WEFT_FALLBACK_COLOR
+				? weft_palette_find(palette, color->fallback_color)
+				: NULL;
+	return color;
+}
+
 uint32_t weft_palette_find_loop(const struct weft_palette *palette)
 {
-	for (size_t start = 0; start < palette->count; start++) {
-		const struct weft_color *color = &palette->colors[start];
+	for (size_t i = 0; i < palette->count; i++) {
+		const struct weft_color *end =
+			fall_back(palette, &palette->colors[i], palette->count);
 
-		for (size_t steps = 0; color && color->fallback == WEFT_FALLBACK_COLOR; steps++) {
-			if (steps == palette->count)
-				return color->number;
-			color = weft_palette_find(palette, color->fallback_color);
-		}
+		if (end)
+			return end->number;
 	}
+	return 0;
+}
+
+uint32_t weft_palette_find_long_chain(const struct weft_palette *palette)
+{
+	for (size_t i = 0; i < palette->count; i++)
+		if (fall_back(palette, &palette->colors[i], WEFT_MAX_FALLBACKS + 1))
+			return palette->colors[i].number;
 	return 0;
 }
 

@@ -6,6 +6,8 @@
 #include "core/community.h"
 
 #define WEFT_MAX_COLORS 64
+/* With the last step to "any", the eight standby classes that the shim follows. */
+#define WEFT_MAX_FALLBACKS 7
 
 enum weft_fallback {
 	WEFT_FALLBACK_ANY,
@@ -31,6 +33,9 @@ const struct weft_color *weft_palette_find(const struct weft_palette *palette, u
 
 /* A colour that falls back to itself in the end, or 0. */
 uint32_t weft_palette_find_loop(const struct weft_palette *palette);
+
+/* A colour that falls back through more than WEFT_MAX_FALLBACKS others, or 0. */
+uint32_t weft_palette_find_long_chain(const struct weft_palette *palette);
 
 /* Whether a route may be sent, or used, on a session. */
 bool weft_color_allows(const struct weft_communities *route, uint32_t session_color);

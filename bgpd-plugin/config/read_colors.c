@@ -146,7 +146,7 @@ void weft_read_colors(struct weft_reader *reader)
 {
 	struct weft_color_config *colors = &reader->config->colors;
 	const struct lyd_node *instance = reader->instance, *node;
-	uint32_t capability = DEFAULT_CAPABILITY, loop;
+	uint32_t capability = DEFAULT_CAPABILITY, loop, chain;
 
 	weft_read_number(&capability, instance, "color-capability");
 	colors->capability = capability;
@@ -156,6 +156,10 @@ void weft_read_colors(struct weft_reader *reader)
 	if (loop)
 		weft_read_fail(reader, "The fallback of color %s would loop back to it",
 			       weft_color_format(reader->config, loop).text);
+	chain = loop ? 0 : weft_palette_find_long_chain(&colors->palette);
+	if (chain)
+		weft_read_fail(reader, "Color %s would fall back through more than %d others",
+			       weft_color_format(reader->config, chain).text, WEFT_MAX_FALLBACKS);
 
 	colors->advertise =
 		weft_read_array(reader, instance, "advertise", sizeof(*colors->advertise));
