@@ -28,6 +28,7 @@ PACKET_IGNORE_OUTGOING = 23
 SO_RCVBUFFORCE = 33
 
 PROTOCOL_OFFSETS = {ETH_P_IP: 9, ETH_P_IPV6: 6}
+ICMP_PROTOCOLS = (socket.IPPROTO_ICMP, socket.IPPROTO_ICMPV6)
 # Less than the kernel queues for a neighbour that it is still resolving.
 BATCH = 100
 # How long the fabric must be silent before a missing packet counts as lost.
@@ -130,7 +131,7 @@ class Recorder:
                 continue
             sender = self.senders.get((node, port))
             # An ICMP error quotes the packet, mark and all.
-            if not sender or packet[PROTOCOL_OFFSETS[ethertype]] != socket.IPPROTO_UDP:
+            if not sender or packet[PROTOCOL_OFFSETS[ethertype]] in ICMP_PROTOCOLS:
                 continue
             found = True
             index = int.from_bytes(packet[-4:], "big")

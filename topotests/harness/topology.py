@@ -58,6 +58,17 @@ class Router(Node):
         finally:
             os.close(process)
 
+    @contextmanager
+    def daemons_paused(self, *daemons):
+        pids = [self.daemon_pid(daemon) for daemon in daemons]
+        try:
+            for pid in pids:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in pids:
+                os.kill(pid, signal.SIGCONT)
+
     def start_daemon(self, daemon):
         """As FRR's init script does it: start the daemon, then replay the saved configuration."""
         self.gear.net.startRouterDaemons([daemon])
