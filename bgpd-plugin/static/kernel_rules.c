@@ -12,10 +12,11 @@ enum priority {
 	OURS,	     /* even from a gateway's address that lies in a tenant's source */
 	FROM_UPLINK, /* delivered by destination */
 	FROM_A_TENANT,
+	OUT_OF_A_TENANT, /* what its table has no route for */
 	TO_A_TENANT,
 };
 
-#define MAX_RULES (3 * WEFT_MAX_RULES + 2 * (WEFT_MAX_UPLINKS + 1))
+#define MAX_RULES (4 * WEFT_MAX_RULES + 2 * (WEFT_MAX_UPLINKS + 1))
 /* bgpd numbers its own, for flowspec, from 1. */
 #define FIRST_UNIQUE 0x80000000U
 
@@ -63,6 +64,7 @@ static void list_wanted(struct rules *rules, const struct weft_static_config *st
 		for (size_t j = 0; j < tenant->source_count; j++) {
 			add(rules, OURS_TO_A_TENANT, "lo", &tenant->sources[j], table);
 			add(rules, FROM_A_TENANT, "", &tenant->sources[j], table);
+			add(rules, OUT_OF_A_TENANT, "", &tenant->sources[j], WEFT_CLOSED_TABLE);
 			add(rules, TO_A_TENANT, "", &tenant->sources[j], WEFT_CLOSED_TABLE);
 		}
 	}
@@ -71,6 +73,8 @@ static void list_wanted(struct rules *rules, const struct weft_static_config *st
 static void send_rule(const struct rule *rule, uint16_t command)
 {
 	struct prefix prefix = weft_prefix_to_frr(&rule->key.prefix);
+	bool by_source =
+		rule->key.priority == FROM_A_TENANT || rule->key.priority == OUT_OF_A_TENANT;
 	struct pbr_rule message = {
 		.family = prefix.family,
 		.seq = rule->unique,
@@ -81,7 +85,7 @@ static void send_rule(const struct rule *rule, uint16_t command)
 	};
 
 	strlcpy(message.ifname, rule->key.port, sizeof(message.ifname));
-	if (prefix.prefixlen && rule->key.priority == FROM_A_TENANT) {
+	if (prefix.prefixlen && by_source) {
 		message.filter.filter_bm = PBR_FILTER_SRC_IP;
 		message.filter.src_ip = prefix;
 	} else if (prefix.prefixlen) {

@@ -59,24 +59,23 @@ struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info 
 	return tenancy;
 }
 
-/* Without these the kernel would go on to the next rule, and so to the default table. */
-static void want_dead_ends(struct weft_place place)
+/* Only here. In a tenant's table they would also stop the switch's own packets. */
+static void want_dead_ends(void)
 {
+	static const struct weft_place place = { VRF_DEFAULT, WEFT_CLOSED_TABLE };
 	static const struct weft_local_route dead_end = { .kind = WEFT_LOCAL_DEAD_END };
 
 	weft_table_want(place, &(struct weft_prefix){ .address.family = WEFT_IPV4 }, &dead_end);
 	weft_table_want(place, &(struct weft_prefix){ .address.family = WEFT_IPV6 }, &dead_end);
 }
 
-static void want_local_routes(const struct weft_static_config *statics)
+static void want_local_routes(void)
 {
 	size_t count;
 	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
 	const struct weft_tenant *tenant;
 
-	want_dead_ends((struct weft_place){ VRF_DEFAULT, WEFT_CLOSED_TABLE });
-	for (size_t i = 0; i < statics->tenant_count; i++)
-		want_dead_ends(weft_tenant_place(&statics->tenants[i]));
+	want_dead_ends();
 
 	/* So that a packet for a silent host makes the kernel ask for it. */
 	for (size_t i = 0; i < count; i++)
@@ -98,6 +97,6 @@ void weft_tenants_refresh(void)
 	const struct weft_static_config *statics = weft_static_config();
 
 	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
-		want_local_routes(statics);
+		want_local_routes();
 	weft_tables_commit();
 }
