@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 
 #include "core/address.h"
-#include "tests/support.h"
+#include "tests/prefixes.h"
 
 static void only_4_or_16_octets_are_an_address(void **state)
 {
@@ -56,11 +56,41 @@ static void prefixes_lose_their_host_bits(void **state)
 	}
 }
 
+static void prefixes_overlap_only_if_one_covers_the_other(void **state)
+{
+	static const struct {
+		const char *shorter, *longer;
+		bool covers;
+	} cases[] = {
+		{ "0.0.0.0/0", "10.1.2.3", true },
+		{ "10.1.0.0/16", "10.1.0.0/17", true },
+		{ "10.1.0.0/17", "10.1.127.255", true },
+		{ "10.1.0.0/17", "10.1.128.0", false },
+		{ "2001:db8::/127", "2001:db8::1", true },
+		{ "2001:db8::/127", "2001:db8::2", false },
+		{ "::/0", "10.0.0.0/8", false },
+		{ "10.0.0.0/8", "a00::/16", false },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct weft_prefix shorter = prefix_of(cases[i].shorter);
+		struct weft_prefix longer = prefix_of(cases[i].longer);
+		const struct weft_prefix *common = cases[i].covers ? &longer : NULL;
+
+		check(weft_prefix_covers(&shorter, &longer) == cases[i].covers, "row %zu", i);
+		assert_false(weft_prefix_covers(&longer, &shorter));
+		assert_true(weft_prefix_covers(&longer, &longer));
+		assert_ptr_equal(weft_prefix_overlap(&shorter, &longer), common);
+		assert_ptr_equal(weft_prefix_overlap(&longer, &shorter), common);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_4_or_16_octets_are_an_address),
 		cmocka_unit_test(prefixes_lose_their_host_bits),
+		cmocka_unit_test(prefixes_overlap_only_if_one_covers_the_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

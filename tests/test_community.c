@@ -161,6 +161,37 @@ static void any_octets_give_a_bounded_value(void **state)
 	}
 }
 
+static void route_targets_are_read_strictly(void **state)
+{
+	static const struct {
+		const char *text;
+		uint64_t number; /* 0 if refused */
+	} cases[] = {
+		{ "65000:1", 0x0002fde800000001 },
+		{ "0:0", 0x0002000000000000 },
+		{ "65535:4294967295", 0x0002ffffffffffff },
+		{ "65536:65535", 0x020200010000ffff },
+		{ "4294967295:1", 0x0202ffffffff0001 },
+		{ "65536:65536", 0 },
+		{ "4294967296:1", 0 },
+		{ "1:4294967296", 0 },
+		{ "1:18446744073709551617", 0 },
+		{ "", 0 },
+		{ "1", 0 },
+		{ "1:", 0 },
+		{ ":1", 0 },
+		{ "1::", 0 },
+		{ "1:2:3", 0 },
+		{ "-1:1", 0 },
+		{ "1: 1", 0 },
+		{ "10.0.0.1:1", 0 },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		check(weft_route_target_parse(cases[i].text) == cases[i].number, "\"%s\"",
+		      cases[i].text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +202,7 @@ int main(void)
 		cmocka_unit_test(color_ignores_its_flags),
 		cmocka_unit_test(route_origin_is_found_among_others),
 		cmocka_unit_test(any_octets_give_a_bounded_value),
+		cmocka_unit_test(route_targets_are_read_strictly),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
