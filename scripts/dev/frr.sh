@@ -84,6 +84,15 @@ compile_frr() {
 	touch "$folder/built"
 }
 
+# Sets stock_prefix: FRR as Debian has it, for benchmarks to compare with.
+build_stock_frr() {
+	local folder
+	folder=$cache/stock-$frr_version-$(echo "${frr_options[*]}" | digest)
+	stock_prefix=$folder/prefix
+
+	[ -e "$folder/built" ] || step "Building unpatched FRR (about 6 minutes on 2 cores)" compile_frr "$folder"
+}
+
 # Sets frr_src and prefix.
 build_frr() {
 	local patches=("$checkout/frr-patches/$frr_version"/*.patch) folder
