@@ -54,6 +54,16 @@ struct weft_verdict *weft_judge(const struct weft_paths *paths)
 	return weft_verdict_reach(&facts);
 }
 
+bool weft_shape_lacks_anchor(const struct weft_shape *shape)
+{
+	const struct weft_paths *paths = &shape->paths;
+
+	for (size_t i = 0; i < paths->member_count; i++)
+		if (paths->signals[i].anchor_family)
+			return !anchor_shape(paths, paths->signals[i].anchor_family);
+	return false;
+}
+
 static struct standing *standing_of(struct weft_shape *shape)
 {
 	struct standing *standing = shape->user;

@@ -28,6 +28,9 @@ void weft_shape_could_not_follow(struct weft_shape *shape, afi_t afi);
 /* Whether it offers what its origin's anchor does, to every colour. */
 bool weft_shape_matches_anchor(struct weft_shape *shape, afi_t afi);
 
+/* Whether its paths follow an anchor that we do not have. */
+bool weft_shape_lacks_anchor(const struct weft_shape *shape);
+
 /* After a change of links or configuration. */
 void weft_shapes_judge_all(void);
 

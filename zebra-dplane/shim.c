@@ -24,6 +24,7 @@ static struct {
 	bool awaiting_ack;
 	size_t changes_in_flight;
 	uint64_t ticket_in_flight, ticket_acked;
+	struct timeval last_ack;
 	struct event *t_send;
 } shim;
 
@@ -100,6 +101,7 @@ static void on_ack(const Weft__Ack *ack)
 	shim.awaiting_ack = false;
 	shim.changes_in_flight = 0;
 	shim.ticket_acked = shim.ticket_in_flight;
+	monotime(&shim.last_ack);
 	send_batch(NULL);
 	weft_provider_release();
 }
@@ -152,6 +154,7 @@ void weft_shim_report(Weft__ZebraStatus *status)
 	status->backlog = weft_store_queued() + shim.changes_in_flight;
 	status->shim_error = shim.error;
 	status->shim_connected = shim.ready;
+	status->last_ack_us = shim.last_ack.tv_sec * 1000000ULL + shim.last_ack.tv_usec;
 }
 
 void weft_shim_start(void)

@@ -8,6 +8,7 @@
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
+#include "bgpd-plugin/shapes.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/survey.h"
@@ -117,6 +118,20 @@ static void warn_of_sessions(struct weft_view *view)
 				peer->nexthop.ifp->name);
 }
 
+static void warn_of_anchors(struct weft_view *view)
+{
+	const struct weft_set *set;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		struct in_addr router = { htonl(weft_router_of_origin(set->paths->origin)) };
+
+		if (set->paths->vrf_id == view->bgp->vrf_id && weft_shape_lacks_anchor(set->shape))
+			WARNING(view,
+				"%zu routes go by link speed, as the anchor of %pI4 is filtered or lost",
+				set->route_count, &router);
+	}
+}
+
 static void warn_of_classes(struct weft_view *view, const struct weft_config *config)
 {
 	const struct weft_rule *classes = config->colors.classes;
@@ -173,6 +188,7 @@ static void find_warnings(struct weft_view *view)
 	const Weft__ShimStatus *shim = view->reply->shim;
 
 	warn_of_sessions(view);
+	warn_of_anchors(view);
 	report_mismatches(view, true);
 	warn_of_classes(view, weft_config_of(view->bgp));
 	warn_of_tenants(view, weft_config_of(view->bgp));

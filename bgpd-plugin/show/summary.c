@@ -36,6 +36,7 @@ static void put_zebra(struct weft_view *view)
 		weft_put_number(out, "  Route writes", "routeWrites", zebra->route_writes);
 		weft_put_number(out, "  Group writes", "groupWrites", zebra->group_writes);
 		weft_put_number(out, "  Waiting for the shim", "backlog", zebra->backlog);
+		weft_put_number(out, NULL, "lastAckMonotonicUs", zebra->last_ack_us);
 	}
 	weft_close(out);
 }

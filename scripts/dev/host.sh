@@ -18,6 +18,8 @@ test_packages=(
 # It stands in for a kernel with VRF devices, and Debian builds it for x86 only.
 [ "$(uname -m)" != x86_64 ] || test_packages+=(user-mode-linux)
 
+bench_packages=(bird2)
+
 require_root() {
 	[ "$(id -u)" -eq 0 ] ||
 		fail "this needs root, to install packages and make network namespaces: use sudo"

@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 20 minutes.
+
+WEFT_BENCH_PARTS picks some of: reweight, link, churn, wide, growth.
+"""
+import os
+import statistics
+import time
+from dataclasses import dataclass
+
+from bench.common.report import CannotMeasure, Report, at_least, at_most
+from bench.scale.leaves import BirdLeaf, Leaf, StockLeaf, WeftLeaf
+from bench.scale.link_event import link_event_s
+from bench.scale.rig import Cost, Rig, rigged
+from bench.scale.spines import Scale
+
+SMALL, LARGE, HUGE = (Scale(8, 64, prefixes) for prefixes in (1_000, 100_000, 1_000_000))
+WIDE = Scale(64, 128, 8_192)
+CHURN_S = 600
+WIDE_CHURN_S = 30
+FRR_DAEMONS = ("bgpd", "zebra")
+
+
+@dataclass(frozen=True)
+class Run:
+    convergence: Cost
+    reweight: Cost
+    memory_bytes: int
+    shim_bytes: int = 0
+    route_writes: int = 0
+
+
+def run(kind: type[Leaf], scale: Scale, repeats: int, *, weft_spines: bool = False) -> Run:
+    with rigged(kind, scale, weft_spines=weft_spines) as rig:
+        weft = rig.leaf if isinstance(rig.leaf, WeftLeaf) else None
+        empty_shim = weft.memory_bytes("weft-shim") if weft else 0
+        convergence = rig.converge()
+        memory = rig.leaf.memory_bytes(*(FRR_DAEMONS if kind is not BirdLeaf else ["bird"]))
+        writes = weft.route_writes() if weft else 0
+        costs = [rig.reweight() for _ in range(repeats)]
+        reweight = Cost(statistics.median(cost.wall_s for cost in costs),
+                        statistics.median(cost.cpu_s for cost in costs))
+        if not weft:
+            return Run(convergence, reweight, memory)
+        return Run(convergence, reweight, memory, weft.memory_bytes("weft-shim") - empty_shim,
+                   weft.route_writes() - writes)
+
+
+def measure_reweight(report: Report) -> None:
+    stock, bird = run(StockLeaf, LARGE, 3), run(BirdLeaf, LARGE, 3)
+    plain = run(WeftLeaf, LARGE, 3)
+    weft, small = (run(WeftLeaf, scale, 9, weft_spines=True) for scale in (LARGE, SMALL))
+
+    report.section("One of 8 spines changes its bandwidth: 64 origins, 100,000 prefixes", "CPU, s")
+    for name, each in {"Unpatched FRR": stock, "BIRD": bird, "Weft, plain neighbours": plain,
+                       "Weft, Weft neighbours": weft, "The same at 1,000 prefixes": small}.items():
+        report.figure(f"{name}, s", each.reweight.wall_s, each.reweight.cpu_s, spec=".4f")
+
+    report.section("Times faster", "")
+    for name, each, targets in (("Weft", weft, (200, 100)), ("Plain", plain, (1, 1))):
+        for rival, baseline, target in zip(("FRR", "BIRD"), (stock, bird), targets):
+            report.figure(f"{name} neighbours, than {rival}",
+                          baseline.reweight.wall_s / each.reweight.wall_s, None, at_least(target), ".1f")
+        report.figure(f"{name} neighbours, routes written", each.route_writes, None, at_most(0), ".0f")
+    report.figure("Time at 100,000 prefixes / at 1,000", weft.reweight.wall_s / small.reweight.wall_s,
+                  None, at_most(1.5), ".2f")
+
+    report.section("First convergence and memory, 100,000 prefixes", "FRR")
+    for name, each in (("Weft neighbours", weft), ("Plain neighbours", plain)):
+        report.figure(f"{name}, s", each.convergence.wall_s, stock.convergence.wall_s,
+                      at_most(stock.convergence.wall_s), ".2f")
+        report.figure(f"{name}, CPU s", each.convergence.cpu_s, stock.convergence.cpu_s, spec=".2f")
+    report.figure("bgpd + zebra, times FRR's", weft.memory_bytes / stock.memory_bytes, 1,
+                  at_most(1.15), ".2f")
+    report.figure("Shim, bytes a route", weft.shim_bytes / LARGE.prefixes, None, at_most(200), ".0f")
+
+
+def measure_link(report: Report) -> None:
+    report.section("From a link failing at a real spine to the far leaf's buckets", "")
+    for prefixes in (1_000, 20_000):
+        report.figure(f"{prefixes:,} prefixes, s", link_event_s(prefixes, 3), spec=".4f")
+
+
+def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
+    """Each spine changes every origin once a second. The wall time is the lag at the end."""
+    count = rig.spines.scale.spines
+    changes = [{units: rig.spines.change(spine, units) for units in (3, 4, 5)}
+               for spine in range(count)]
+    ended_s = 0.0
+
+    def send() -> None:
+        nonlocal ended_s
+        start_s = time.monotonic()
+        for step in range(seconds * count):
+            time.sleep(max(0.0, start_s + step / count - time.monotonic()))
+            spine = step % count
+            rig.units[spine] = 3 + (rig.units[spine] + spine % 2 - 2) % 3
+            rig.spines.sessions[spine].sendall(changes[spine][rig.units[spine]])
+        ended_s = start_s + (seconds * count - 1) / count
+
+    cost = rig.timed(send)
+    return Cost(max(rig.kernel.last_s, rig.leaf.last_write_s()) - ended_s, cost.cpu_s)
+
+
+def measure_churn(report: Report) -> None:
+    daemons = (*FRR_DAEMONS, "weft-shim")
+    with rigged(WeftLeaf, LARGE, weft_spines=True) as rig:
+        rig.converge()
+        churn(rig, 10)
+
+        def groups() -> int:
+            return len(rig.leaf.node.run("ip", "-oneline", "nexthop").splitlines())
+
+        memory, objects = rig.leaf.memory_bytes(*daemons), groups()
+        cost = churn(rig, CHURN_S)
+        report.section(f"8 spines change 64 origins every second for {CHURN_S} s", "Before")
+        report.figure("Share of a core, all daemons", cost.cpu_s / CHURN_S, None, at_most(0.05), ".1%")
+        report.figure("Memory, MB", rig.leaf.memory_bytes(*daemons) / 1e6, memory / 1e6,
+                      at_most(memory / 1e6 * 1.01), ".1f")
+        report.figure("Kernel nexthop objects", groups(), objects, at_most(objects), ".0f")
+
+
+def measure_wide(report: Report) -> None:
+    with rigged(WeftLeaf, WIDE, weft_spines=True) as rig:
+        rig.converge()
+        cost = churn(rig, WIDE_CHURN_S)
+    report.section(f"64 spines change 128 origins every second for {WIDE_CHURN_S} s", "")
+    report.figure("Lag at the end, s", cost.wall_s, None, at_most(1))
+    report.figure("Share of a core, all daemons", cost.cpu_s / WIDE_CHURN_S, spec=".1%")
+
+
+def measure_growth(report: Report) -> None:
+    large, huge = (run(WeftLeaf, scale, 3, weft_spines=True) for scale in (LARGE, HUGE))
+    limit = at_most(HUGE.prefixes / LARGE.prefixes)
+    report.section("1,000,000 prefixes, as a multiple of 100,000", "")
+    report.figure("First convergence", huge.convergence.wall_s / large.convergence.wall_s, None, limit, ".1f")
+    report.figure("Its CPU", huge.convergence.cpu_s / large.convergence.cpu_s, spec=".1f")
+    report.figure("Reweight", huge.reweight.wall_s / large.reweight.wall_s, None, limit, ".1f")
+    report.figure("Memory of bgpd + zebra", huge.memory_bytes / large.memory_bytes, None, limit, ".1f")
+
+
+PARTS = {"reweight": measure_reweight, "link": measure_link, "churn": measure_churn,
+         "wide": measure_wide, "growth": measure_growth}
+
+
+def measure(report: Report) -> None:
+    names = os.environ.get("WEFT_BENCH_PARTS", ",".join(PARTS)).split(",")
+    if unknown := set(names) - set(PARTS):
+        raise CannotMeasure(f"there is no part {', '.join(sorted(unknown))}")
+    for name in names:
+        PARTS[name](report)
