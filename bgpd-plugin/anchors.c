@@ -10,7 +10,7 @@
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_ANCHORS, "Weft anchors");
 
-PREDECL_LIST(instances);
+PREDECL_DLIST(instances);
 
 struct instance {
 	struct instances_item item;
@@ -26,9 +26,9 @@ struct instance {
 	struct event *t_updated;
 };
 
-DECLARE_LIST(instances, struct instance, item);
+DECLARE_DLIST(instances, struct instance, item);
 
-static struct instances_head instances = INIT_LIST(instances);
+static struct instances_head instances = INIT_DLIST(instances);
 
 static struct instance *find(const struct bgp *bgp)
 {
