@@ -35,7 +35,10 @@ neighbor {switch} {{
     peer-as {switch_asn};
     family {{ ipv4 unicast; }}
     api commands-{asn} {{ processes [ commands ]; }}
-    api received-{asn} {{ processes [ received ]; receive {{ parsed; update; }} }}
+    api received-{asn} {{
+        processes [ received ];
+        receive {{ parsed; packets; consolidate; update; }}
+    }}
 }}
 """
 
@@ -98,22 +101,29 @@ class Speaker:
             port, prefix = self.announced.pop()
             self._tell(port, f"withdraw route {prefix} next-hop self")
 
-    def received(self, port, prefix):
-        """The extended communities that the prefix now has on that session, in hexadecimal."""
-        communities = None
+    def history(self, port, prefix):
+        """Each announcement's attributes, with its "octets", and None for each withdrawal."""
+        history = []
         # The last piece is empty, or a line that is still being written.
         for line in self.updates.read_text().split("\n")[:-1]:
-            neighbor = json.loads(line).get("neighbor", {})
+            report = json.loads(line)
+            neighbor = report.get("neighbor", {})
             if neighbor.get("address", {}).get("local") != self.address(port):
                 continue
             update = neighbor.get("message", {}).get("update", {})
             if {"nlri": prefix} in update.get("withdraw", {}).get("ipv4 unicast", []):
-                communities = None
+                history.append(None)
             for routes in update.get("announce", {}).get("ipv4 unicast", {}).values():
                 if {"nlri": prefix} in routes:
-                    values = update["attribute"].get("extended-community", [])
-                    communities = sorted(f"{each['value']:016x}" for each in values)
-        return communities
+                    history.append(update["attribute"] | {"octets": report["body"].lower()})
+        return history
+
+    def received(self, port, prefix):
+        """The extended communities that the prefix now has on that session, in hexadecimal."""
+        attributes = [None, *self.history(port, prefix)][-1]
+        if attributes is None:
+            return None
+        return sorted(f"{each['value']:016x}" for each in attributes.get("extended-community", []))
 
     def expect_received(self, port, prefix, *communities):
         def check():
