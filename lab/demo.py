@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from lab import probe
+from lab import demo_colors, probe
 from lab.clos import leaf_spine
 from lab.fabric import FAMILIES
 from lab.network import Network
@@ -75,16 +75,25 @@ def tell_story(network: Network) -> bool:
     return all(results)
 
 
-def main() -> int:
-    argparse.ArgumentParser(prog="./dev demo", description=__doc__).parse_args()
+def tell_capacity_story(logs: Path) -> bool:
     print(f"{DRAWING}\n")
     print("host1 sends RoCEv2 flows to host2, over IPv4 and IPv6. Wanted is leaf1's decision.")
     print("Measured is the packets that reach each spine. Starting six switches...", flush=True)
+    with running(leaf_spine(), logs) as network:
+        return tell_story(network)
+
+
+STORIES = {"capacity": tell_capacity_story, "colors": demo_colors.tell_story}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
+    parser.add_argument("story", nargs="?", choices=STORIES, default="capacity")
+    story = STORIES[parser.parse_args().story]
 
     logs = Path(tempfile.mkdtemp(prefix="weft-demo-"))
     try:
-        with running(leaf_spine(), logs) as network:
-            good = tell_story(network)
+        good = story(logs)
     except AssertionError as problem:
         print(f"demo: {problem}", file=sys.stderr)
         good = False
