@@ -38,12 +38,19 @@ def run(kind: type[Leaf], scale: Scale, repeats: int, *, weft_spines: bool = Fal
         memory = rig.leaf.memory_bytes(*(FRR_DAEMONS if kind is not BirdLeaf else ["bird"]))
         writes = weft.route_writes() if weft else 0
         costs = [rig.reweight() for _ in range(repeats)]
-        reweight = Cost(statistics.median(cost.wall_s for cost in costs),
-                        statistics.median(cost.cpu_s for cost in costs))
+        reweight = Cost(
+            statistics.median(cost.wall_s for cost in costs),
+            statistics.median(cost.cpu_s for cost in costs),
+        )
         if not weft:
             return Run(convergence, reweight, memory)
-        return Run(convergence, reweight, memory, weft.memory_bytes("weft-shim") - empty_shim,
-                   weft.route_writes() - writes)
+        return Run(
+            convergence,
+            reweight,
+            memory,
+            weft.memory_bytes("weft-shim") - empty_shim,
+            weft.route_writes() - writes,
+        )
 
 
 def measure_reweight(report: Report) -> None:
@@ -52,27 +59,52 @@ def measure_reweight(report: Report) -> None:
     weft, small = (run(WeftLeaf, scale, 9, weft_spines=True) for scale in (LARGE, SMALL))
 
     report.section("One of 8 spines changes its bandwidth: 64 origins, 100,000 prefixes", "CPU, s")
-    for name, each in {"Unpatched FRR": stock, "BIRD": bird, "Weft, plain neighbours": plain,
-                       "Weft, Weft neighbours": weft, "The same at 1,000 prefixes": small}.items():
+    for name, each in {
+        "Unpatched FRR": stock,
+        "BIRD": bird,
+        "Weft, plain neighbours": plain,
+        "Weft, Weft neighbours": weft,
+        "The same at 1,000 prefixes": small,
+    }.items():
         report.figure(f"{name}, s", each.reweight.wall_s, each.reweight.cpu_s, spec=".4f")
 
     report.section("Times faster", "")
     for name, each, targets in (("Weft", weft, (200, 100)), ("Plain", plain, (1, 1))):
         for rival, baseline, target in zip(("FRR", "BIRD"), (stock, bird), targets):
-            report.figure(f"{name} neighbours, than {rival}",
-                          baseline.reweight.wall_s / each.reweight.wall_s, None, at_least(target), ".1f")
-        report.figure(f"{name} neighbours, routes written", each.route_writes, None, at_most(0), ".0f")
-    report.figure("Time at 100,000 prefixes / at 1,000", weft.reweight.wall_s / small.reweight.wall_s,
-                  None, at_most(1.5), ".2f")
+            report.figure(
+                f"{name} neighbours, than {rival}",
+                baseline.reweight.wall_s / each.reweight.wall_s,
+                None,
+                at_least(target),
+                ".1f",
+            )
+        report.figure(
+            f"{name} neighbours, routes written", each.route_writes, None, at_most(0), ".0f"
+        )
+    report.figure(
+        "Time at 100,000 prefixes / at 1,000",
+        weft.reweight.wall_s / small.reweight.wall_s,
+        None,
+        at_most(1.5),
+        ".2f",
+    )
 
     report.section("First convergence and memory, 100,000 prefixes", "FRR")
     for name, each in (("Weft neighbours", weft), ("Plain neighbours", plain)):
-        report.figure(f"{name}, s", each.convergence.wall_s, stock.convergence.wall_s,
-                      at_most(stock.convergence.wall_s), ".2f")
+        report.figure(
+            f"{name}, s",
+            each.convergence.wall_s,
+            stock.convergence.wall_s,
+            at_most(stock.convergence.wall_s),
+            ".2f",
+        )
         report.figure(f"{name}, CPU s", each.convergence.cpu_s, stock.convergence.cpu_s, spec=".2f")
-    report.figure("bgpd + zebra, times FRR's", weft.memory_bytes / stock.memory_bytes, 1,
-                  at_most(1.15), ".2f")
-    report.figure("Shim, bytes a route", weft.shim_bytes / LARGE.prefixes, None, at_most(200), ".0f")
+    report.figure(
+        "bgpd + zebra, times FRR's", weft.memory_bytes / stock.memory_bytes, 1, at_most(1.15), ".2f"
+    )
+    report.figure(
+        "Shim, bytes a route", weft.shim_bytes / LARGE.prefixes, None, at_most(200), ".0f"
+    )
 
 
 def measure_link(report: Report) -> None:
@@ -84,8 +116,9 @@ def measure_link(report: Report) -> None:
 def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
     """Each spine changes every origin once a second. The wall time is the lag at the end."""
     count = rig.spines.scale.spines
-    changes = [{units: rig.spines.change(spine, units) for units in (3, 4, 5)}
-               for spine in range(count)]
+    changes = [
+        {units: rig.spines.change(spine, units) for units in (3, 4, 5)} for spine in range(count)
+    ]
     ended_s = 0.0
 
     def send() -> None:
@@ -114,9 +147,16 @@ def measure_churn(report: Report) -> None:
         memory, objects = rig.leaf.memory_bytes(*daemons), groups()
         cost = churn(rig, CHURN_S)
         report.section(f"8 spines change 64 origins every second for {CHURN_S} s", "Before")
-        report.figure("Share of a core, all daemons", cost.cpu_s / CHURN_S, None, at_most(0.05), ".1%")
-        report.figure("Memory, MB", rig.leaf.memory_bytes(*daemons) / 1e6, memory / 1e6,
-                      at_most(memory / 1e6 * 1.01), ".1f")
+        report.figure(
+            "Share of a core, all daemons", cost.cpu_s / CHURN_S, None, at_most(0.05), ".1%"
+        )
+        report.figure(
+            "Memory, MB",
+            rig.leaf.memory_bytes(*daemons) / 1e6,
+            memory / 1e6,
+            at_most(memory / 1e6 * 1.01),
+            ".1f",
+        )
         report.figure("Kernel nexthop objects", groups(), objects, at_most(objects), ".0f")
 
 
@@ -133,14 +173,23 @@ def measure_growth(report: Report) -> None:
     large, huge = (run(WeftLeaf, scale, 3, weft_spines=True) for scale in (LARGE, HUGE))
     limit = at_most(HUGE.prefixes / LARGE.prefixes)
     report.section("1,000,000 prefixes, as a multiple of 100,000", "")
-    report.figure("First convergence", huge.convergence.wall_s / large.convergence.wall_s, None, limit, ".1f")
+    report.figure(
+        "First convergence", huge.convergence.wall_s / large.convergence.wall_s, None, limit, ".1f"
+    )
     report.figure("Its CPU", huge.convergence.cpu_s / large.convergence.cpu_s, spec=".1f")
     report.figure("Reweight", huge.reweight.wall_s / large.reweight.wall_s, None, limit, ".1f")
-    report.figure("Memory of bgpd + zebra", huge.memory_bytes / large.memory_bytes, None, limit, ".1f")
+    report.figure(
+        "Memory of bgpd + zebra", huge.memory_bytes / large.memory_bytes, None, limit, ".1f"
+    )
 
 
-PARTS = {"reweight": measure_reweight, "link": measure_link, "churn": measure_churn,
-         "wide": measure_wide, "growth": measure_growth}
+PARTS = {
+    "reweight": measure_reweight,
+    "link": measure_link,
+    "churn": measure_churn,
+    "wide": measure_wide,
+    "growth": measure_growth,
+}
 
 
 def measure(report: Report) -> None:

@@ -43,12 +43,20 @@ class Leaf:
 
     def cpu_s(self) -> float:
         """Of all its daemons' threads."""
-        return sum(int(stat.read_text().split()[0]) for process in self.processes.values()
-                   for stat in Path(f"/proc/{process.pid}/task").glob("*/schedstat")) / 1e9
+        return (
+            sum(
+                int(stat.read_text().split()[0])
+                for process in self.processes.values()
+                for stat in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+            )
+            / 1e9
+        )
 
     def memory_bytes(self, *daemons: str) -> int:
-        pages = (int(Path(f"/proc/{self.processes[name].pid}/statm").read_text().split()[1])
-                 for name in daemons)
+        pages = (
+            int(Path(f"/proc/{self.processes[name].pid}/statm").read_text().split()[1])
+            for name in daemons
+        )
         return sum(pages) * os.sysconf("SC_PAGE_SIZE")
 
     def last_write_s(self) -> float:
@@ -63,8 +71,10 @@ class Leaf:
         objects = {each["id"]: each for each in json.loads(self.node.run("ip", "-j", "nexthop"))}
         for kind in kinds:
             if group := re.search(r"nhid (\d+)", kind):
-                weights = {objects[member["id"]]["gateway"]: member.get("weight", 1)
-                           for member in objects[int(group[1])].get("group", [])}
+                weights = {
+                    objects[member["id"]]["gateway"]: member.get("weight", 1)
+                    for member in objects[int(group[1])].get("group", [])
+                }
             else:
                 weights = {via: int(n) for via, n in re.findall(r"via (\S+) .*?weight (\d+)", kind)}
             found = [weights.get(spine_address(spine), 0) for spine in range(self.scale.spines)]
@@ -84,11 +94,21 @@ class StockLeaf(Leaf):
         return Path(os.environ[self.PREFIX_VARIABLE])
 
     def _config(self) -> str:
-        lines = ["frr defaults datacenter", "route-map nothing deny 1", "exit",
-                 f"router bgp {LEAF_AS}", "bgp router-id 10.0.0.1", *self.BGP_LINES,
-                 "neighbor spines peer-group", f"neighbor spines remote-as {SPINE_AS}",
-                 "neighbor spines passive", "neighbor spines route-map nothing out"]
-        lines += [f"neighbor {spine_address(n)} peer-group spines" for n in range(self.scale.spines)]
+        lines = [
+            "frr defaults datacenter",
+            "route-map nothing deny 1",
+            "exit",
+            f"router bgp {LEAF_AS}",
+            "bgp router-id 10.0.0.1",
+            *self.BGP_LINES,
+            "neighbor spines peer-group",
+            f"neighbor spines remote-as {SPINE_AS}",
+            "neighbor spines passive",
+            "neighbor spines route-map nothing out",
+        ]
+        lines += [
+            f"neighbor {spine_address(n)} peer-group spines" for n in range(self.scale.spines)
+        ]
         return "\n".join(lines) + "\n"
 
     def start(self) -> None:
@@ -97,8 +117,13 @@ class StockLeaf(Leaf):
         (config / "vtysh.conf").write_text("service integrated-vtysh-config\n")
         (config / "frr.conf").write_text(self._config())
         for daemon, module in {"mgmtd": (), "zebra": self.MODULE, "bgpd": self.MODULE}.items():
-            self._run(self.prefix / "lib/frr" / daemon, *node.frr_options, "--log=stdout",
-                      "--vty_port=0", *module)
+            self._run(
+                self.prefix / "lib/frr" / daemon,
+                *node.frr_options,
+                "--log=stdout",
+                "--vty_port=0",
+                *module,
+            )
             wait_until(daemon, node.path(f"/run/frr/{node.name}/{daemon}.vty").exists)
         node.run(str(self.prefix / "bin/vtysh"), *node.frr_options, "--boot")
 
@@ -133,14 +158,22 @@ class WeftLeaf(StockLeaf):
 
 class BirdLeaf(Leaf):
     def start(self) -> None:
-        weights = " ".join(f"if ({WEIGHT_COMMUNITY_AS}, {n}) ~ bgp_community then weight = {n};"
-                           for n in range(1, MAX_UNITS + 1))
-        lines = ["router id 10.0.0.1;", "protocol device {}",
-                 f"protocol kernel {{ merge paths yes limit {self.scale.spines};",
-                 f"  ipv4 {{ export filter {{ {weights} accept; }}; }}; }}"]
-        lines += [f"protocol bgp {{ local {leaf_address(n)} as {LEAF_AS}; passive;"
-                  f" neighbor {spine_address(n)} as {SPINE_AS};"
-                  " ipv4 { import all; export none; }; }" for n in range(self.scale.spines)]
+        weights = " ".join(
+            f"if ({WEIGHT_COMMUNITY_AS}, {n}) ~ bgp_community then weight = {n};"
+            for n in range(1, MAX_UNITS + 1)
+        )
+        lines = [
+            "router id 10.0.0.1;",
+            "protocol device {}",
+            f"protocol kernel {{ merge paths yes limit {self.scale.spines};",
+            f"  ipv4 {{ export filter {{ {weights} accept; }}; }}; }}",
+        ]
+        lines += [
+            f"protocol bgp {{ local {leaf_address(n)} as {LEAF_AS}; passive;"
+            f" neighbor {spine_address(n)} as {SPINE_AS};"
+            " ipv4 { import all; export none; }; }"
+            for n in range(self.scale.spines)
+        ]
         config = self.node.logs / "bird.conf"
         config.write_text("\n".join(lines) + "\n")
         self._run(Path("/usr/sbin/bird"), "-f", "-c", str(config), "-s", "/run/frr/bird.ctl")

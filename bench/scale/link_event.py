@@ -28,22 +28,31 @@ def take_down(node: Node, port: str) -> float:
 
 def link_event_s(prefixes: int, repeats: int) -> float:
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 2))
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as logs, \
-            running(fabric, Path(logs)) as net:
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as logs, running(
+        fabric, Path(logs)
+    ) as net:
         leaf, spine = net["leaf1"], net["spine1"]
-        net["leaf2"].ip(*(f"route add blackhole {11 + (n >> 16)}.{n >> 8 & 255}.{n & 255}.0/24"
-                          for n in range(prefixes)))
+        net["leaf2"].ip(
+            *(
+                f"route add blackhole {11 + (n >> 16)}.{n >> 8 & 255}.{n & 255}.0/24"
+                for n in range(prefixes)
+            )
+        )
         net["leaf2"].configure("router bgp", "address-family ipv4", "redistribute kernel")
 
         def settled(percent: float) -> None:
             sets = [each for each in leaf.show("fabric groups")["pathSets"] if each["routes"] > 1]
             assert [each["routes"] for each in sets] == [prefixes + 1]
-            shares = {m["interface"]: m["programmedPercent"] for m in sets[0]["groups"][0]["members"]}
+            shares = {
+                m["interface"]: m["programmedPercent"] for m in sets[0]["groups"][0]["members"]
+            }
             assert abs(shares["to-spine1"] - percent) < 0.5
             for name in fabric.switches:
                 peers = net[name].show("bgp summary")["ipv4Unicast"]["peers"].values()
                 assert not any(peer["inq"] or peer["outq"] for peer in peers)
-            assert all(path["followsAnchor"] for path in leaf.show(f"fabric route {PREFIX}")["paths"])
+            assert all(
+                path["followsAnchor"] for path in leaf.show(f"fabric route {PREFIX}")["paths"]
+            )
 
         times = []
         for _ in range(repeats):

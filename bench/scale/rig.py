@@ -51,7 +51,7 @@ class KernelWatch:
     def _listen(self) -> None:
         while self.socket.fileno() >= 0:
             try:
-                kind, = struct.unpack_from("=H", self.socket.recv(16), 4)
+                (kind,) = struct.unpack_from("=H", self.socket.recv(16), 4)
             except OSError:
                 # An overrun, which only writes can cause.
                 kind = RTM_NEWROUTE
@@ -105,8 +105,10 @@ def rigged(kind: type[L], scale: Scale, *, weft_spines: bool = False) -> Iterato
         near, far = (add_node(name, logs, cleanup) for name in ("leaf", "spines"))
         near.set_sysctls(SWITCH_SYSCTLS)
         for n in range(scale.spines):
-            near.ip(f"link add name s{n} up type veth peer name l{n} netns {far.pid}",
-                    f"address add {leaf_address(n)}/24 dev s{n}")
+            near.ip(
+                f"link add name s{n} up type veth peer name l{n} netns {far.pid}",
+                f"address add {leaf_address(n)}/24 dev s{n}",
+            )
             far.ip(f"address add {spine_address(n)}/24 dev l{n}", f"link set dev l{n} up")
 
         leaf = kind(near, scale, cleanup)

@@ -98,7 +98,7 @@ class Spines:
     def _prefixes(self, origin: int) -> Iterator[bytes]:
         own = range(origin, self.scale.prefixes, self.scale.origins)
         for start in range(0, len(own), PREFIXES_PER_UPDATE):
-            chunk = own[start:start + PREFIXES_PER_UPDATE]
+            chunk = own[start:][:PREFIXES_PER_UPDATE]
             yield b"".join(struct.pack("!I", 24 << 24 | (11 << 16) + n) for n in chunk)
 
     def _update(self, spine: int, origin: int, extended: bytes, units: int, nlri: bytes) -> bytes:
@@ -136,8 +136,10 @@ class Spines:
         return b"".join(updates) + message(UPDATE, bytes(4))
 
     def send_together(self, streams: list[bytes]) -> None:
-        senders = [threading.Thread(target=session.sendall, args=(stream,))
-                   for session, stream in zip(self.sessions, streams)]
+        senders = [
+            threading.Thread(target=session.sendall, args=(stream,))
+            for session, stream in zip(self.sessions, streams)
+        ]
         for sender in senders:
             sender.start()
         for sender in senders:

@@ -52,7 +52,12 @@ def bgp(switch, *lines):
 def many_prefixes(topology):
     for family, prefixes in MORE.items():
         networks = (f"network {prefix}" for prefix in prefixes)
-        bgp(topology["leaf2"], "no bgp network import-check", f"address-family ipv{family}", *networks)
+        bgp(
+            topology["leaf2"],
+            "no bgp network import-check",
+            f"address-family ipv{family}",
+            *networks,
+        )
 
 
 def following(switch, prefix):
@@ -121,7 +126,12 @@ def test_a_spine_that_loses_the_leaf_is_left_and_used_again(net):
 
 def test_a_plain_neighbour_gets_values_for_each_prefix_and_no_anchor(net):
     peer = "172.16.1.2"
-    bgp(net["spine2"], f"neighbor {peer} remote-as external", "address-family ipv4", f"neighbor {peer} activate")
+    bgp(
+        net["spine2"],
+        f"neighbor {peer} remote-as external",
+        "address-family ipv4",
+        f"neighbor {peer} activate",
+    )
 
     def bandwidths(prefix):
         communities = monitor.received("to-monitor", prefix)
@@ -167,7 +177,13 @@ def test_a_filtered_anchor_loses_no_traffic_and_is_pointed_out(net):
 def test_two_leaves_with_one_router_id_keep_their_own_values(net):
     theirs = [f"10.201.{n}.0/24" for n in range(10)]
     networks = [f"network {prefix}" for prefix in theirs]
-    bgp(net["leaf3"], f"bgp router-id {LEAF2_ID}", "no bgp network import-check", "address-family ipv4", *networks)
+    bgp(
+        net["leaf3"],
+        f"bgp router-id {LEAF2_ID}",
+        "no bgp network import-check",
+        "address-family ipv4",
+        *networks,
+    )
 
     def capacities(prefix):
         return path_values(net["leaf1"], prefix, "capacityBitsPerSec")
@@ -177,4 +193,9 @@ def test_two_leaves_with_one_router_id_keep_their_own_values(net):
     with net.link_down("spine1", "to-leaf2-1"):
         expect_split(net, "leaf1", DEGRADED)
         expect_split(net, "leaf1", WHOLE, "host3", families=(4,))
-    bgp(net["leaf3"], "bgp router-id 10.0.0.3", "address-family ipv4", *(f"no {n}" for n in networks))
+    bgp(
+        net["leaf3"],
+        "bgp router-id 10.0.0.3",
+        "address-family ipv4",
+        *(f"no {n}" for n in networks),
+    )
