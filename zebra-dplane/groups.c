@@ -11,7 +11,9 @@
 #include "core/capacity.h"
 #include "core/weights.h"
 #include "frr-module/zapi.h"
+#include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
+#include "zebra-dplane/reinstall.h"
 #include "zebra-dplane/shim.h"
 
 #define SWEEP_MS 200
@@ -94,6 +96,17 @@ static const Weft__Group *group_for_kernel(const Weft__PathSet *set)
 	return NULL;
 }
 
+/* SONiC's fpmsyncd reads a route's weights one too low, which matters least if they are large. */
+static void scale_up(uint32_t *weights, size_t count)
+{
+	uint32_t largest = 1;
+
+	for (size_t i = 0; i < count; i++)
+		largest = MAX(largest, weights[i]);
+	for (size_t i = 0; largest > 1 && i < count; i++)
+		weights[i] *= UINT8_MAX / largest;
+}
+
 /* The kernel has no weight of zero, so such members are left out. */
 static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSet *set)
 {
@@ -109,6 +122,8 @@ static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSe
 		weights[i] = 1;
 	if (group)
 		weft_weights_reduce(group->weights, set->n_members, UINT8_MAX, weights);
+	if (weft_routes_carry_weights())
+		scale_up(weights, set->n_members);
 	for (size_t i = 0; i < set->n_members; i++) {
 		struct nexthop *nexthop = weights[i] ? nexthop_from_member(set->members[i]) : NULL;
 
@@ -144,6 +159,8 @@ static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
 		SET_FLAG(entry->flags, NEXTHOP_GROUP_QUEUED);
 		group_writes++;
 	}
+	if (changed && weft_routes_carry_weights())
+		weft_reinstall_soon(entry->id);
 }
 
 static bool have_a_common_member(const struct nexthop *a, const struct nexthop *others)
@@ -153,21 +170,6 @@ static bool have_a_common_member(const struct nexthop *a, const struct nexthop *
 			if (!nexthop_cmp_no_weight(a, b))
 				return true;
 	return false;
-}
-
-static void reinstall_routes(const struct nhg_hash_entry *entry)
-{
-	struct zebra_router_table *table;
-
-	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
-		for (struct route_node *node = route_top(table->table); node;
-		     node = srcdest_route_next(node)) {
-			const rib_dest_t *dest = rib_dest_from_rnode(node);
-
-			if (dest && dest->selected_fib && dest->selected_fib->nhe == entry)
-				rib_install_kernel(node, dest->selected_fib, NULL);
-		}
-	}
 }
 
 /* If the old members' ports all went down, the kernel has deleted the routes and not told zebra. */
@@ -180,7 +182,9 @@ static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nextho
 
 	group_writes += entry != NULL;
 	if (entry && lost_routes)
-		reinstall_routes(entry);
+		weft_reinstall_now(id);
+	else if (entry && old && weft_routes_carry_weights())
+		weft_reinstall_soon(id);
 }
 
 /* Finds or makes our record of a group, which is in use again if it was retired. */
@@ -317,6 +321,7 @@ void weft_groups_fini(void)
 
 	weft_groups_retire_all();
 	event_cancel(&t_sweep);
+	weft_reinstall_stop();
 	frr_each_safe (retired, &retired, group)
 		group_delete(group, zebra_nhg_lookup_id(group->id));
 }

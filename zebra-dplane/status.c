@@ -3,6 +3,7 @@
 
 #include "zebra/zebra_vrf.h"
 
+#include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/provider.h"
 #include "zebra-dplane/shim.h"
@@ -40,6 +41,7 @@ Weft__ZebraStatus weft_status_gather(void)
 	status.route_writes = weft_provider_route_writes();
 	status.nexthop_compat_mode = nexthop_compat_mode();
 	status.protocol_route_map = has_route_map_for_bgp();
+	status.routes_carry_weights = weft_routes_carry_weights();
 	weft_groups_report(&status);
 	weft_shim_report(&status);
 	return status;

@@ -199,6 +199,11 @@ static void find_warnings(struct weft_view *view)
 			weft_view_shim_obstacle(view));
 	if (shim && !shim->synchronized)
 		WARNING(view, "weft-shim is still being sent its tables");
+	for (size_t i = 0; shim && i < shim->n_warnings; i++)
+		WARNING(view, "weft-shim: %s", shim->warnings[i]);
+	if (zebra->routes_carry_weights)
+		WARNING(view,
+			"zebra does not send nexthop groups, so a reweight rewrites every route");
 	if (zebra->nexthop_compat_mode)
 		WARNING(view, "net.ipv4.nexthop_compat_mode is 1, which makes reweights slow");
 	if (zebra->protocol_route_map)

@@ -88,7 +88,8 @@ int weft_draw_flow(struct weft_view *view)
 	put_route(out, trace->route);
 	if (trace->action == WEFT__ACTION__ACTION_PATH_SET) {
 		weft_put_number(out, NULL, "pathSet", trace->path_set);
-		weft_put_number(out, NULL, "bucket", trace->bucket);
+		if (trace->bucket != UINT32_MAX)
+			weft_put_number(out, NULL, "bucket", trace->bucket);
 		weft_say(out, "path set %u -> ", trace->path_set);
 		if (trace->group_class_id != trace->class_id && !trace->dropped) {
 			struct weft_color_text fallback =
@@ -97,7 +98,7 @@ int weft_draw_flow(struct weft_view *view)
 			weft_put_text(out, NULL, "fallback", fallback.text);
 			weft_say(out, "fallback %s -> ", fallback.text);
 		}
-		if (!trace->dropped)
+		if (!trace->dropped && trace->bucket != UINT32_MAX)
 			weft_say(out, "bucket %u -> ", trace->bucket);
 	}
 	put_outcome(out, trace);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "lib/typesafe.h"
+#include "zebra/rib.h"
+#include "zebra/zebra_dplane.h"
+#include "zebra/zebra_nhg.h"
+#include "zebra/zebra_router.h"
+
+#include "frr-module/zapi.h"
+#include "zebra-dplane/reinstall.h"
+
+#define GATHER_MS 20
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_DUE_GROUP, "Weft group to reinstall");
+
+PREDECL_HASH(due);
+
+struct due_group {
+	struct due_item item;
+	uint32_t id;
+};
+
+static int due_compare(const struct due_group *a, const struct due_group *b)
+{
+	return numcmp(a->id, b->id);
+}
+
+static uint32_t due_hash(const struct due_group *group)
+{
+	return group->id * 0x9e3779b9U;
+}
+
+DECLARE_HASH(due, struct due_group, item, due_compare, due_hash);
+
+static struct due_head due;
+static struct event *t_walk;
+
+static bool is_due(uint32_t id)
+{
+	return due_find(&due, &(struct due_group){ .id = id });
+}
+
+static void mark(uint32_t id)
+{
+	struct due_group *group;
+
+	if (is_due(id))
+		return;
+	group = XCALLOC(MTYPE_WEFT_DUE_GROUP, sizeof(*group));
+	group->id = id;
+	due_add(&due, group);
+}
+
+void weft_reinstall_stop(void)
+{
+	struct due_group *group;
+
+	event_cancel(&t_walk);
+	while ((group = due_pop(&due)))
+		XFREE(MTYPE_WEFT_DUE_GROUP, group);
+}
+
+static void walk(void)
+{
+	struct zebra_router_table *table;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
+		for (struct route_node *node = route_top(table->table); node;
+		     node = srcdest_route_next(node)) {
+			const rib_dest_t *dest = rib_dest_from_rnode(node);
+			struct route_entry *route = dest ? dest->selected_fib : NULL;
+
+			if (route && route->nhe && is_due(route->nhe->id))
+				rib_install_kernel(node, route, NULL);
+		}
+	}
+	weft_reinstall_stop();
+}
+
+/* Waiting for the last walk's routes keeps the dataplane's queue bounded. */
+static void walk_when_clear(struct event *event)
+{
+	if (dplane_get_in_queue_len() > dplane_get_in_queue_limit())
+		event_add_timer_msec(zrouter.master, walk_when_clear, NULL, GATHER_MS, &t_walk);
+	else
+		walk();
+}
+
+void weft_reinstall_now(uint32_t group_id)
+{
+	mark(group_id);
+	walk();
+}
+
+void weft_reinstall_soon(uint32_t group_id)
+{
+	mark(group_id);
+	event_add_timer_msec(zrouter.master, walk_when_clear, NULL, GATHER_MS, &t_walk);
+}
