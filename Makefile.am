@@ -24,6 +24,7 @@ include protocol/subdir.am
 include frr-module/subdir.am
 include bgpd-plugin/subdir.am
 include zebra-dplane/subdir.am
+include asic-shim/backends.am
 include asic-shim/subdir.am
 include tests/subdir.am
 include bench/subdir.am

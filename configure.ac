@@ -28,6 +28,9 @@ PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1])
 PKG_CHECK_MODULES([LIBNL], [libnl-route-3.0])
 PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.1])
+PKG_CHECK_MODULES([NFTABLES], [libnftables >= 1.0])
+PKG_CHECK_MODULES([HIREDIS], [hiredis >= 0.14])
+AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN(["make check" needs cmocka])])
 
 # "make install" leaves out the headers of bgpd and zebra, so the modules build against the tree.

@@ -131,6 +131,7 @@ bool batch_apply(const Weft__Batch *batch, Weft__Ack *ack)
 
 	sets_retry();
 	routes_retry();
+	backend->commit();
 	drop_mended_failures(batch, ack);
 	return true;
 }

@@ -44,6 +44,7 @@ void links_update(const struct link *link)
 	if (link->up && !was_up)
 		neighbors_hasten_refresh();
 	ports_follow_link(link->ifindex);
+	backend->commit();
 }
 
 void links_remove(uint32_t ifindex)
@@ -58,6 +59,7 @@ void links_remove(uint32_t ifindex)
 	free(link);
 	hosts_follow_link(ifindex);
 	ports_follow_link(ifindex);
+	backend->commit();
 }
 
 void links_poll(bool (*has_lost_carrier)(const struct link *link))

@@ -28,6 +28,8 @@ static void keep_house(void)
 	ports_retry();
 	sets_retry();
 	routes_retry();
+	backend->maintain();
+	backend->commit();
 	sets_each_group(group_sample);
 }
 
@@ -111,5 +113,6 @@ int main(int argc, char **argv)
 		event_free(events[i]);
 	event_base_free(base);
 	free(options.ports.names);
+	free(options.backend_options);
 	return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -18,7 +18,9 @@ static const char usage[] =
 	"Programs a forwarding back end with what zebra's Weft plugin sends it.\n"
 	"\n"
 	"  -N, --pathspace NAME   FRR's instance name, as given to zebra\n"
-	"      --backend NAME     what forwards the packets (default emu)\n"
+	"      --backend NAME     emu (default), kernel, sonic, or a module's name or path\n"
+	"      --backend-option KEY=VALUE\n"
+	"                         for the back end; may be repeated\n"
 	"      --port IFNAME      serve only this port; may be repeated (default: all)\n"
 	"      --hash-seed N      the flow hash's seed (default: this switch's own)\n"
 	"      --hold-time SEC    how long forwarding outlives a killed shim (default 3)\n"
@@ -34,6 +36,7 @@ static const char usage[] =
 static const struct option long_options[] = {
 	{ "pathspace", required_argument, NULL, 'N' },
 	{ "backend", required_argument, NULL, 'b' },
+	{ "backend-option", required_argument, NULL, 'o' },
 	{ "port", required_argument, NULL, 'p' },
 	{ "hash-seed", required_argument, NULL, 's' },
 	{ "hold-time", required_argument, NULL, 't' },
@@ -73,15 +76,11 @@ static uint64_t parse_hold_time(const char *text)
 
 static const struct backend *parse_backend(const char *name)
 {
-	for (size_t i = 0; backends[i]; i++)
-		if (!strcmp(backends[i]->name, name))
-			return backends[i];
+	const struct backend *found = backend_find(name);
 
-	fprintf(stderr, "weft-shim: unknown back end \"%s\"; known:", name);
-	for (size_t i = 0; backends[i]; i++)
-		fprintf(stderr, " %s", backends[i]->name);
-	fputc('\n', stderr);
-	exit(EXIT_USAGE);
+	if (!found)
+		exit(EXIT_USAGE);
+	return found;
 }
 
 static const char *parse_instance(const char *name)
@@ -110,6 +109,9 @@ static void parse_option(struct options *options, int letter, const char *value)
 		break;
 	case 'b':
 		options->backend = parse_backend(value);
+		break;
+	case 'o':
+		options->backend_options[options->backend_option_count++] = value;
 		break;
 	case 'p':
 		options->ports.names[options->ports.name_count++] = parse_port(value);
@@ -155,7 +157,8 @@ void options_parse(struct options *options, int argc, char **argv)
 	int letter;
 
 	*options = (struct options){
-		.backend = backends[0],
+		.backend = parse_backend("emu"),
+		.backend_options = must_calloc(argc, sizeof(char *)),
 		.tables = { .instance = "",
 			    .max_routes = 1U << 20,
 			    .max_groups = 2048,
@@ -165,6 +168,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		.ports.names = must_calloc(argc, sizeof(char *)),
 		.hold_time_ns = 3 * NS_PER_S,
 	};
+	options->tables.options = options->backend_options;
 	while ((letter = getopt_long(argc, argv, "N:hv", long_options, NULL)) != -1)
 		parse_option(options, letter, optarg);
 

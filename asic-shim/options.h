@@ -7,6 +7,8 @@
 
 struct options {
 	const struct backend *backend;
+	const char **backend_options; /* for the caller to free */
+	size_t backend_option_count;
 	struct backend_config tables;
 	struct ports_config ports; /* its names are for the caller to free */
 	uint64_t hold_time_ns;

@@ -77,6 +77,8 @@ static const char *trace_flow(const Weft__Flow *message, struct report *report, 
 		return refusal;
 	if (flow.ifindex && !port)
 		return "left to the kernel: the ingress port is not served";
+	if (!backend->trace)
+		return "not traced: the back end cannot";
 	if (backend->trace(&flow, table, &trace))
 		return "not traced: the back end failed";
 
@@ -123,6 +125,8 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	reply->shim->software = WEFT_SOFTWARE;
 	reply->shim->synchronized = batch_is_synchronized();
 
+	for (size_t i = 0; i < REPORT_MAX_PROBLEMS && backend->problem(i); i++)
+		report_problem(report, "%s", backend->problem(i));
 	routes_report(report);
 	rules_report(report);
 	ports_report(report);

@@ -82,6 +82,18 @@ void settings_sweep(void)
 		settings_apply(&all_off, true);
 }
 
+/* Dynamic mode always asks for these, and steers without them. */
+static void report_warnings(struct report *report)
+{
+	Weft__ShimStatus *status = &report->status;
+
+	status->warnings = report_alloc(report, 2, sizeof(*status->warnings));
+	if (wanted.sensing && !backend->set_timing)
+		status->warnings[status->n_warnings++] = "the back end cannot measure latency";
+	if (wanted.placement && !backend->group_set_splits)
+		status->warnings[status->n_warnings++] = "the back end cannot place large flows";
+}
+
 void settings_report(struct report *report)
 {
 	const struct {
@@ -89,9 +101,7 @@ void settings_report(struct report *report)
 		const char *what;
 	} abilities[] = {
 		{ wanted.sensing && !backend->port_loads, "sense the load on its ports" },
-		{ wanted.sensing && !backend->set_timing, "measure latency" },
 		{ wanted.capture && !backend->set_timing, "capture delayed packets" },
-		{ wanted.placement && !backend->group_set_splits, "place large flows" },
 		{ wanted.spray && !backend->set_spray, "spray packets" },
 	};
 
@@ -99,6 +109,7 @@ void settings_report(struct report *report)
 		if (abilities[i].lacking)
 			report_problem(report, "the %s back end cannot %s", backend->name,
 				       abilities[i].what);
+	report_warnings(report);
 	if (timing_error)
 		report_problem(report, "packets are neither timed nor captured: %s",
 			       strerror(-timing_error));

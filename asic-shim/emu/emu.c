@@ -10,8 +10,10 @@ static int emu_open(const struct backend_config *config)
 {
 	uint32_t nexthops =
 		config->max_groups * MEMBERS_PER_GROUP + config->max_small_groups + WEFT_MAX_PATHS;
-	int error = emu_program_load(config, nexthops + 1);
+	int error = backend_refuse_options(config);
 
+	if (!error)
+		error = emu_program_load(config, nexthops + 1);
 	if (error)
 		return error;
 	emu_groups_open(config, nexthops);

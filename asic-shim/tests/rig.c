@@ -79,9 +79,8 @@ static void add_port(uint32_t ifindex)
 
 int rig_set_up(void **state)
 {
-	struct backend_config config = {
-		"test", 64, COUNT(groups), 64, RIG_BUCKETS, COUNT(groups)
-	};
+	struct backend_config config = { "test",	64,  COUNT(groups), 64, RIG_BUCKETS,
+					 COUNT(groups), NULL };
 	struct backend_route to_set = { WEFT__ACTION__ACTION_PATH_SET, 1, 0 };
 
 	if (emu_backend.open(&config))

@@ -7,12 +7,13 @@ build_packages=(
 	debian-archive-keyring python3-dev clang
 	libjson-c-dev libelf-dev libreadline-dev libcap-dev libc-ares-dev libpcre2-dev
 	libprotobuf-c-dev protobuf-c-compiler libevent-dev libnl-3-dev libnl-route-3-dev libbpf-dev
+	libnftables-dev libhiredis-dev
 	glpk-utils libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
 )
 
 test_packages=(
 	python3-pytest python3-pytest-xdist python3-protobuf protobuf-compiler
-	tshark tcpdump exabgp net-tools kmod gdb git
+	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
 	shellcheck flake8 mypy clang-format clang-tidy
 )
 # It stands in for a kernel with VRF devices, and Debian builds it for x86 only.

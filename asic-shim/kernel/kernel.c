@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <string.h>
+#include <linux/if_link.h>
+#include <netlink/attr.h>
+
+#include "asic-shim/kernel/kernel.h"
+#include "asic-shim/links.h"
+#include "asic-shim/qdisc.h"
+#include "asic-shim/shadow/guardian.h"
+#include "asic-shim/system.h"
+
+/* What a hung shim loses, its audit puts back. */
+static void purge(bool for_good)
+{
+	kernel_ip_rules_purge();
+	kernel_nexthops_purge();
+	if (for_good) {
+		kernel_nft_purge();
+		kernel_routes_purge();
+	}
+}
+
+static void withdraw(bool for_good)
+{
+	if (kernel_rtnl_open())
+		return;
+	purge(for_good);
+	kernel_rtnl_close();
+}
+
+static int kernel_open(const struct backend_config *config)
+{
+	int error = backend_refuse_options(config) ?: guardian_start("kernel", withdraw);
+
+	if (error)
+		return error;
+	error = kernel_rtnl_open();
+	/* Deleting what is not there shows whether we may change anything. */
+	if (!error &&
+	    kernel_tell(kernel_nexthop_message(RTM_DELNEXTHOP, 0, KERNEL_GROUP_IDS)) == -EPERM)
+		error = -EPERM;
+	if (error) {
+		log_line("cannot program the kernel's nexthops: %s", strerror(-error));
+		guardian_stop();
+		return error;
+	}
+	purge(true);
+	return 0;
+}
+
+static void kernel_close(void)
+{
+	if (!guardian_stop())
+		purge(true);
+	kernel_rtnl_close();
+}
+
+static void kernel_commit(void)
+{
+	if (!shadow_has_changes())
+		return;
+	kernel_groups_write();
+	kernel_routes_write();
+	if (shadow.classifier_changed)
+		kernel_views_update();
+	kernel_groups_retire();
+	shadow_settle();
+}
+
+static void kernel_maintain(void)
+{
+	kernel_groups_audit();
+	kernel_routes_retry();
+	kernel_commit();
+	kernel_views_audit();
+	kernel_nft_audit();
+}
+
+static void read_link_counters(struct nlmsghdr *reply, void *counters)
+{
+	struct nlattr *found =
+		nlmsg_find_attr(reply, sizeof(struct if_stats_msg), IFLA_STATS_LINK_64);
+
+	if (found)
+		nla_memcpy(counters, found, sizeof(struct rtnl_link_stats64));
+}
+
+static struct backend_port_counters kernel_port_counters(uint32_t ifindex)
+{
+	struct if_stats_msg request = { .ifindex = ifindex,
+					.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64) };
+	struct rtnl_link_stats64 link = { 0 };
+
+	kernel_ask(kernel_message(RTM_GETSTATS, 0, &request, sizeof(request)), read_link_counters,
+		   &link);
+	return (struct backend_port_counters){ link.rx_packets, link.tx_packets, link.tx_bytes };
+}
+
+static uint32_t some_port_of(uint32_t table)
+{
+	const struct shadow_port *port;
+
+	index_each (&shadow.ports, port)
+		if (port->table == table && links_is_up(port->ifindex))
+			return port->ifindex;
+	return 0;
+}
+
+/* Policy 1 takes the NIC's hash, and under 3 the kernel hashes an IPv6 query unlike a packet. */
+static bool can_foretell(const struct weft_flow *flow)
+{
+	bool ipv4 = flow->destination.family == WEFT_IPV4;
+	FILE *file = fopen(ipv4 ? "/proc/sys/net/ipv4/fib_multipath_hash_policy"
+				: "/proc/sys/net/ipv6/fib_multipath_hash_policy",
+			   "re");
+	int policy = file ? fgetc(file) : '0';
+
+	if (file)
+		fclose(file);
+	return policy != '1' && (ipv4 || policy != '3');
+}
+
+static int kernel_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace)
+{
+	const struct backend_group *group = shadow_trace(flow, table, trace);
+	struct weft_flow arriving = *flow;
+	static char refusal[256];
+	uint32_t mark;
+
+	if (!group || trace->nexthop.ifindex)
+		return 0;
+	if (!can_foretell(flow)) {
+		trace->reason =
+			"under this hash policy, the kernel cannot say which member it would pick";
+		return 0;
+	}
+	mark = kernel_table_mark(trace->table, trace->table != table)
+		       ?: kernel_table_mark(trace->table, true);
+	arriving.ifindex = flow->ifindex ?: some_port_of(table);
+	if (kernel_route_get(&arriving, mark | kernel_class_mark(trace->class_id),
+			     &trace->nexthop)) {
+		snprintf(refusal, sizeof(refusal), "not traced: the kernel says: %s",
+			 kernel_reason());
+		trace->reason = refusal;
+	}
+	return 0;
+}
+
+const struct backend kernel_backend = {
+	.name = "kernel",
+	SHADOW_CALLS,
+	.open = kernel_open,
+	.close = kernel_close,
+	.renew_lease = guardian_renew,
+	.port_counters = kernel_port_counters,
+	.rule_packets = kernel_rule_packets,
+	.group_read = kernel_group_read,
+	.member_counter = kernel_member_counter,
+	.trace = kernel_trace,
+	.port_loads = qdisc_read_loads,
+	.commit = kernel_commit,
+	.maintain = kernel_maintain,
+	.problem = trouble_at,
+};

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Routes. The kernel deletes a route along with its group's last member, so in a class's table
+ * each prefix also has a backstop: a throw to class 0, or a black hole. Without it the packets
+ * would fall to a shorter prefix.
+ */
+#include <errno.h>
+#include <string.h>
+#include <netlink/attr.h>
+
+#include "asic-shim/kernel/kernel.h"
+#include "asic-shim/shadow/text.h"
+
+/* The one protocol whose routes zebra ignores. It would prefer any other's to BGP's. */
+#define ROUTE_PROTOCOL RTPROT_REDIRECT
+/* zebra's routes have 20. */
+#define GROUP_METRIC 19
+#define BACKSTOP_METRIC 20
+
+static struct trouble refused;
+static struct index failed = { .compare = shadow_compare_routes };
+
+static struct nl_msg *route_message(int command, uint32_t table, const struct weft_prefix *prefix,
+				    uint32_t metric, uint8_t type)
+{
+	bool adding = command == RTM_NEWROUTE;
+	struct rtmsg header = {
+		.rtm_family = socket_family(&prefix->address),
+		.rtm_dst_len = prefix->length,
+		.rtm_protocol = ROUTE_PROTOCOL,
+		.rtm_scope = adding ? RT_SCOPE_UNIVERSE : RT_SCOPE_NOWHERE,
+		.rtm_type = type,
+	};
+	struct nl_msg *message = kernel_message(command, adding ? NLM_F_CREATE | NLM_F_REPLACE : 0,
+						&header, sizeof(header));
+
+	nla_put(message, RTA_DST, weft_address_size(&prefix->address), prefix->address.words);
+	nla_put_u32(message, RTA_TABLE, table);
+	nla_put_u32(message, RTA_PRIORITY, metric);
+	return message;
+}
+
+static void withdraw(uint32_t table, const struct shadow_route *route, uint32_t metric)
+{
+	kernel_tell(route_message(RTM_DELROUTE, table, &route->key.prefix, metric, RTN_UNSPEC));
+}
+
+static bool add(struct shadow_route *route, struct nl_msg *message)
+{
+	if (!kernel_tell(message))
+		return true;
+	trouble_raise(&refused, "the kernel refuses the route to %s: %s",
+		      text_of_prefix(&route->key.prefix).text, kernel_reason());
+	if (!index_find(&failed, route))
+		index_add(&failed, route);
+	return false;
+}
+
+static bool point_at(uint32_t table, struct shadow_route *route, const struct backend_group *group)
+{
+	const struct kernel_group *ours = group ? group->user : NULL;
+	struct nl_msg *message;
+
+	if (!ours || !ours->installed)
+		return false;
+	message = route_message(RTM_NEWROUTE, table, &route->key.prefix, GROUP_METRIC, RTN_UNICAST);
+	nla_put_u32(message, RTA_NH_ID, kernel_group_id(group));
+	return add(route, message);
+}
+
+static struct shadow_fate fate_of(const struct shadow_route *route, uint32_t class_id)
+{
+	return route->set ? shadow_fate(route->set, class_id)
+			  : (struct shadow_fate){ .may_use_default = true };
+}
+
+static void write_default(struct shadow_route *route)
+{
+	bool installed =
+		point_at(route->key.table, route, fate_of(route, WEFT_DEFAULT_CLASS).group);
+
+	if (route->installed && !installed)
+		withdraw(route->key.table, route, GROUP_METRIC);
+	route->installed = installed;
+}
+
+static bool is_in_view(const struct shadow_route *route, const struct kernel_view *view)
+{
+	return view->choice.class_id && view->choice.table == route->key.table;
+}
+
+static void write_in_view(struct shadow_route *route, const struct kernel_view *view)
+{
+	struct shadow_fate fate = fate_of(route, view->choice.class_id);
+	uint32_t table = kernel_view_table(view);
+
+	if (route->removed)
+		withdraw(table, route, BACKSTOP_METRIC);
+	else
+		add(route, route_message(RTM_NEWROUTE, table, &route->key.prefix, BACKSTOP_METRIC,
+					 fate.may_use_default ? RTN_THROW : RTN_BLACKHOLE));
+	if (!fate.group || fate.group->class_id == WEFT_DEFAULT_CLASS ||
+	    !point_at(table, route, fate.group))
+		withdraw(table, route, GROUP_METRIC);
+}
+
+static void write_in_views(struct shadow_route *route)
+{
+	const struct kernel_view *view;
+
+	index_each (&kernel_views, view)
+		if (is_in_view(route, view))
+			write_in_view(route, view);
+}
+
+void kernel_routes_write(void)
+{
+	const struct shadow_set *set;
+	struct shadow_route *route;
+
+	index_each (&shadow.rerouted_sets, set)
+		LIST_FOREACH (route, &set->routes, set_link)
+			shadow_touch_route(route);
+	index_each (&shadow.changed_routes, route) {
+		if (index_find(&failed, route))
+			index_remove(&failed, route);
+		write_default(route);
+		write_in_views(route);
+	}
+}
+
+void kernel_routes_retry(void)
+{
+	struct shadow_route *route;
+
+	trouble_clear(&refused);
+	index_each (&failed, route)
+		shadow_touch_route(route);
+}
+
+void kernel_routes_fill(const struct kernel_view *view)
+{
+	struct shadow_route *route;
+
+	index_each (&shadow.routes, route)
+		if (is_in_view(route, view))
+			write_in_view(route, view);
+}
+
+void kernel_routes_empty(const struct kernel_view *view)
+{
+	const struct shadow_route *route;
+
+	index_each (&shadow.routes, route) {
+		if (!is_in_view(route, view))
+			continue;
+		withdraw(kernel_view_table(view), route, BACKSTOP_METRIC);
+		withdraw(kernel_view_table(view), route, GROUP_METRIC);
+	}
+}
+
+static struct nl_msg *describe_if_ours(struct nlmsghdr *object)
+{
+	const struct rtmsg *header = nlmsg_data(object);
+	struct nlattr *destination = nlmsg_find_attr(object, sizeof(*header), RTA_DST);
+	uint32_t table = kernel_u32(object, sizeof(*header), RTA_TABLE);
+	struct weft_prefix prefix = {
+		.address.family = header->rtm_family == AF_INET ? WEFT_IPV4 : WEFT_IPV6,
+		.length = header->rtm_dst_len,
+	};
+
+	if (header->rtm_protocol != ROUTE_PROTOCOL || table < KERNEL_FIRST_TABLE ||
+	    table > KERNEL_LAST_TABLE)
+		return NULL;
+	if (destination)
+		nla_memcpy(prefix.address.words, destination, sizeof(prefix.address.words));
+	return route_message(RTM_DELROUTE, table, &prefix,
+			     kernel_u32(object, sizeof(*header), RTA_PRIORITY), RTN_UNSPEC);
+}
+
+/* The backstops. Every other route goes with its group. */
+void kernel_routes_purge(void)
+{
+	struct rtmsg header = { .rtm_family = AF_UNSPEC };
+
+	kernel_purge(kernel_message(RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header)),
+		     describe_if_ours);
+}
+
+static void read_nexthop(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *gateway = nlmsg_find_attr(reply, sizeof(struct rtmsg), RTA_GATEWAY);
+	struct nlattr *via = nlmsg_find_attr(reply, sizeof(struct rtmsg), RTA_VIA);
+	struct weft_nexthop *nexthop = context;
+
+	nexthop->ifindex = kernel_u32(reply, sizeof(struct rtmsg), RTA_OIF);
+	if (gateway)
+		weft_address_from_bytes(&nexthop->gateway, nla_data(gateway), nla_len(gateway));
+	else if (via)
+		weft_address_from_bytes(&nexthop->gateway,
+					(char *)nla_data(via) + sizeof(struct rtvia),
+					nla_len(via) - sizeof(struct rtvia));
+}
+
+int kernel_route_get(const struct weft_flow *flow, uint32_t mark, struct weft_nexthop *nexthop)
+{
+	size_t size = weft_address_size(&flow->destination);
+	struct rtmsg header = { .rtm_family = socket_family(&flow->destination),
+				.rtm_dst_len = 8 * size,
+				.rtm_src_len = 8 * size };
+	struct nl_msg *message = kernel_message(RTM_GETROUTE, 0, &header, sizeof(header));
+
+	nla_put(message, RTA_DST, size, flow->destination.words);
+	nla_put(message, RTA_SRC, size, flow->source.words);
+	nla_put_u32(message, RTA_IIF, flow->ifindex);
+	nla_put_u32(message, RTA_MARK, mark);
+	nla_put_u8(message, RTA_IP_PROTO, flow->protocol);
+	nla_put_u16(message, RTA_SPORT, htons(flow->source_port));
+	nla_put_u16(message, RTA_DPORT, htons(flow->dest_port));
+	return kernel_ask(message, read_nexthop, nexthop);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The rules, in nftables' language. Only numbers and addresses go into it. */
+#include "asic-shim/kernel/kernel.h"
+#include "asic-shim/shadow/text.h"
+
+#define ADD_RULE "add rule " KERNEL_NFT_TABLE " classify"
+
+#define NEEDS_UDP (WEFT_FIELD_UDP_PORT | WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP | WEFT_FIELD_VNI)
+
+/* Offsets and lengths are in bits, from the start of the UDP header. */
+#define ROCE_DEST_QP "@th,104,24"
+#define ROCE_IS_DATAGRAM "@th,64,8 0x64-0x65"
+#define ROCE_SOURCE_QP "@th,200,24"
+#define VXLAN_HAS_VNI "@th,64,8 & 0x08 == 0x08"
+#define VXLAN_VNI "@th,96,24"
+
+static void put_range(FILE *out, const char *field, const struct weft_range *range)
+{
+	fprintf(out, " %s >= %u %s <= %u", field, range->low, field, range->high);
+}
+
+static void put_pattern(FILE *out, const char *ip, const char *field,
+			const struct weft_masked_address *pattern)
+{
+	struct weft_prefix prefix = weft_masked_to_prefix(pattern);
+
+	if (prefix.length)
+		fprintf(out, " %s %s %s", ip, field, text_of_prefix(&prefix).text);
+}
+
+static void put_udp_matches(FILE *out, const struct weft_rule *rule, uint32_t family)
+{
+	/* Only the first fragment has ports, and all must go the same way. */
+	fputs(family == WEFT_IPV4 ? " ip frag-off & 0x3fff == 0" : " exthdr frag missing", out);
+	fputs(" meta l4proto udp", out);
+	if (rule->fields & WEFT_FIELD_UDP_PORT)
+		put_range(out, "udp sport", &rule->udp_source_port);
+	if (rule->fields & (WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP))
+		fprintf(out, " udp dport %d", WEFT_ROCE_PORT);
+	if (rule->fields & WEFT_FIELD_DEST_QP)
+		put_range(out, ROCE_DEST_QP, &rule->dest_qp);
+	if (rule->fields & WEFT_FIELD_SOURCE_QP) {
+		fputs(" " ROCE_IS_DATAGRAM, out);
+		put_range(out, ROCE_SOURCE_QP, &rule->source_qp);
+	}
+	if (rule->fields & WEFT_FIELD_VNI)
+		fprintf(out, " udp dport %d " VXLAN_HAS_VNI " " VXLAN_VNI " %u", WEFT_VXLAN_PORT,
+			rule->vni);
+}
+
+static void put_mark(FILE *out, uint32_t mask, uint32_t mark)
+{
+	if (mask)
+		fprintf(out, " meta mark set meta mark & %#x | %#x", ~mask, mark);
+}
+
+static void put_rule(FILE *out, const struct weft_rule *rule, uint32_t family)
+{
+	const char *ip = family == WEFT_IPV4 ? "ip" : "ip6";
+
+	if (!rule_fits_family(rule, family))
+		return;
+	fprintf(out, ADD_RULE " meta nfproto ipv%u", family);
+	if (rule->ifindex)
+		fprintf(out, " meta iif %u", rule->ifindex);
+	put_pattern(out, ip, "saddr", &rule->source);
+	put_pattern(out, ip, "daddr", &rule->destination);
+	if (rule->fields & WEFT_FIELD_DSCP)
+		fprintf(out, " %s dscp %u", ip, rule->dscp);
+	if (rule->fields & NEEDS_UDP)
+		put_udp_matches(out, rule, family);
+
+	fprintf(out, " counter name rule%u", rule->id);
+	put_mark(out,
+		 (rule->table ? KERNEL_TABLE_MASK : 0) | (rule->class_id ? KERNEL_CLASS_MASK : 0),
+		 (rule->table ? kernel_table_mark(rule->table, true) : 0) |
+			 kernel_class_mark(rule->class_id));
+	fputs(" return\n", out);
+}
+
+static void put_port(FILE *out, const struct shadow_port *port)
+{
+	fprintf(out, "add rule " KERNEL_NFT_TABLE " ports meta iif %u", port->ifindex);
+	put_mark(out, KERNEL_MARK_MASK,
+		 kernel_table_mark(port->table, false) |
+			 kernel_class_mark(port->port_class.class_id));
+	fputs(port->port_class.skip_rules ? "\n" : " jump classify\n", out);
+}
+
+/* A packet that got no class and no table ends with no mark, so other people's still match. */
+static void put_unmarking(FILE *out)
+{
+	bool done[(KERNEL_TABLE_MASK >> 24) + 1] = { true };
+	const struct shadow_port *port;
+
+	index_each (&shadow.ports, port) {
+		uint32_t mark = kernel_table_mark(port->table, false);
+
+		if (done[mark >> 24])
+			continue;
+		done[mark >> 24] = true;
+		fprintf(out, "add rule " KERNEL_NFT_TABLE " ports meta mark & %#x == %#x",
+			KERNEL_MARK_MASK, mark);
+		fprintf(out, " meta mark set meta mark & %#x\n", ~KERNEL_MARK_MASK);
+	}
+}
+
+char *kernel_ruleset(void)
+{
+	const struct shadow_port *port;
+	struct text text;
+	FILE *out = text_open(&text);
+
+	fputs("add table " KERNEL_NFT_TABLE "\n"
+	      "add chain " KERNEL_NFT_TABLE " classify\n"
+	      "add chain " KERNEL_NFT_TABLE " ports"
+	      " { type filter hook prerouting priority -140; }\n"
+	      "flush table " KERNEL_NFT_TABLE "\n",
+	      out);
+	index_each (&shadow.ports, port)
+		put_port(out, port);
+	put_unmarking(out);
+	for (size_t i = 0; i < shadow.rule_count; i++) {
+		fprintf(out, "add counter " KERNEL_NFT_TABLE " rule%u\n", shadow.rules[i].id);
+		put_rule(out, &shadow.rules[i], WEFT_IPV4);
+		put_rule(out, &shadow.rules[i], WEFT_IPV6);
+	}
+	return text_close(&text);
+}

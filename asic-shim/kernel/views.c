@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Which pairs of table and class a packet can reach, and the mark that stands for each. */
+#include <stdlib.h>
+
+#include "asic-shim/kernel/kernel.h"
+#include "asic-shim/system.h"
+
+/* Slot 0 stands for none. */
+#define SLOTS 256
+
+/* A value keeps its slot while it is in use, so that marks in flight keep their meaning. */
+struct slots {
+	uint64_t values[SLOTS];
+	bool wanted[SLOTS];
+};
+
+struct index kernel_views = { .compare = index_compare_u32 };
+
+static struct slots tables, classes;
+static struct trouble no_room, refused;
+
+static uint32_t slot_find(const struct slots *slots, uint64_t value)
+{
+	for (uint32_t i = 1; i < SLOTS; i++)
+		if (slots->values[i] == value)
+			return i;
+	return 0;
+}
+
+static bool slot_claim(struct slots *slots, uint64_t value)
+{
+	uint32_t slot = slot_find(slots, value) ?: slot_find(slots, 0);
+
+	if (!slot) {
+		trouble_raise(&no_room,
+			      "the kernel back end holds %d tables and %d classes: "
+			      "some traffic is not classified",
+			      SLOTS - 1, SLOTS - 1);
+		return false;
+	}
+	slots->values[slot] = value;
+	slots->wanted[slot] = true;
+	return true;
+}
+
+static void slots_sweep(struct slots *slots)
+{
+	for (uint32_t i = 1; i < SLOTS; i++) {
+		if (!slots->wanted[i])
+			slots->values[i] = 0;
+		slots->wanted[i] = false;
+	}
+}
+
+/* Only a table that a rule has chosen is looked up ahead of other people's ip rules. */
+static uint64_t table_value(uint32_t table, bool chosen_by_rule)
+{
+	return (uint64_t)chosen_by_rule << 32 | table;
+}
+
+uint32_t kernel_table_mark(uint32_t table, bool chosen_by_rule)
+{
+	return slot_find(&tables, table_value(table, chosen_by_rule)) << 24;
+}
+
+uint32_t kernel_class_mark(uint32_t class_id)
+{
+	return class_id ? slot_find(&classes, class_id) << 16 : 0;
+}
+
+static void add_ip_rule(const struct kernel_view *view)
+{
+	if (kernel_ip_rule_add(view))
+		trouble_raise(&refused,
+			      "classes, pins and tenants do not work, "
+			      "as the kernel refuses an ip rule: %s",
+			      kernel_reason());
+}
+
+static void want_view(uint32_t mark, struct shadow_choice choice)
+{
+	struct kernel_view *view = index_find(&kernel_views, &mark);
+
+	if (!view) {
+		view = must_calloc(1, sizeof(*view));
+		*view = (struct kernel_view){ .mark = mark, .choice = choice };
+		index_add(&kernel_views, view);
+		kernel_routes_fill(view);
+		add_ip_rule(view);
+	}
+	view->wanted = true;
+}
+
+static void want(const struct shadow_port *port, const struct weft_rule *rule)
+{
+	struct shadow_choice choice = shadow_choose(port, rule);
+	bool chosen = rule && rule->table;
+	uint32_t mark;
+
+	if ((!chosen && !choice.class_id) ||
+	    !slot_claim(&tables, table_value(choice.table, chosen)))
+		return;
+	mark = kernel_table_mark(choice.table, chosen);
+	if (chosen)
+		want_view(mark, (struct shadow_choice){ .table = choice.table });
+	if (choice.class_id && slot_claim(&classes, choice.class_id))
+		want_view(mark | kernel_class_mark(choice.class_id), choice);
+}
+
+static void want_all(void)
+{
+	const struct shadow_port *port;
+
+	index_each (&shadow.ports, port) {
+		want(port, NULL);
+		for (size_t i = 0; i < shadow.rule_count; i++)
+			if (shadow_rule_applies(port, &shadow.rules[i]))
+				want(port, &shadow.rules[i]);
+	}
+}
+
+/* New tables are filled before nftables leads to them, and old ones emptied after. */
+void kernel_views_update(void)
+{
+	struct kernel_view *view;
+	bool any = false;
+
+	trouble_clear(&no_room);
+	index_each (&kernel_views, view)
+		view->wanted = false;
+	if (!shadow.bypass)
+		want_all();
+	index_each (&kernel_views, view)
+		any |= view->wanted;
+	kernel_nft_write(any);
+
+	index_each (&kernel_views, view) {
+		if (view->wanted)
+			continue;
+		kernel_ip_rule_delete(view);
+		kernel_routes_empty(view);
+		index_remove(&kernel_views, view);
+		free(view);
+	}
+	slots_sweep(&tables);
+	slots_sweep(&classes);
+}
+
+void kernel_views_audit(void)
+{
+	const struct kernel_view *view;
+
+	trouble_clear(&refused);
+	index_each (&kernel_views, view)
+		add_ip_rule(view);
+}
