@@ -13,6 +13,8 @@ from typing import Any
 
 CLONE_NEWNET = 0x40000000
 COMMAND_TIMEOUT_S = 60
+# What every weft-shim of a fabric is started with.
+BACKEND = os.environ.get("WEFT_BACKEND", "emu")
 
 libc = ctypes.CDLL(None, use_errno=True)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from lab.config import frr_conf
 from lab.fabric import Fabric, Switch
 from lab.network import Network
-from lab.node import CommandFailed, Node
+from lab.node import BACKEND, CommandFailed, Node
 from lab.wait import eventually, wait_until
 
 # Holds a node's namespaces until its input closes. FRR's folders are private to the node.
@@ -60,7 +60,7 @@ def start_switch(fabric: Fabric, switch: Switch, node: Node, cleanup: ExitStack)
             log = (node.logs / f"{daemon}.log").read_text().strip()
             raise CommandFailed(f"{node.name}: {daemon} did not start: {log}")
     if switch.weft:
-        start(prefix / "bin/weft-shim")
+        start(prefix / "bin/weft-shim", "--backend", BACKEND)
     node.run("vtysh", *node.frr_options, "--boot")
 
 

@@ -20,6 +20,7 @@ from lab import probe
 from lab.clos import leaf_spine
 from lab.wait import eventually
 from topotests.harness import exabgp
+from topotests.harness.abilities import lacks, require
 from topotests.harness.capture import capturing
 from topotests.harness.expect import (
     assert_shares,
@@ -188,6 +189,8 @@ def test_peers_that_share_an_address_are_separate_members(net):
 
 @pytest.mark.parametrize("family", [4, 6])
 def test_show_fabric_flow_names_the_port_that_the_packet_takes(net, family):
+    if family == 6:
+        require("ipv6_trace")
     with one_downlink_lost(net):
         expect_split(net, "leaf1", DEGRADED, families=[family])
         trace = send(net, family=family, count=20)
@@ -200,6 +203,7 @@ def test_show_fabric_flow_names_the_port_that_the_packet_takes(net, family):
 
 
 def test_queue_pairs_that_share_a_5_tuple_spread_out(net):
+    require("qp_hash")
     for family in (4, 6):
         flows = probe.flows_between(net.fabric, "host1", "host2", family, 30_000)
         trace = probe.send(net, "host1", [flows[0]._replace(qp=flow.qp) for flow in flows])
@@ -222,7 +226,8 @@ def test_the_counters_agree_with_the_wire(net):
         before = counted()
         on_the_wire = Counter(send(net).ports("leaf1"))
         expect_equal(lambda: counted() - before, on_the_wire)
-        eventually(check_measured)
+        if not lacks("byte_counters"):
+            eventually(check_measured)
 
 
 def test_show_describes_the_route_and_the_neighbors(net):

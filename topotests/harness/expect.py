@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from lab import probe
+from lab.node import BACKEND
 from lab.wait import eventually
 
 TOLERANCE_POINTS = 1.5
@@ -127,6 +128,13 @@ def forwarded_by_kernel(switch):
     return int(ipv4["ForwDatagrams"]) + int(ipv6["Ip6OutForwDatagrams"])
 
 
+def has_route_of_shim(net, switch, target, family):
+    """Whether the kernel back end has a route to the target, ahead of zebra's."""
+    address = net.fabric.addresses(target, family)[0] if target in net.nodes else target
+    query = ("route", "show", "table", "all", "match", address, "protocol", "redirect")
+    return "nhid" in net[switch].run("ip", f"-{family}", *query)
+
+
 def expect_forwarder(net, switch, forwarder, target="host2"):
     """Waits until all of a burst is forwarded by the "kernel", or all of it by the "shim"."""
 
@@ -134,6 +142,10 @@ def expect_forwarder(net, switch, forwarder, target="host2"):
         before = forwarded_by_kernel(net[switch])
         assert send(net, target, family=family, count=GLANCE_FLOWS).lost == 0
         by_kernel = forwarded_by_kernel(net[switch]) - before
+        if BACKEND == "kernel":
+            assert by_kernel >= GLANCE_FLOWS
+            assert has_route_of_shim(net, switch, target, family) == (forwarder == "shim")
+            return
         # The target answers a few packets with ICMP errors, which are forwarded too.
         assert {"kernel": by_kernel >= GLANCE_FLOWS, "shim": by_kernel < 20}[forwarder], by_kernel
 

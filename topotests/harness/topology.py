@@ -12,7 +12,7 @@ from lib.topogen import Topogen, TopoRouter, set_topogen
 
 from lab.config import frr_conf
 from lab.network import Network
-from lab.node import Node, stop
+from lab.node import BACKEND, Node, stop
 from lab.wait import TIMEOUT_S, eventually
 
 DAEMONS = ("mgmtd", "zebra", "staticd", "bgpd")
@@ -28,16 +28,22 @@ class Router(Node):
         self.gear = gear
         self.has_weft = has_weft
         self.shim = None
+        # A module's prepare() may change these.
+        self.zebra_options = ""
+        self.shim_options = ["--backend", BACKEND]
 
     def boot(self, config):
         options = "-M weft" if self.has_weft else ""
-        daemons = [(TopoRouter.RD_ZEBRA, options), (TopoRouter.RD_BGP, options)]
+        daemons = [
+            (TopoRouter.RD_ZEBRA, f"{options} {self.zebra_options}"),
+            (TopoRouter.RD_BGP, options),
+        ]
         self.gear.load_frr_config(str(config), daemons)
         self.gear.start()
 
     def start_shim(self):
         assert self.shim is None
-        self.shim = self.start("weft-shim", log="weft-shim.out")
+        self.shim = self.start("weft-shim", *self.shim_options, log="weft-shim.out")
 
     def stop_shim(self, *, kill=False):
         shim, self.shim = self.shim, None

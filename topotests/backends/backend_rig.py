@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The shim tests' switch, for any back end. Unless a test says otherwise, class 0 leaves by p4."""
+
+import itertools
+import select
+import socket
+import struct
+from collections import Counter
+
+from lab.flows import Flow
+from lab.wait import eventually
+from shim_client import path_set, pb, port, route
+from shim_switch import DESTINATION, FAR, SOURCE, UPLINKS, Switch, ifindex, nexthops
+from topotests.harness.sonic.switch import Sonic
+
+ETHERNET = bytes.fromhex("020000000100" "020000000200")
+ONLY_P4 = (0, 0, 0, 1)
+NESTED = ("10.2.1.0/24", "10.2.1.128/25", "10.2.1.192/26")
+
+rounds = itertools.count()
+
+
+def flow(family=4, **fields):
+    return Flow(SOURCE[family], DESTINATION[family], 50000, 300, dscp=0)._replace(**fields)
+
+
+def many_flows(family=4, count=2000, **fields):
+    return [flow(family, source_port=20000 + n, **fields) for n in range(count)]
+
+
+class Vxlan:
+    def __init__(self, family, vni):
+        self.flow, self.vni = flow(family), vni
+
+    def packet(self, payload):
+        packet = bytearray(self.flow.packet(payload))
+        udp = len(packet) - len(payload) - 20
+        packet[udp + 2:udp + 4] = struct.pack("!H", 4789)
+        packet[udp + 8:udp + 16] = struct.pack("!II", 0x08 << 24, self.vni << 8)
+        return bytes(packet)
+
+
+def frame(packet):
+    if packet[0] >> 4 == 6:
+        return ETHERNET + b"\x86\xdd" + packet
+    checksum = -sum(struct.unpack("!10H", packet[:20])) % 0xFFFF
+    return ETHERNET + b"\x08\x00" + packet[:10] + struct.pack("!H", checksum) + packet[12:]
+
+
+def group(class_id, *uplinks, standby=None):
+    weights = [uplinks.count(n) for n in UPLINKS]
+    standby = None if standby is None else pb.Number(value=standby)
+    return pb.Group(class_id=class_id, weights=weights, standby_class_id=standby)
+
+
+def paths(*classes, weights=ONLY_P4, set_id=1, **options):
+    return path_set(set_id, nexthops(unnumbered=True), weights, classes, **options)
+
+
+def state(*classes, weights=ONLY_P4, speed=0):
+    ports = [port(ifindex(n), speed=speed) for n in (0, *UPLINKS)]
+    return [*ports, paths(*classes, weights=weights), route(FAR[4], 1), route(FAR[6], 1)]
+
+
+class Rig(Switch):
+    def __init__(self, name, backend):
+        super().__init__(name)
+        self.backend = backend
+        self.sonic = None
+
+    def build(self):
+        super().build()
+        for family in ("ipv4", "ipv6"):
+            self.inside.run(f"sysctl -qw net.{family}.fib_multipath_hash_policy=3 "
+                            f"net.{family}.fib_multipath_hash_fields=0x37")
+        # As zebra installs it. IPv6's is at 1024 already.
+        self.inside.run(f"ip route del {FAR[4]}; ip route add {FAR[4]} via 10.0.4.2 metric 20")
+        if self.backend == "sonic":
+            self.sonic = Sonic(self.inside.entered, [f"p{n}" for n in (0, *UPLINKS)])
+            self.play_fpmsyncd()
+
+    def play_fpmsyncd(self):
+        for prefix in (*FAR.values(), *NESTED):
+            self.sonic.databases.appl.hset(f"ROUTE_TABLE:{prefix}", "ifname", "p4")
+
+    def launch(self, *options, **popen):
+        choice = self.sonic.shim_options if self.sonic else ["--backend", self.backend]
+        return super().launch(*choice, *options, **popen)
+
+    def destroy(self):
+        try:
+            if self.process and self.process.poll() is None:
+                self.stop()
+            if self.sonic:
+                self.sonic.close()
+        finally:
+            super().destroy()
+
+    def set_link(self, number, state):
+        super().set_link(number, state)
+        # A link-local address does not outlive its link.
+        self.outside.run(f"ip address replace fe80::1/64 dev w{number}")
+
+    def exits(self, flows):
+        """The uplink by which each flow leaves, or None. Packets stay in order on a veth."""
+        token = struct.pack("!4sI", b"weft", next(rounds))
+        for n, each in enumerate(flows):
+            self.taps[0].send(frame(each.packet(token + struct.pack("!I", n))))
+        found = [None] * len(flows)
+        uplinks = {self.taps[n]: n for n in UPLINKS}
+        while ready := select.select(uplinks, [], [], 0.1 if None in found else 0)[0]:
+            for tap in ready:
+                try:
+                    data, (_, _, kind, _, _) = tap.recvfrom(2048)
+                except OSError:  # reported once, after its link has been down
+                    continue
+                if kind == socket.PACKET_HOST and data[-12:-4] == token:
+                    found[struct.unpack("!I", data[-4:])[0]] = uplinks[tap]
+        return found
+
+    def expect_exits(self, wanted):
+        def check():
+            found = zip(wanted, self.exits(list(wanted)))
+            wrong = {each: uplink for each, uplink in found if uplink != wanted[each]}
+            assert not wrong, wrong
+
+        eventually(check)
+
+    def expect_split(self, flows, weights):
+        """To within 5 points, which is over four standard deviations. Returns the exits."""
+
+        def check():
+            exits = self.exits(flows)
+            tally = Counter(exits)
+            assert tally.keys() == {n for n, weight in zip(UPLINKS, weights) if weight}, tally
+            for n, weight in zip(UPLINKS, weights):
+                assert abs(tally[n] / len(flows) - weight / sum(weights)) < 0.05, tally
+            return exits
+
+        return eventually(check)
+
+    def expect_problem(self, words):
+        def check():
+            problems = self.zebra.status().problems
+            assert any(words in problem for problem in problems), problems
+
+        eventually(check)
+
+    def expect_no_problem(self):
+        def check():
+            assert list(self.zebra.status().problems) == []
+
+        eventually(check)
