@@ -5,8 +5,11 @@
 #include "bgpd-plugin/originate.h"
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/routes.h"
+#include "core/pace.h"
 
+/* Under steady change bgpd's queue is cheaper, as it takes several neighbours' UPDATEs as one. */
 #define MAX_UPDATED 1024
+#define HURRY_INTERVAL_MS 20
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_ANCHORS, "Weft anchors");
 
@@ -20,7 +23,7 @@ struct instance {
 		uint64_t origin; /* whose anchor we advertise, or 0 */
 	} families[AFI_MAX];
 
-	/* Past the limit, anchors wait for bgpd's queue like any route. */
+	struct weft_pace hurry;
 	size_t updated_count;
 	struct prefix_ipv6 updated[MAX_UPDATED];
 	struct event *t_updated;
@@ -136,7 +139,8 @@ void weft_anchor_updated(struct bgp *bgp, const struct prefix *prefix)
 {
 	struct instance *instance = instance_of(bgp);
 
-	if (instance->updated_count == MAX_UPDATED)
+	if (instance->updated_count == MAX_UPDATED ||
+	    !weft_pace_take(&instance->hurry, weft_now_ms(), HURRY_INTERVAL_MS, MAX_UPDATED))
 		return;
 	memcpy(&instance->updated[instance->updated_count++], prefix, sizeof(instance->updated[0]));
 	event_add_event(bm->master, take_updates, instance, 0, &instance->t_updated);

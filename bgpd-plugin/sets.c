@@ -12,6 +12,7 @@
 #include "bgpd-plugin/shapes.h"
 #include "bgpd-plugin/steering.h"
 #include "bgpd-plugin/survey.h"
+#include "core/pace.h"
 
 /* bgpd's own groups, for EVPN, have the first ids of BGP's range. */
 #define FIRST_ID_OFFSET (UINT16_MAX + 1)
@@ -19,6 +20,13 @@
 #define BATCH_CHANGES 64
 #define CLOGGED_RETRY_MS 10
 #define STEP_MS 1000
+/*
+ * Every spine may change a set every second, and each write costs zebra, the kernel and the shim.
+ * So after a burst, all sets together get about this many writes a second, and each at least one.
+ */
+#define PACED_WRITES_PER_S 100
+#define PACED_BURST 3
+#define PACED_RETRY_MS 100
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_SET, "Weft path set");
 
@@ -33,10 +41,12 @@ struct notice {
 	uint32_t parent_id;
 	const struct weft_set *set;
 	bool published;
-	bool abrupt; /* more than corrections has changed since it was sent */
+	bool abrupt;   /* more than corrections has changed since it was sent */
+	bool deferred; /* by its pace */
+	struct weft_pace pace;
 
 	struct weft_steering *steering;
-	uint64_t weights_digest, signals_digest;
+	uint64_t members_digest, weights_digest, signals_digest;
 	uint64_t default_weights[]; /* by the last verdict */
 };
 
@@ -60,7 +70,7 @@ static struct notices_head notices;
 static struct outbox_head outbox = INIT_DLIST(outbox);
 static uint32_t next_id_index;
 static uint64_t writes;
-static struct event *t_settle, *t_flush, *t_step;
+static struct event *t_settle, *t_flush, *t_step, *t_deferred;
 
 static void notice_free(struct notice *notice)
 {
@@ -98,11 +108,36 @@ static void flush(struct event *event)
 
 static void queue(struct notice *notice)
 {
+	notice->deferred = false;
 	if (!notice->published || outbox_anywhere(notice))
 		return;
 	writes++;
 	outbox_add_tail(&outbox, notice);
 	event_add_event(bm->master, flush, NULL, 0, &t_flush);
+}
+
+static void retry_deferred(struct event *event);
+
+static void queue_paced(struct notice *notice)
+{
+	uint64_t interval_ms = MIN(weft_sets.count * 1000 / PACED_WRITES_PER_S, (size_t)1000);
+
+	if (!notice->published || outbox_anywhere(notice))
+		return;
+	notice->deferred = !weft_pace_take(&notice->pace, weft_now_ms(), interval_ms, PACED_BURST);
+	if (notice->deferred)
+		event_add_timer_msec(bm->master, retry_deferred, NULL, PACED_RETRY_MS, &t_deferred);
+	else
+		queue(notice);
+}
+
+static void retry_deferred(struct event *event)
+{
+	struct weft_set *set;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link)
+		if (((struct notice *)set->user)->deferred)
+			queue_paced(set->user);
 }
 
 void weft_set_publish(struct weft_set *set)
@@ -121,7 +156,7 @@ bool weft_set_is_published(const struct weft_set *set)
 {
 	const struct notice *notice = set->user;
 
-	return notice->published && !outbox_anywhere(notice);
+	return notice->published && !outbox_anywhere(notice) && !notice->deferred;
 }
 
 void weft_set_weights(const struct weft_set *set, size_t row, uint64_t *weights)
@@ -129,7 +164,9 @@ void weft_set_weights(const struct weft_set *set, size_t row, uint64_t *weights)
 	weft_steering_weights(((const struct notice *)set->user)->steering, set, row, weights);
 }
 
-static uint64_t digest_weights(const struct weft_paths *paths, const struct weft_verdict *verdict)
+/* Weights above the limit count as that, so a limit of 1 tells only which members are in use. */
+static uint64_t digest_weights(const struct weft_paths *paths, const struct weft_verdict *verdict,
+			       uint64_t limit)
 {
 	uint64_t digest = 1;
 
@@ -137,8 +174,9 @@ static uint64_t digest_weights(const struct weft_paths *paths, const struct weft
 		digest = weft_hash_step(digest, (uint64_t)paths->classes[row].id << 32 |
 							paths->classes[row].standby_id);
 		for (size_t i = 0; i < paths->member_count; i++)
-			digest = weft_hash_step(digest, weft_verdict_weights(verdict, row)[i] << 1 |
-								weft_paths_eligible(paths, row)[i]);
+			digest = weft_hash_step(
+				digest, MIN(weft_verdict_weights(verdict, row)[i], limit) << 1 |
+						weft_paths_eligible(paths, row)[i]);
 	}
 	return digest;
 }
@@ -164,12 +202,12 @@ void weft_set_changed(struct weft_set *set)
 	const struct weft_verdict *verdict = weft_shape_verdict(set->shape);
 	size_t count = set->paths->member_count;
 	struct notice *notice = set->user;
-	uint64_t weights, signals;
+	uint64_t members, weights, signals;
 	struct weft_shift shift;
 
 	if (!verdict)
 		return;
-	weights = digest_weights(set->paths, verdict);
+	weights = digest_weights(set->paths, verdict, UINT64_MAX);
 	signals = digest_signals(verdict);
 	if (weights == notice->weights_digest && signals == notice->signals_digest)
 		return;
@@ -183,7 +221,14 @@ void weft_set_changed(struct weft_set *set)
 	notice->signals_digest = signals;
 	DEBUGD(&weft_debug_groups, "weft: path set %u reweighted for %zu routes", set->id,
 	       set->route_count);
-	queue(notice);
+
+	/* A failure, or a recovery, never waits. */
+	members = digest_weights(set->paths, verdict, 1);
+	if (members != notice->members_digest)
+		queue(notice);
+	else
+		queue_paced(notice);
+	notice->members_digest = members;
 }
 
 static void step(struct event *event)
@@ -194,7 +239,7 @@ static void step(struct event *event)
 		struct notice *notice = set->user;
 
 		if (weft_steering_step(&notice->steering, set))
-			queue(notice);
+			queue_paced(notice);
 	}
 	if (weft_sensing_instance())
 		event_add_timer_msec(bm->master, step, NULL, STEP_MS, &t_step);
@@ -311,4 +356,5 @@ void weft_sets_stop(void)
 	event_cancel(&t_settle);
 	event_cancel(&t_flush);
 	event_cancel(&t_step);
+	event_cancel(&t_deferred);
 }

@@ -93,7 +93,7 @@ static void on_change(const Weft__Change *change)
 	else if (change->remove)
 		weft_groups_retire(change->path_set->id);
 	else
-		weft_groups_put(change->path_set, bgpd.client);
+		weft_groups_put(change->path_set);
 }
 
 static void on_batch(const Weft__Batch *batch)

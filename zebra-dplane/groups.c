@@ -17,6 +17,8 @@
 #include "zebra-dplane/shim.h"
 
 #define SWEEP_MS 200
+/* So that zebra finds no client to notify of each write. bgpd would only ignore it. */
+#define NO_INSTANCE UINT16_MAX
 #define MAX_REPORTED 16
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_GROUP, "Weft nexthop group");
@@ -173,12 +175,11 @@ static bool have_a_common_member(const struct nexthop *a, const struct nexthop *
 }
 
 /* If the old members' ports all went down, the kernel has deleted the routes and not told zebra. */
-static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nexthop_group *nexthops,
-		    const struct zserv *owner)
+static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nexthop_group *nexthops)
 {
 	bool lost_routes = old && !have_a_common_member(old->nhg.nexthop, nexthops->nexthop);
-	const struct nhg_hash_entry *entry = zebra_nhg_proto_add(
-		id, owner->proto, owner->instance, owner->session_id, nexthops, AFI_UNSPEC);
+	const struct nhg_hash_entry *entry =
+		zebra_nhg_proto_add(id, ZEBRA_ROUTE_BGP, NO_INSTANCE, 0, nexthops, AFI_UNSPEC);
 
 	group_writes += entry != NULL;
 	if (entry && lost_routes)
@@ -203,7 +204,7 @@ static void group_claim(uint32_t id, struct nhg_hash_entry *entry)
 	}
 }
 
-void weft_groups_put(const Weft__PathSet *set, const struct zserv *owner)
+void weft_groups_put(const Weft__PathSet *set)
 {
 	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(set->id);
 	bool known = weft_groups_contain(set->id);
@@ -219,7 +220,7 @@ void weft_groups_put(const Weft__PathSet *set, const struct zserv *owner)
 	if (known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
 		reweight(entry, nexthops.nexthop);
 	else if (!entry || group_for_kernel(set))
-		replace(set->id, entry, &nexthops, owner);
+		replace(set->id, entry, &nexthops);
 	nexthops_free(nexthops.nexthop);
 
 	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;

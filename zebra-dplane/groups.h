@@ -6,11 +6,9 @@
 #ifndef WEFT_GROUPS_H
 #define WEFT_GROUPS_H
 
-#include "zebra/zserv.h"
-
 #include "protocol/protocol.h"
 
-void weft_groups_put(const Weft__PathSet *set, const struct zserv *owner);
+void weft_groups_put(const Weft__PathSet *set);
 
 /* The group goes, here and in the shim, once no route names it. */
 void weft_groups_retire(uint32_t id);
