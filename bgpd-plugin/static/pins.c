@@ -126,8 +126,11 @@ static void wake_at(uint64_t at_ms)
 	event_add_timer_msec(bm->master, on_hold_over, NULL, (long)in_ms, &t_hold);
 }
 
-/* A spine's own prefixes have only its uplink, and are no place for pins. */
-static bool find_paths(const struct weft_survey *survey, int *positions,
+/*
+ * A spine's own prefixes have only its uplink, and are no place for pins. A tenant's route is a
+ * leaf's, however short its AS path.
+ */
+static bool find_paths(const struct weft_survey *survey, bool of_a_tenant, int *positions,
 		       struct weft_uplinks *with_path)
 {
 	bool beyond_the_spines = false;
@@ -141,19 +144,20 @@ static bool find_paths(const struct weft_survey *survey, int *positions,
 		if (positions[i] < 0)
 			continue;
 		weft_uplinks_add(with_path, positions[i]);
-		beyond_the_spines |= !signal->from_origin;
+		beyond_the_spines |= of_a_tenant || !signal->from_origin;
 	}
 	return beyond_the_spines;
 }
 
-void weft_pins_add(struct weft_survey *survey, afi_t afi, struct weft_prefix_pins **pins)
+void weft_pins_add(struct weft_survey *survey, afi_t afi, bool of_a_tenant,
+		   struct weft_prefix_pins **pins)
 {
 	struct weft_uplinks with_path = { 0 };
 	int positions[WEFT_SURVEY_MAX];
 	struct weft_pinning *pinning;
 
 	if (!uplinks.count || survey->paths.vrf_id != VRF_DEFAULT || survey->unshared_because ||
-	    !find_paths(survey, positions, &with_path)) {
+	    !find_paths(survey, of_a_tenant, positions, &with_path)) {
 		weft_pins_free(pins);
 		return;
 	}

@@ -18,7 +18,8 @@ struct weft_prefix_pins {
 };
 
 /* Adds the classes of the pins that hold. *pins is made, or freed if pins do not apply. */
-void weft_pins_add(struct weft_survey *survey, afi_t afi, struct weft_prefix_pins **pins);
+void weft_pins_add(struct weft_survey *survey, afi_t afi, bool of_a_tenant,
+		   struct weft_prefix_pins **pins);
 void weft_pins_free(struct weft_prefix_pins **pins);
 
 void weft_pins_stop(void);

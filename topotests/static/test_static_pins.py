@@ -6,7 +6,7 @@ import pytest
 from lab import probe
 from lab.flows import Flow
 from lab.wait import eventually
-from topotests.harness.expect import expect_healthy, forwarded_by_kernel
+from topotests.harness.expect import expect_equal, expect_healthy, forwarded_by_kernel
 from topotests.harness.writes import writes
 from topotests.static.tenant_fabric import (
     SPINES,
@@ -88,6 +88,24 @@ def test_a_new_port_moves_no_pin(net):
         net["leaf1"].ip("link del dev to-host10")
 
 
+def test_a_tenants_route_is_pinned_however_short_its_as_path(net):
+    leaf, line = net["leaf1"], "neighbor fabric route-map SHORT in"
+
+    def hops():
+        paths = leaf.show("bgp ipv4 unicast 10.1.21.2/32").get("paths", [])
+        return [path["aspath"]["length"] for path in paths]
+
+    leaf.configure("route-map SHORT permit 10",
+                   f"set as-path exclude {net.fabric.switches['leaf2'].asn}")
+    leaf.configure_bgp("address-family ipv4 unicast", line)
+    try:
+        expect_equal(hops, [1, 1, 1])
+        expect_pins(net)
+    finally:
+        leaf.configure_bgp("address-family ipv4 unicast", f"no {line}")
+    expect_equal(hops, [2, 2, 2])
+
+
 def test_an_explicit_pin_is_edited_and_removed(net):
     leaf = net["leaf1"]
     sources = [net.fabric.subnet("host11", family) for family in (4, 6)]
@@ -148,7 +166,6 @@ def test_a_remote_failure_unpins_only_the_routes_that_lost_a_path(net, spine):
             expect_exits(net, host, "host21", others)
         expect_pins(net, targets="host31")
         assert pin_of(net, source)["why"] == f"1 of 2 prefixes have no path by to-{spine}"
-        print(net["leaf1"].vtysh("show fabric pins"))
         assert pin_of(net, "host12")["why"] == "1 of 2 prefixes have no path by another uplink"
     expect_pins(net)
 
