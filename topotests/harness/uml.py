@@ -35,7 +35,7 @@ for folder in /run /etc/frr /var/lib/frr /var/log {folder}/memory; do
 done
 mkdir -p /run/frr /run/modules/lib
 ln -s /usr/lib/uml/modules /run/modules/lib/modules
-modprobe --dirname /run/modules --all ipv6 veth {modules}
+modprobe --dirname /run/modules --all ipv6 veth sch_ingress cls_bpf {modules}
 cd {checkout}
 {pytest} --rundir={folder}/memory >{folder}/pytest.log 2>&1
 echo $? >{folder}/status
