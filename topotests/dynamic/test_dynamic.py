@@ -117,12 +117,11 @@ def test_an_idle_fabric_sends_no_updates(net):
     expect_healthy(net["leaf1"])
 
 
-def test_nor_does_one_under_steady_load(net):
+def test_nor_does_one_under_a_constant_load(net):
     def check_load_is_heard_of():
-        loads = path_values(net["leaf1"], PREFIX, "remoteCongestionPercent")
-        assert all(30 < load < 50 for load in loads.values())
+        assert 30 < (path_by_spine1(net, "remoteCongestionPercent") or 0) < 50
 
-    with steady_traffic(net, "host1", "host2", 1.5 * MBITS):
+    with steady_traffic(net, "cross", "host2", MBITS / 2):
         eventually(check_load_is_heard_of)
         expect_no_updates(net)
         check_load_is_heard_of()
