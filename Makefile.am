@@ -17,7 +17,7 @@ noinst_LTLIBRARIES =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = frr-patches
+EXTRA_DIST = frr-patches sonic
 
 include core/subdir.am
 include protocol/subdir.am

@@ -184,7 +184,8 @@ static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nextho
 	group_writes += entry != NULL;
 	if (entry && lost_routes)
 		weft_reinstall_now(id);
-	else if (entry && old && weft_routes_carry_weights())
+	else if (entry && old &&
+		 (weft_routes_carry_weights() || !zebra_nhg_kernel_nexthops_enabled()))
 		weft_reinstall_soon(id);
 }
 

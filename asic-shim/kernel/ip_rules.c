@@ -14,7 +14,7 @@ static int send_rule(int command, int flags, int family, const struct kernel_vie
 {
 	struct fib_rule_hdr header = { .family = family, .action = FR_ACT_TO_TBL };
 	struct nl_msg *message = kernel_message(command, flags, &header, sizeof(header));
-	bool has_class = view->choice.class_id;
+	bool has_class = kernel_view_has_class(view);
 	int error;
 
 	nla_put_u32(message, FRA_PRIORITY, has_class ? CLASS_PRIORITY : TABLE_PRIORITY);

@@ -62,8 +62,7 @@ static void kernel_commit(void)
 		return;
 	kernel_groups_write();
 	kernel_routes_write();
-	if (shadow.classifier_changed)
-		kernel_views_update();
+	kernel_views_update();
 	kernel_groups_retire();
 	shadow_settle();
 }

@@ -25,16 +25,22 @@
 #define KERNEL_FIRST_TABLE 2100000000U
 #define KERNEL_LAST_TABLE (KERNEL_FIRST_TABLE + UINT16_MAX)
 
-/* One table, as one class sees it. With class 0 it is the table itself, which a rule has chosen. */
+/* One table, as one class sees it. Without a class it is the table itself, as a rule chose it. */
 struct kernel_view {
 	uint32_t mark;
 	struct shadow_choice choice;
 	bool wanted;
 };
 
+static inline bool kernel_view_has_class(const struct kernel_view *view)
+{
+	return view->mark & KERNEL_CLASS_MASK;
+}
+
 static inline uint32_t kernel_view_table(const struct kernel_view *view)
 {
-	return view->choice.class_id ? KERNEL_FIRST_TABLE + (view->mark >> 16) : view->choice.table;
+	return kernel_view_has_class(view) ? KERNEL_FIRST_TABLE + (view->mark >> 16)
+					   : view->choice.table;
 }
 
 extern const struct backend kernel_backend;
@@ -114,6 +120,7 @@ extern struct index kernel_views;
 /* These are 0 if there is no need for one, or no room. */
 uint32_t kernel_table_mark(uint32_t table, bool chosen_by_rule);
 uint32_t kernel_class_mark(uint32_t class_id);
+/* Does nothing unless the shadow's changes call for it. */
 void kernel_views_update(void);
 void kernel_views_audit(void);
 

@@ -86,21 +86,22 @@ static void write_default(struct shadow_route *route)
 
 static bool is_in_view(const struct shadow_route *route, const struct kernel_view *view)
 {
-	return view->choice.class_id && view->choice.table == route->key.table;
+	return kernel_view_has_class(view) && view->choice.table == route->key.table;
 }
 
 static void write_in_view(struct shadow_route *route, const struct kernel_view *view)
 {
 	struct shadow_fate fate = fate_of(route, view->choice.class_id);
+	bool is_default = fate.group && fate.group->class_id == WEFT_DEFAULT_CLASS;
 	uint32_t table = kernel_view_table(view);
 
 	if (route->removed)
 		withdraw(table, route, BACKSTOP_METRIC);
 	else
-		add(route, route_message(RTM_NEWROUTE, table, &route->key.prefix, BACKSTOP_METRIC,
-					 fate.may_use_default ? RTN_THROW : RTN_BLACKHOLE));
-	if (!fate.group || fate.group->class_id == WEFT_DEFAULT_CLASS ||
-	    !point_at(table, route, fate.group))
+		add(route,
+		    route_message(RTM_NEWROUTE, table, &route->key.prefix, BACKSTOP_METRIC,
+				  is_default || fate.may_use_default ? RTN_THROW : RTN_BLACKHOLE));
+	if (is_default || !point_at(table, route, fate.group))
 		withdraw(table, route, GROUP_METRIC);
 }
 

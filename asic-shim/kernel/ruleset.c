@@ -8,10 +8,11 @@
 #define NEEDS_UDP (WEFT_FIELD_UDP_PORT | WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP | WEFT_FIELD_VNI)
 
 /* Offsets and lengths are in bits, from the start of the UDP header. */
+#define ROCE_HAS_DEST_QP "udp length >= 20"
 #define ROCE_DEST_QP "@th,104,24"
-#define ROCE_IS_DATAGRAM "@th,64,8 0x64-0x65"
+#define ROCE_IS_DATAGRAM "udp length >= 28 @th,64,8 0x64-0x65"
 #define ROCE_SOURCE_QP "@th,200,24"
-#define VXLAN_HAS_VNI "@th,64,8 & 0x08 == 0x08"
+#define VXLAN_HAS_VNI "udp length >= 16 @th,64,8 & 0x08 == 0x08"
 #define VXLAN_VNI "@th,96,24"
 
 static void put_range(FILE *out, const char *field, const struct weft_range *range)
@@ -36,7 +37,7 @@ static void put_udp_matches(FILE *out, const struct weft_rule *rule, uint32_t fa
 	if (rule->fields & WEFT_FIELD_UDP_PORT)
 		put_range(out, "udp sport", &rule->udp_source_port);
 	if (rule->fields & (WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP))
-		fprintf(out, " udp dport %d", WEFT_ROCE_PORT);
+		fprintf(out, " udp dport %d " ROCE_HAS_DEST_QP, WEFT_ROCE_PORT);
 	if (rule->fields & WEFT_FIELD_DEST_QP)
 		put_range(out, ROCE_DEST_QP, &rule->dest_qp);
 	if (rule->fields & WEFT_FIELD_SOURCE_QP) {
@@ -74,7 +75,7 @@ static void put_rule(FILE *out, const struct weft_rule *rule, uint32_t family)
 	put_mark(out,
 		 (rule->table ? KERNEL_TABLE_MASK : 0) | (rule->class_id ? KERNEL_CLASS_MASK : 0),
 		 (rule->table ? kernel_table_mark(rule->table, true) : 0) |
-			 kernel_class_mark(rule->class_id));
+			 (rule->class_id ? kernel_class_mark(rule->class_id) : 0));
 	fputs(" return\n", out);
 }
 
@@ -105,6 +106,21 @@ static void put_unmarking(FILE *out)
 	}
 }
 
+/* The switch's own VXLAN packets are routed again if a rule gives them a class. */
+static void put_tunnels(FILE *out)
+{
+	fprintf(out, "add rule " KERNEL_NFT_TABLE " tunnels udp dport != %d accept\n",
+		WEFT_VXLAN_PORT);
+	fputs("add rule " KERNEL_NFT_TABLE " tunnels meta l4proto udp", out);
+	put_mark(out, KERNEL_MARK_MASK, kernel_table_mark(RT_TABLE_MAIN, false));
+	fprintf(out,
+		" jump classify\nadd rule " KERNEL_NFT_TABLE
+		" tunnels meta l4proto udp meta mark & %#x == 0",
+		KERNEL_CLASS_MASK);
+	put_mark(out, KERNEL_MARK_MASK, 0);
+	fputc('\n', out);
+}
+
 char *kernel_ruleset(void)
 {
 	const struct shadow_port *port;
@@ -115,11 +131,14 @@ char *kernel_ruleset(void)
 	      "add chain " KERNEL_NFT_TABLE " classify\n"
 	      "add chain " KERNEL_NFT_TABLE " ports"
 	      " { type filter hook prerouting priority -140; }\n"
+	      "add chain " KERNEL_NFT_TABLE " tunnels { type route hook output priority -140; }\n"
 	      "flush table " KERNEL_NFT_TABLE "\n",
 	      out);
 	index_each (&shadow.ports, port)
 		put_port(out, port);
 	put_unmarking(out);
+	if (shadow.rule_count)
+		put_tunnels(out);
 	for (size_t i = 0; i < shadow.rule_count; i++) {
 		fprintf(out, "add counter " KERNEL_NFT_TABLE " rule%u\n", shadow.rules[i].id);
 		put_rule(out, &shadow.rules[i], WEFT_IPV4);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which pairs of table and class a packet can reach, and the mark that stands for each. */
 #include <stdlib.h>
+#include <linux/rtnetlink.h>
 
 #include "asic-shim/kernel/kernel.h"
 #include "asic-shim/system.h"
@@ -17,6 +18,8 @@ struct slots {
 struct index kernel_views = { .compare = index_compare_u32 };
 
 static struct slots tables, classes;
+/* Class 0 needs a table of its own only to be dropped where the switch's own packets are not. */
+static bool default_has_table;
 static struct trouble no_room, refused;
 
 static uint32_t slot_find(const struct slots *slots, uint64_t value)
@@ -55,7 +58,7 @@ static void slots_sweep(struct slots *slots)
 /* Only a table that a rule has chosen is looked up ahead of other people's ip rules. */
 static uint64_t table_value(uint32_t table, bool chosen_by_rule)
 {
-	return (uint64_t)chosen_by_rule << 32 | table;
+	return chosen_by_rule ? 1ULL << 32 | table : table;
 }
 
 uint32_t kernel_table_mark(uint32_t table, bool chosen_by_rule)
@@ -63,9 +66,20 @@ uint32_t kernel_table_mark(uint32_t table, bool chosen_by_rule)
 	return slot_find(&tables, table_value(table, chosen_by_rule)) << 24;
 }
 
+static bool needs_table(uint32_t class_id)
+{
+	return class_id != WEFT_DEFAULT_CLASS || default_has_table;
+}
+
+/* Never 0, which marks a free slot. */
+static uint64_t class_value(uint32_t class_id)
+{
+	return class_id + 1ULL;
+}
+
 uint32_t kernel_class_mark(uint32_t class_id)
 {
-	return class_id ? slot_find(&classes, class_id) << 16 : 0;
+	return needs_table(class_id) ? slot_find(&classes, class_value(class_id)) << 16 : 0;
 }
 
 static void add_ip_rule(const struct kernel_view *view)
@@ -97,20 +111,24 @@ static void want(const struct shadow_port *port, const struct weft_rule *rule)
 	bool chosen = rule && rule->table;
 	uint32_t mark;
 
-	if ((!chosen && !choice.class_id) ||
+	if ((!chosen && !needs_table(choice.class_id)) ||
 	    !slot_claim(&tables, table_value(choice.table, chosen)))
 		return;
 	mark = kernel_table_mark(choice.table, chosen);
 	if (chosen)
 		want_view(mark, (struct shadow_choice){ .table = choice.table });
-	if (choice.class_id && slot_claim(&classes, choice.class_id))
+	if (needs_table(choice.class_id) && slot_claim(&classes, class_value(choice.class_id)))
 		want_view(mark | kernel_class_mark(choice.class_id), choice);
 }
 
 static void want_all(void)
 {
+	static const struct shadow_port own_tunnels = { .table = RT_TABLE_MAIN };
 	const struct shadow_port *port;
 
+	for (size_t i = 0; i < shadow.rule_count; i++)
+		if (shadow.rules[i].class_id && shadow_rule_applies(&own_tunnels, &shadow.rules[i]))
+			want(&own_tunnels, &shadow.rules[i]);
 	index_each (&shadow.ports, port) {
 		want(port, NULL);
 		for (size_t i = 0; i < shadow.rule_count; i++)
@@ -123,8 +141,12 @@ static void want_all(void)
 void kernel_views_update(void)
 {
 	struct kernel_view *view;
-	bool any = false;
+	bool had_table = default_has_table, any = false;
 
+	if (shadow.rerouted_sets.count)
+		default_has_table = shadow_drops_default_class();
+	if (!shadow.classifier_changed && default_has_table == had_table)
+		return;
 	trouble_clear(&no_room);
 	index_each (&kernel_views, view)
 		view->wanted = false;

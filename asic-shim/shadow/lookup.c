@@ -37,7 +37,7 @@ struct shadow_fate shadow_fate(const struct shadow_set *set, uint32_t class_id)
 	for (int standbys = 0; standbys <= BACKEND_MAX_STANDBYS; standbys++) {
 		struct backend_group *group = group_of(set, class_id);
 
-		fate.may_use_default |= !group || group->class_id == WEFT_DEFAULT_CLASS;
+		fate.may_use_default = !group || group->class_id == WEFT_DEFAULT_CLASS;
 		if (group && group->live && !fate.group)
 			fate.group = group;
 		if (!group || !group->has_standby)
@@ -45,6 +45,22 @@ struct shadow_fate shadow_fate(const struct shadow_set *set, uint32_t class_id)
 		class_id = group->standby_class_id;
 	}
 	return fate;
+}
+
+bool shadow_drops_default_class(void)
+{
+	const struct backend_group *group;
+
+	index_each (&shadow.groups, group) {
+		struct shadow_fate fate;
+
+		if (group->class_id != WEFT_DEFAULT_CLASS || group->live)
+			continue;
+		fate = shadow_fate(group->set, WEFT_DEFAULT_CLASS);
+		if (!fate.group && !fate.may_use_default)
+			return true;
+	}
+	return false;
 }
 
 static const struct weft_rule *find_rule(const struct shadow_port *port, struct weft_flow flow)

@@ -91,13 +91,15 @@ struct shadow_choice {
 /* What becomes of one class of a path set, once its standbys have been followed. */
 struct shadow_fate {
 	struct backend_group *group; /* the first that is live, or NULL */
-	bool may_use_default;	     /* the chain ends in class 0, so it is never dropped */
+	bool may_use_default;	     /* the chain ends in class 0, so zebra's route may serve */
 };
 
 /* The rule may be NULL. */
 struct shadow_choice shadow_choose(const struct shadow_port *port, const struct weft_rule *rule);
 bool shadow_rule_applies(const struct shadow_port *port, const struct weft_rule *rule);
 struct shadow_fate shadow_fate(const struct shadow_set *set, uint32_t class_id);
+/* Whether some set has only exclusive paths, which zebra's route uses and class 0 must not. */
+bool shadow_drops_default_class(void);
 /* Returns the group that would forward, if any. It gives a next hop only if there is no choice. */
 struct backend_group *shadow_trace(const struct weft_flow *flow, uint32_t table,
 				   struct backend_trace *trace);

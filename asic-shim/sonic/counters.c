@@ -81,15 +81,14 @@ void sonic_counters_refresh(void)
 static void smooth(struct sonic_port *port, uint64_t bytes, uint64_t now_ns)
 {
 	uint64_t step_ns = now_ns - port->read_ns, still_ns = now_ns - port->polled_ns;
+	bool is_idle = bytes == port->polled_bytes && still_ns > IDLE_POLLS * poll_ns;
 
-	if (!port->read_ns || bytes < port->polled_bytes) {
+	if (!port->read_ns || bytes < port->polled_bytes || is_idle) {
 		port->rate_bytes_per_ns = 0;
 	} else if (bytes != port->polled_bytes) {
 		if (still_ns > IDLE_POLLS * poll_ns + step_ns)
 			still_ns = step_ns > poll_ns ? step_ns : poll_ns;
 		port->rate_bytes_per_ns = (double)(bytes - port->polled_bytes) / (double)still_ns;
-	} else if (still_ns > IDLE_POLLS * poll_ns) {
-		port->rate_bytes_per_ns = 0;
 	}
 	if (bytes != port->polled_bytes)
 		port->polled_ns = port->read_ns ? now_ns : 0;

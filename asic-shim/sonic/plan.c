@@ -218,11 +218,11 @@ static void plan_family(struct plan *plan, uint32_t family)
 static bool list_ports(struct plan *plan)
 {
 	const struct shadow_port *port;
-	bool any = false;
+	bool drops_default = shadow_drops_default_class(), any = false;
 
 	index_each (&shadow.ports, port) {
 		const struct sonic_port *known = index_find(&sonic_ports, port);
-		bool classified = port->port_class.class_id ||
+		bool classified = drops_default || port->port_class.class_id ||
 				  (shadow.rule_count && !port->port_class.skip_rules);
 
 		if (!classified || !known)

@@ -13,7 +13,7 @@ run_linters() {
 	echo "== clang-tidy"
 	make -s -C "$build" -j "$(nproc)" tidy
 	echo "== shellcheck"
-	shellcheck --external-sources --check-sourced dev .ci/run
+	shellcheck --external-sources --check-sourced dev .ci/run sonic/add-to-buildimage sonic/build-package
 	echo "== flake8"
 	"$python" -m flake8
 	echo "== mypy"

@@ -139,7 +139,19 @@ def test_a_class_fails_over_along_its_standbys_or_is_dropped(rig):
     rig.expect_no_problem()
 
 
-def test_a_classs_weights_are_followed_or_flagged(rig):
+def test_class_0_stays_off_paths_that_are_not_its_own(rig):
+    exclusive = paths(group(9), group(1, 1), weights=(0, 0, 0, 0))
+    exclusive.path_set.groups[0].standby_class_id.value = 9
+    zebra = rig.start(state=[*state(), by_dscp(1, 2)])
+    zebra.apply(exclusive)
+    rig.expect_exits(both({0: None, 2: None, 1: 1}))
+    zebra.apply(rules())
+    rig.expect_exits(both({0: None, 1: None}))
+    zebra.apply(paths())
+    rig.expect_exits(both({0: 4, 1: 4}))
+
+
+def test_the_weights_of_a_class_are_followed_or_flagged(rig):
     zebra = rig.start(state=[*state(group(1, 1, 2, 3)), by_dscp(1)])
     flows = many_flows(dscp=1)
     rig.expect_split(flows, (1, 1, 1, 0))

@@ -37,7 +37,6 @@ def prepare(net):
 @pytest.fixture(scope="module")
 def sonic(topology):
     try:
-        topology["leaf1"].configure("fpm address 127.0.0.1")
         yield topology.sonic
     finally:
         topology.sonic.close()

@@ -20,6 +20,7 @@ from lab.clos import SPINE_ASN, add_leaves
 from lab.fabric import Fabric
 from lab.flows import Flow
 from lab.wait import eventually
+from topotests.harness.abilities import require
 from topotests.harness.colors import (
     NAMES,
     advertise_services,
@@ -157,6 +158,10 @@ def test_capacity_is_summed_and_weighed_inside_a_color(net):
     ],
 )
 def test_a_class_matches_both_families_up_to_its_edges(net, sequence, field, inside, outside):
+    if field == "source_port":
+        # The flows then differ in little but their queue pairs.
+        require("qp_hash")
+
     def flows(values):
         return [flow for value in values for flow in flows_to(net, ALL, 100, **{field: value})]
 
