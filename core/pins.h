@@ -52,8 +52,8 @@ void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks
 
 struct weft_downlink {
 	const char *name;
-	bool serves_hosts;
 	void *user;
+	bool serves_hosts;
 
 	/* Result: from 0, or -1 for a port that is no downlink. */
 	int position;

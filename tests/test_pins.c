@@ -118,8 +118,9 @@ static void a_pin_never_outlives_its_path_and_always_returns(void **state)
 		bool affected = round % 2;
 
 		for (int step = 0; step < 40; step++) {
-			uint64_t bits = weft_random_next(&random) | weft_random_next(&random);
-			unsigned int live = bits & ALL, with_path = bits >> 4 & ALL;
+			uint64_t bits = weft_random_next(&random);
+			unsigned int live = (bits | bits >> 4) & ALL;
+			unsigned int with_path = (bits >> 8 | bits >> 12) & ALL;
 
 			now_ms += random_magnitude(&random, 14);
 			assert_int_equal(update(&pinning, live, with_path, affected, now_ms) &

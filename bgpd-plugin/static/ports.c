@@ -89,7 +89,7 @@ void weft_downlinks_refresh(void)
 			continue;
 		ports = XREALLOC(MTYPE_TMP, ports, (count + 1) * sizeof(*ports));
 		ports[count++] =
-			(struct weft_downlink){ ifp->name, survey_port(statics, ifp), ifp };
+			(struct weft_downlink){ ifp->name, ifp, survey_port(statics, ifp) };
 	}
 	if (count)
 		weft_downlinks_number(ports, count);
