@@ -7,6 +7,7 @@
 #include <linux/sockios.h>
 
 #include "asic-shim/carrier.h"
+#include "asic-shim/carrier_count.h"
 #include "asic-shim/links.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/system.h"
@@ -25,8 +26,15 @@ static bool has_lost_carrier(const struct link *link)
 {
 	struct ethtool_value carrier = { .cmd = ETHTOOL_GLINK };
 	struct ifreq request = { .ifr_data = (void *)&carrier };
+	uint32_t changes;
 
-	if (!link->lazy || !ports_find(link->ifindex))
+	if (!ports_find(link->ifindex))
+		return false;
+	if (carrier_count_read(link, &changes)) {
+		any_asked = true;
+		return (changes - link->carrier_changes) % 2;
+	}
+	if (!link->lazy)
 		return false;
 	any_asked = true;
 	memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
@@ -45,6 +53,7 @@ static void poll_ports(void)
 
 void carrier_follow_ports(void)
 {
+	carrier_count_prune();
 	timer_repeat(&timer, holds ? POLL_NS : 0);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The kernel tells of a lost carrier at most once a second, which is too slow for a class that has
- * a standby. So while there is one, the ports whose news it may hold back are asked directly.
+ * a standby. So while there is one, the ports are asked directly.
  */
 #ifndef WEFT_SHIM_CARRIER_H
 #define WEFT_SHIM_CARRIER_H

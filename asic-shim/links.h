@@ -12,6 +12,7 @@
 struct link {
 	uint32_t ifindex;
 	uint32_t mtu;
+	uint32_t carrier_changes;
 	char name[LINK_NAME_SIZE];
 	uint8_t mac[ETH_ALEN];
 	bool ethernet;

@@ -2,6 +2,7 @@
 /* weft-shim: programs a forwarding back end with what zebra sends, and watches links itself. */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "asic-shim/endpoint.h"
 #include "asic-shim/group_state.h"
@@ -14,6 +15,7 @@
 #include "asic-shim/timer.h"
 
 #define RENEWALS_PER_HOLD_TIME 4
+#define NICENESS (-15)
 
 static struct options options;
 
@@ -100,6 +102,10 @@ int main(int argc, char **argv)
 	backend_config = options.tables;
 	ports_configure(&options.ports);
 	signal(SIGPIPE, SIG_IGN);
+	/* A link's failure makes FRR busy just when we must drop it. Without the right, we go on.
+	 */
+	if (!getpriority(PRIO_PROCESS, 0))
+		setpriority(PRIO_PROCESS, 0, NICENESS);
 
 	struct event_base *base = new_event_base();
 	struct event *events[] = {

@@ -60,6 +60,8 @@ static void read_link(struct nlmsghdr *header)
 	link.physical = attributes[IFLA_PERM_ADDRESS];
 	link.enslaved = is_enslaved(attributes);
 	link.lazy = !attributes[IFLA_LINK] || nla_get_u32(attributes[IFLA_LINK]) == link.ifindex;
+	if (attributes[IFLA_CARRIER_CHANGES])
+		link.carrier_changes = nla_get_u32(attributes[IFLA_CARRIER_CHANGES]);
 	link.up = (info->ifi_flags & up) == up;
 	links_update(&link);
 }
