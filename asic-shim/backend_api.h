@@ -37,6 +37,12 @@ struct backend_config {
 	uint32_t group_size;
 	uint32_t max_small_groups;  /* of one member or none, which need no bucket table */
 	const char *const *options; /* each --backend-option, up to a NULL; valid until close */
+
+	/* A table budget, unless max_entries is 0. Only for a back end with group_share. */
+	uint32_t max_entries; /* of all bucket tables together */
+	uint32_t min_group_size;
+	uint32_t any_group_size_up_to; /* above this, only powers of two */
+	uint32_t max_group_size;
 };
 
 struct backend_port {
@@ -236,6 +242,15 @@ struct backend {
 	void (*maintain)(void);
 	/* For "show fabric check": what is not as it was asked for, from index 0 up to a NULL. */
 	const char *(*problem)(size_t index);
+
+	/*
+	 * Sends a set's class to owner's table, or with NULL to the kernel, in place of any group
+	 * for it. The result takes only group_set_standby and group_destroy, and is destroyed
+	 * before owner. With this call and a budget, group_create finds the size that is wanted in
+	 * *size.
+	 */
+	struct backend_group *(*group_share)(uint32_t path_set, uint32_t class_id,
+					     struct backend_group *owner);
 };
 
 struct backend_module {

@@ -2,96 +2,35 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/budget.h"
 #include "asic-shim/group_place.h"
 #include "asic-shim/group_state.h"
 #include "asic-shim/links.h"
+#include "asic-shim/loans.h"
 #include "asic-shim/moves.h"
 #include "asic-shim/placement.h"
 #include "asic-shim/system.h"
-#include "core/buckets.h"
-#include "core/capacity.h"
+#include "core/table.h"
 
 /* With placement on, a bucket that is idle this long has nothing queued anywhere. */
 #define DRAINED_NS NS_PER_S
 
-struct group_totals group_totals;
-
 /* Working space, too large for the stack. */
 static struct backend_bucket buckets[WEFT_MAX_BUCKETS + WEFT_SPLITS];
 
-static uint64_t standby_weight(const Weft__Group *group, size_t position)
+/* Where buckets become one, the flows of the busiest stay where they are. */
+static void fold_buckets(size_t from, size_t to)
 {
-	return group->n_standby_weights ? group->standby_weights[position] : 0;
-}
+	for (size_t i = to; i < from; i++) {
+		struct backend_bucket *kept = &buckets[i % to];
+		uint64_t last_used_ns = kept->last_used_ns;
 
-/* Returns how many of the set's members the group needs: those from *first on. */
-static size_t select_members(const struct group_request *request, size_t *first)
-{
-	size_t weighted = 0, last = 0;
-
-	for (size_t i = 0; i < request->set->n_members; i++) {
-		if (request->group->weights[i] || standby_weight(request->group, i)) {
-			weighted++;
-			last = i;
-		}
+		if (buckets[i].bytes > kept->bytes)
+			*kept = buckets[i];
+		kept->last_used_ns = last_used_ns > buckets[i].last_used_ns
+					     ? last_used_ns
+					     : buckets[i].last_used_ns;
 	}
-	*first = weighted > 1 ? 0 : last;
-	return weighted > 1 ? request->set->n_members : weighted;
-}
-
-static size_t *total_of(const struct group *group)
-{
-	return group_is_small(group) ? &group_totals.small : &group_totals.tables;
-}
-
-struct group *group_create(const struct group_request *request)
-{
-	size_t first, count = select_members(request, &first);
-	struct group *group = must_calloc(1, sizeof(*group) + count * sizeof(*group->members));
-
-	group->path_set = request->set->id;
-	group->class_id = request->group->class_id;
-	group->handle = backend->group_create(group->path_set, group->class_id,
-					      request->members + first, count, &group->size);
-	if (!group->handle) {
-		free(group);
-		return NULL;
-	}
-	group->count = count;
-	for (size_t i = 0; i < count; i++)
-		group->members[i].nexthop = request->members[first + i];
-	++*total_of(group);
-	return group;
-}
-
-void group_destroy(struct group *group)
-{
-	backend->group_destroy(group->handle);
-	group_place_free(group);
-	group_totals.writes += group->written;
-	--*total_of(group);
-	free(group);
-}
-
-bool group_fits(const struct group *group, const struct group_request *request)
-{
-	size_t first, count = select_members(request, &first);
-
-	if (count != group->count || request->group->class_id != group->class_id)
-		return false;
-	for (size_t i = 0; i < count; i++)
-		if (memcmp(&group->members[i].nexthop, &request->members[first + i],
-			   sizeof(*request->members)) != 0)
-			return false;
-	return true;
-}
-
-static uint16_t find_member(const struct group *group, const struct weft_nexthop *nexthop)
-{
-	for (size_t i = 0; i < group->count; i++)
-		if (!memcmp(&group->members[i].nexthop, nexthop, sizeof(*nexthop)))
-			return i;
-	return WEFT_NO_MEMBER;
 }
 
 static void inherit_buckets(struct group *group, const struct group *model)
@@ -102,7 +41,7 @@ static void inherit_buckets(struct group *group, const struct group *model)
 	group_place_inherit(group, model);
 	backend->group_read(model->handle, buckets);
 	for (size_t i = 0; i < model->count; i++)
-		ours[i] = find_member(group, &model->members[i].nexthop);
+		ours[i] = group_find_member(group, &model->members[i].nexthop, i);
 	for (struct backend_bucket *bucket = buckets; bucket < buckets + slots; bucket++) {
 		if (bucket->member < model->count)
 			bucket->member = ours[bucket->member];
@@ -112,18 +51,41 @@ static void inherit_buckets(struct group *group, const struct group *model)
 	}
 	for (size_t i = model->size; i < group->size; i++)
 		buckets[i] = buckets[i - model->size];
+	if (model->size % group->size == 0)
+		fold_buckets(model->size, group->size);
+	group->traffic_bytes = model->traffic_bytes;
+	group->sampled_ns = model->sampled_ns;
 }
 
-static void load_buckets(struct group *group, const struct group *model)
+static void start_buckets(const struct group *group, const uint64_t *weights)
 {
+	uint16_t table[WEFT_MAX_BUCKETS];
+
+	for (size_t i = 0; i < group->size + WEFT_SPLITS; i++)
+		buckets[i] = (struct backend_bucket){ .member = WEFT_NO_MEMBER,
+						      .target = WEFT_NO_MEMBER };
+	if (!budget_is_on() || group_is_small(group))
+		return;
+	weft_table_fill(table, group->size, weights, group->count);
+	for (size_t i = 0; i < group->size; i++)
+		buckets[i].member = buckets[i].target = table[i];
+}
+
+static void load_buckets(struct group *group, const struct group *model, const uint64_t *weights)
+{
+	if (model && model->borrows)
+		model = model->lender;
+	/* An idle table of an unrelated size has nothing to pass on. */
+	if (model && budget_is_on() && model->traffic_bytes == 0 &&
+	    !weft_table_resize_keeps_flows(model->size, group->size))
+		model = NULL;
+
 	if (group->written)
 		backend->group_read(group->handle, buckets);
 	else if (model)
 		inherit_buckets(group, model);
 	else
-		for (size_t i = 0; i < group->size + WEFT_SPLITS; i++)
-			buckets[i] = (struct backend_bucket){ .member = WEFT_NO_MEMBER,
-							      .target = WEFT_NO_MEMBER };
+		start_buckets(group, weights);
 }
 
 static void find_live_weights(const struct group *group, uint64_t *weights, bool *usable)
@@ -148,6 +110,7 @@ static void find_live_weights(const struct group *group, uint64_t *weights, bool
 static void plan(struct group *group, const uint64_t *weights, const bool *usable, bool gentle)
 {
 	bool heavy[WEFT_MAX_BUCKETS];
+	uint64_t counts[WEFT_MAX_PATHS];
 	struct moves_goal goal = { group->count,
 				   weights,
 				   usable,
@@ -156,6 +119,10 @@ static void plan(struct group *group, const uint64_t *weights, const bool *usabl
 				   heavy };
 	uint64_t now_ns = monotonic_ns();
 
+	if (budget_is_on()) {
+		weft_table_counts(weights, group->count, group->size, counts);
+		goal.weights = counts;
+	}
 	if (placement_is_on()) {
 		goal.move_gap_ns += DRAINED_NS;
 		if (gentle)
@@ -188,8 +155,10 @@ static bool program(struct group *group, bool changed, bool gentle, const struct
 	}
 	if (group->written && !changed && !reweighted)
 		return true;
+	if (group->borrows)
+		return loans_choose(group);
 
-	load_buckets(group, model);
+	load_buckets(group, model, weights);
 	plan(group, weights, usable, gentle && !changed);
 	if (backend->group_write(group->handle, buckets, group->timing.move_gap_ns))
 		return false;
@@ -197,6 +166,7 @@ static bool program(struct group *group, bool changed, bool gentle, const struct
 	group_totals.writes++;
 	if (reweighted)
 		group_forget_recent_bytes(group);
+	loans_recall(group);
 	return true;
 }
 
@@ -208,7 +178,7 @@ static bool set_standby(struct group *group, const Weft__Number *standby)
 	group->has_standby = standby;
 	group->standby_class_id = standby ? standby->value : 0;
 	group_totals.writes += group->written;
-	return !backend->group_set_standby ||
+	return !backend->group_set_standby || !group->handle ||
 	       !backend->group_set_standby(group->handle, standby ? &standby->value : NULL);
 }
 
@@ -221,24 +191,37 @@ static void read_remote(struct group_member *member, const Weft__Member *message
 	member->remote_bytes_per_s = message->remote_bytes_per_s;
 }
 
+static uint32_t find_position(const struct group_request *request,
+			      const struct weft_nexthop *nexthop, size_t guess)
+{
+	for (size_t i = 0; i < request->set->n_members; i++) {
+		size_t at = (guess + i) % request->set->n_members;
+
+		if (!memcmp(&request->members[at], nexthop, sizeof(*nexthop)))
+			return at;
+	}
+	return GROUP_NOT_IN_SET;
+}
+
 bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model)
 {
 	struct group_timing timing = { request->set->move_gap_us * NS_PER_US,
 				       request->set->move_force_ms * NS_PER_MS };
 	bool retimed = memcmp(&group->timing, &timing, sizeof(timing)) != 0;
-	size_t first;
 
-	select_members(request, &first);
 	group->timing = timing;
 	group->by_ratings = request->set->by_ratings;
 	for (size_t i = 0; i < group->count; i++) {
 		struct group_member *member = &group->members[i];
 
-		member->position = first + i;
+		member->position = find_position(request, &member->nexthop, i);
+		member->weight = member->standby_weight = 0;
+		if (member->position == GROUP_NOT_IN_SET)
+			continue;
 		read_remote(member, request->set->members[member->position]);
 		member->weight = request->group->weights[member->position];
-		member->standby_weight = standby_weight(request->group, member->position);
+		member->standby_weight = group_standby_weight(request->group, member->position);
 	}
 	return set_standby(group, request->group->standby_class_id) &&
 	       program(group, retimed, request->set->gentle, model);

@@ -3,8 +3,13 @@
 #ifndef WEFT_SHIM_GROUP_H
 #define WEFT_SHIM_GROUP_H
 
+#include <sys/queue.h>
+
 #include "asic-shim/backend.h"
 #include "core/placement.h"
+
+/* The position of a member that its set no longer has. */
+#define GROUP_NOT_IN_SET UINT32_MAX
 
 struct group_timing {
 	uint64_t move_gap_ns;
@@ -44,6 +49,17 @@ struct group {
 	uint64_t sampled_ns;
 	struct weft_place_group *place; /* NULL until placement has seen it carry traffic */
 	uint64_t placed_bytes;
+
+	/* These matter only under a budget. */
+	TAILQ_ENTRY(group) link;
+	bool listed;
+	bool borrows;	    /* and then its size is 0, and its handle is from group_share */
+	bool lacks_members; /* as there was no room to replace it */
+	struct group *lender;
+	size_t borrowers;
+	size_t planned_size, next_size;
+	double traffic_bytes; /* recent, and unlike the members' kept over a change of weights */
+
 	size_t count;
 	struct group_member members[];
 };
@@ -57,23 +73,39 @@ struct group_request {
 
 struct group_totals {
 	size_t tables;
+	size_t entries;
+	size_t borrowers;
 	size_t small;
 	uint64_t writes;
 };
 
 extern struct group_totals group_totals;
 
+/* Every group that is not small. */
+extern TAILQ_HEAD(group_list, group) group_list;
+
 static inline bool group_is_small(const struct group *group)
 {
 	return group->count <= 1;
 }
 
-/* NULL if the back end has no room. It forwards nothing until its first group_update(). */
-struct group *group_create(const struct group_request *request);
+static inline uint64_t group_standby_weight(const Weft__Group *group, size_t position)
+{
+	return group->n_standby_weights ? group->standby_weights[position] : 0;
+}
+
+/*
+ * The group to take the request: old if it will do, or else a new one, which forwards nothing until
+ * its first group_update(). NULL if there is no room. Under a budget it is then old after all, or
+ * one that borrows a table. old is the set's group for the class. It and model may be NULL.
+ */
+struct group *group_reserve(const struct group_request *request, struct group *old,
+			    const struct group *model);
 void group_destroy(struct group *group);
 
-/* Whether group_update() can take the request, which otherwise needs a new group. */
-bool group_fits(const struct group *group, const struct group_request *request);
+/* WEFT_NO_MEMBER if it has none such. The guess is tried first. */
+uint16_t group_find_member(const struct group *group, const struct weft_nexthop *nexthop,
+			   size_t guess);
 
 /*
  * These write only if something changed, and return false if the back end failed. A new group

@@ -12,6 +12,8 @@ void group_forget_recent_bytes(struct group *group);
 
 Weft__GroupState *group_report(struct group *group, const struct weft_nexthop *set_members,
 			       size_t set_size, struct report *report);
+/* What a group lacks for want of room, in words, or NULL. */
+const char *group_shortfall(const struct group *group);
 void group_report_totals(struct report *report);
 
 #endif

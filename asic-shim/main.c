@@ -29,6 +29,7 @@ static void keep_house(void)
 	netlink_refresh_neighbors();
 	ports_retry();
 	sets_retry();
+	sets_review();
 	routes_retry();
 	backend->maintain();
 	backend->commit();

@@ -8,9 +8,10 @@
 #include "asic-shim/links.h"
 #include "asic-shim/options.h"
 #include "asic-shim/system.h"
-#include "core/buckets.h"
+#include "core/budget.h"
 
 #define EXIT_USAGE 2
+#define MAX_ENTRIES (1U << 18)
 #define MAX_TOTAL_BUCKETS (1U << 24)
 
 static const char usage[] =
@@ -30,6 +31,10 @@ static const char usage[] =
 	"                         of one member or none (default 16384)\n"
 	"      --max-neighbors N  (default 16384)\n"
 	"      --buckets N        in each group (default 256)\n"
+	"      --profile NAME     an ASIC's limits: tomahawk3, tomahawk4, tomahawk5 or spectrum2\n"
+	"      --max-entries N    buckets in all groups together (default: no budget)\n"
+	"      --group-sizes MIN,ANY,MAX\n"
+	"                         legal sizes: from MIN to ANY, then powers of two to MAX\n"
 	"  -h, --help\n"
 	"  -v, --version\n";
 
@@ -45,6 +50,9 @@ static const struct option long_options[] = {
 	{ "max-small-groups", required_argument, NULL, 'm' },
 	{ "max-neighbors", required_argument, NULL, 'n' },
 	{ "buckets", required_argument, NULL, 'k' },
+	{ "profile", required_argument, NULL, 'P' },
+	{ "max-entries", required_argument, NULL, 'E' },
+	{ "group-sizes", required_argument, NULL, 'S' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'v' },
 	{ 0 },
@@ -101,6 +109,61 @@ static const char *parse_port(const char *name)
 	return name;
 }
 
+static const struct weft_table_limits *parse_profile(const char *name)
+{
+	const struct weft_table_limits *limits = weft_profile_limits(name);
+
+	if (limits)
+		return limits;
+	fprintf(stderr, "weft-shim: unknown profile \"%s\"; known:", name);
+	for (const struct weft_profile *profile = weft_profiles; profile->name; profile++)
+		fprintf(stderr, " %s", profile->name);
+	fputc('\n', stderr);
+	exit(EXIT_USAGE);
+}
+
+static void parse_sizes(struct backend_config *tables, const char *text)
+{
+	uint32_t *sizes[] = { &tables->min_group_size, &tables->any_group_size_up_to,
+			      &tables->max_group_size };
+	char *copy = must_have(strdup(text)), *rest = copy;
+
+	for (size_t i = 0; i < 3; i++) {
+		const char *part = i < 2 ? strsep(&rest, ",") : rest;
+
+		*sizes[i] = parse_number("group-sizes", part ? part : "", i ? *sizes[i - 1] : 1,
+					 WEFT_MAX_BUCKETS);
+	}
+	free(copy);
+}
+
+/* An option wins over the profile, in whichever order they came. */
+static void apply_profile(struct options *options)
+{
+	static const struct weft_table_limits none = { 2048, 0, 1, WEFT_MAX_BUCKETS,
+						       WEFT_MAX_BUCKETS };
+	const struct weft_table_limits *profile = options->profile ? options->profile : &none;
+	struct backend_config *tables = &options->tables;
+
+	if (!tables->max_groups)
+		tables->max_groups = profile->groups;
+	if (!tables->max_entries)
+		tables->max_entries = profile->entries;
+	if (tables->max_group_size && !tables->max_entries) {
+		log_line("--group-sizes needs --max-entries or --profile");
+		exit(EXIT_USAGE);
+	}
+	if (!tables->max_group_size) {
+		tables->min_group_size = profile->min_size;
+		tables->any_group_size_up_to = profile->any_size_up_to;
+		tables->max_group_size = profile->max_size;
+	}
+	if (tables->max_entries && !options->backend->group_share) {
+		log_line("the %s back end takes no table budget", options->backend->name);
+		exit(EXIT_USAGE);
+	}
+}
+
 static void parse_option(struct options *options, int letter, const char *value)
 {
 	switch (letter) {
@@ -139,6 +202,15 @@ static void parse_option(struct options *options, int letter, const char *value)
 	case 'k':
 		options->tables.group_size = parse_number("buckets", value, 1, WEFT_MAX_BUCKETS);
 		break;
+	case 'P':
+		options->profile = parse_profile(value);
+		break;
+	case 'E':
+		options->tables.max_entries = parse_number("max-entries", value, 1, MAX_ENTRIES);
+		break;
+	case 'S':
+		parse_sizes(&options->tables, value);
+		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(EXIT_SUCCESS);
@@ -161,7 +233,6 @@ void options_parse(struct options *options, int argc, char **argv)
 		.backend_options = must_calloc(argc, sizeof(char *)),
 		.tables = { .instance = "",
 			    .max_routes = 1U << 20,
-			    .max_groups = 2048,
 			    .max_small_groups = 16384,
 			    .max_neighbors = 16384,
 			    .group_size = 256 },
@@ -176,6 +247,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		log_line("unexpected argument \"%s\"; see weft-shim --help", argv[optind]);
 		exit(EXIT_USAGE);
 	}
+	apply_profile(options);
 	if (options->tables.max_groups * options->tables.group_size > MAX_TOTAL_BUCKETS) {
 		log_line("--max-groups times --buckets must not be over %u", MAX_TOTAL_BUCKETS);
 		exit(EXIT_USAGE);

@@ -10,6 +10,7 @@ struct options {
 	const char **backend_options; /* for the caller to free */
 	size_t backend_option_count;
 	struct backend_config tables;
+	const struct weft_table_limits *profile;
 	struct ports_config ports; /* its names are for the caller to free */
 	uint64_t hold_time_ns;
 };

@@ -139,15 +139,19 @@ static void discard(struct group **groups, size_t count, struct group *const *ke
 	free(groups);
 }
 
-static bool reserve_groups(const struct set *set, struct group **groups)
+static bool reserve_groups(const struct set *set, struct group **groups, const struct set *parent)
 {
 	const Weft__PathSet *wanted = set->wanted;
 
 	for (size_t i = 0; i < wanted->n_groups; i++) {
 		struct group_request request = { wanted, set->members, wanted->groups[i] };
 		struct group *old = serving_group(set, request.group->class_id);
+		const struct group *model =
+			old ? old : serving_group(parent, request.group->class_id);
 
-		groups[i] = old && group_fits(old, &request) ? old : group_create(&request);
+		if (old && old->class_id != request.group->class_id)
+			old = NULL;
+		groups[i] = group_reserve(&request, old, model);
 		if (!groups[i])
 			return false;
 	}
@@ -175,7 +179,7 @@ bool set_program(struct set *set, const struct set *parent)
 	size_t count = set->wanted->n_groups;
 	struct group **groups = must_calloc(count, sizeof(*groups));
 
-	if (!reserve_groups(set, groups) || !write_groups(set, groups, parent)) {
+	if (!reserve_groups(set, groups, parent) || !write_groups(set, groups, parent)) {
 		discard(groups, count, set->groups, set->group_count);
 		set_unprogram(set);
 		return false;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "asic-shim/budget.h"
 #include "asic-shim/group_state.h"
 #include "asic-shim/index.h"
 #include "asic-shim/set.h"
@@ -110,10 +111,21 @@ void sets_release(uint32_t id)
 	forget_if_unused(set);
 }
 
+static void reprogram(uint32_t id)
+{
+	program(index_find(&sets, &id));
+}
+
+void sets_review(void)
+{
+	budget_review(true, reprogram);
+}
+
 void sets_retry(void)
 {
 	struct set *set;
 
+	budget_review(false, reprogram);
 	if (!may_have_room || !any_waiting)
 		return;
 	may_have_room = any_waiting = false;
@@ -150,7 +162,8 @@ void sets_each_group(void (*visit)(struct group *group))
 
 	index_each (&sets, set)
 		for (size_t i = 0; i < set->group_count; i++)
-			visit(set->groups[i]);
+			if (!set->groups[i]->borrows)
+				visit(set->groups[i]);
 }
 
 static const char *error_of(const struct set *set)
@@ -180,6 +193,13 @@ static void report_problems(const struct set *set, struct report *report)
 		report_problem(report,
 			       "path set %u, with %" PRIu64 " routes, is left to the kernel: %s",
 			       set->id, set->routes, error_of(set));
+	for (size_t i = 0; i < set->group_count; i++) {
+		const char *shortfall = group_shortfall(set->groups[i]);
+
+		if (shortfall)
+			report_problem(report, "path set %u, class %u: %s", set->id,
+				       set->groups[i]->class_id, shortfall);
+	}
 	for (size_t i = 0; !backend->group_set_standby && i < set->group_count; i++) {
 		if (set->groups[i]->has_standby) {
 			report_problem(report,

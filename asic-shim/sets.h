@@ -20,7 +20,10 @@ void sets_release(uint32_t id);
 
 /* Programs the waiting sets, if groups were freed since the last call. */
 void sets_retry(void);
+/* Fits the tables to the weights and the traffic, if there is a budget. */
+void sets_review(void);
 void sets_follow_link(uint32_t ifindex);
+/* Leaves out those that borrow a table. */
 void sets_each_group(void (*visit)(struct group *group));
 
 void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);

@@ -14,6 +14,7 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 uint64_t monotonic_ns(void);
 uint64_t monotonic_ms(void);
+uint64_t process_cpu_ns(void);
 
 /* These end the process when memory runs out. The lease then hands the traffic to the kernel. */
 void *must_have(void *allocated) __attribute__((returns_nonnull));

@@ -13,9 +13,11 @@ static int emu_open(const struct backend_config *config)
 	int error = backend_refuse_options(config);
 
 	if (!error)
-		error = emu_program_load(config, nexthops + 1);
-	if (error)
+		error = emu_program_load(config, emu_blocks_open(config), nexthops + 1);
+	if (error) {
+		emu_blocks_close();
 		return error;
+	}
 	emu_groups_open(config, nexthops);
 	emu_attach_open(config->instance);
 	return 0;
@@ -26,6 +28,7 @@ static void emu_close(void)
 	emu_set_timing(false, 0);
 	emu_ports_close();
 	emu_groups_close();
+	emu_blocks_close();
 	emu_program_unload();
 }
 
@@ -74,6 +77,7 @@ const struct backend emu_backend = {
 	.route_set = emu_route_set,
 	.route_remove = emu_route_remove,
 	.group_create = emu_group_create,
+	.group_share = emu_group_share,
 	.group_write = emu_group_write,
 	.group_read = emu_group_read,
 	.member_counter = emu_member_counter,

@@ -36,14 +36,8 @@ struct emu_program {
 
 extern struct emu_program emu;
 
-/* The bucket array has a block for each group, and then one bucket for each small group. */
-static inline uint32_t emu_block_size(const struct backend_config *config)
-{
-	return config->group_size + WEFT_SPLITS;
-}
-
 /* program.c */
-int emu_program_load(const struct backend_config *config, uint32_t nexthops);
+int emu_program_load(const struct backend_config *config, uint32_t buckets, uint32_t nexthops);
 void emu_program_unload(void);
 /* Adds up a per-CPU entry of `words` 64-bit counters. */
 void emu_counters_read(int map_fd, uint32_t index, uint64_t *sums, size_t words);
@@ -77,12 +71,22 @@ uint64_t emu_rule_packets(size_t position);
 int emu_route_set(const struct backend_route_key *key, const struct backend_route *route);
 void emu_route_remove(const struct backend_route_key *key);
 
+/* blocks.c */
+/* Returns how many buckets the array needs. */
+uint32_t emu_blocks_open(const struct backend_config *config);
+void emu_blocks_close(void);
+/* Sets the group's first bucket and its size, which is rounded to a legal one. */
+bool emu_block_take(struct emu_group *group, bool small, size_t size);
+void emu_block_return(const struct emu_group *group, bool small);
+
 /* groups.c */
 void emu_groups_open(const struct backend_config *config, uint32_t nexthops);
 void emu_groups_close(void);
 struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 				       const struct weft_nexthop *members, size_t count,
 				       size_t *size);
+struct backend_group *emu_group_share(uint32_t path_set, uint32_t class_id,
+				      struct backend_group *owner);
 int emu_group_write(struct backend_group *group, const struct backend_bucket *buckets,
 		    uint64_t move_gap_ns);
 int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id);

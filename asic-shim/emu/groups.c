@@ -14,47 +14,40 @@ struct backend_group {
 	struct emu_group_key key;
 	struct emu_group entry;
 	bool written;
+	bool shares;
 	size_t count;
 	uint32_t nexthops[];
 };
 
-static struct pool free_blocks, free_singles, free_nexthops;
-static uint32_t group_size;
+static struct pool free_nexthops;
+static uint32_t serial, shares;
+static bool sized;
 
 void emu_groups_open(const struct backend_config *config, uint32_t nexthops)
 {
-	group_size = config->group_size;
-	pool_fill(&free_blocks, config->max_groups, 0, emu_block_size(config));
-	pool_fill(&free_singles, config->max_small_groups,
-		  config->max_groups * emu_block_size(config), 1);
+	sized = config->max_entries;
 	pool_fill(&free_nexthops, nexthops, EMU_NO_NEXTHOP + 1, 1);
 }
 
 void emu_groups_close(void)
 {
-	free(free_blocks.ring);
-	free(free_singles.ring);
 	free(free_nexthops.ring);
-}
-
-static struct pool *bucket_pool(size_t members)
-{
-	return members > 1 ? &free_blocks : &free_singles;
 }
 
 struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 				       const struct weft_nexthop *members, size_t count,
 				       size_t *size)
 {
+	struct emu_group entry = { .serial = ++serial };
 	struct backend_group *group;
 
-	if (!bucket_pool(count)->count || free_nexthops.count < count)
+	if (free_nexthops.count < count || !emu_block_take(&entry, count <= 1, sized ? *size : 0))
 		return NULL;
 
 	group = must_calloc(1, sizeof(*group) + count * sizeof(*group->nexthops));
 	group->key = (struct emu_group_key){ path_set, class_id };
-	group->entry.first_bucket = pool_take(bucket_pool(count));
-	group->entry.size = *size = count > 1 ? group_size : 1;
+	group->entry = entry;
+	*size = entry.size;
 	group->count = count;
 	for (size_t i = 0; i < count; i++) {
 		group->nexthops[i] = pool_take(&free_nexthops);
@@ -86,6 +79,27 @@ static int publish(const struct backend_group *group)
 		       : 0;
 }
 
+struct backend_group *emu_group_share(uint32_t path_set, uint32_t class_id,
+				      struct backend_group *owner)
+{
+	struct backend_group *group = must_calloc(1, sizeof(*group));
+
+	group->key = (struct emu_group_key){ path_set, class_id };
+	group->written = group->shares = true;
+	group->entry.serial = ++serial;
+	if (owner) {
+		group->entry.first_bucket = owner->entry.first_bucket;
+		group->entry.size = owner->entry.size;
+		group->entry.move_gap_ns = owner->entry.move_gap_ns;
+	}
+	if (shares == EMU_MAX_SHARES || publish(group)) {
+		free(group);
+		return NULL;
+	}
+	shares++;
+	return group;
+}
+
 int emu_group_set_standby(struct backend_group *group, const uint32_t *class_id)
 {
 	group->entry.has_standby = class_id;
@@ -100,6 +114,7 @@ static void carry_over_gap(struct emu_bucket *to, const struct emu_bucket *from)
 		return;
 	EMU_SHARED(to->last_used_ns) = from->last_used_ns;
 	EMU_SHARED(to->longest_gap_ns) = from->longest_gap_ns;
+	EMU_SHARED(to->young_ns) = from->young_ns;
 }
 
 int emu_group_set_splits(struct backend_group *group, const struct weft_splits *splits)
@@ -134,7 +149,8 @@ int emu_group_write(struct backend_group *group, const struct backend_bucket *bu
 		const struct backend_bucket *bucket = &buckets[i];
 
 		if (!group->written)
-			live[i] = (struct emu_bucket){ .last_used_ns = bucket->last_used_ns };
+			live[i] = (struct emu_bucket){ .last_used_ns = bucket->last_used_ns,
+						       .young_ns = EMU_YOUNG_NS };
 		/* In this order, so that no packet sees a new target with an old deadline. */
 		__atomic_store_n(&live[i].deadline_ns, bucket->deadline_ns, __ATOMIC_RELEASE);
 		__atomic_store_n(&live[i].target, nexthop_of(group, bucket->target),
@@ -198,9 +214,12 @@ void emu_group_destroy(struct backend_group *group)
 	struct emu_group serving;
 
 	if (!bpf_map_lookup_elem(emu.groups_fd, &group->key, &serving) &&
-	    serving.first_bucket == group->entry.first_bucket)
+	    serving.serial == group->entry.serial)
 		bpf_map_delete_elem(emu.groups_fd, &group->key);
-	pool_return(bucket_pool(group->count), group->entry.first_bucket);
+	if (group->shares)
+		shares--;
+	else
+		emu_block_return(&group->entry, group->count <= 1);
 	for (size_t i = 0; i < group->count; i++)
 		pool_return(&free_nexthops, group->nexthops[i]);
 	free(group);

@@ -6,6 +6,7 @@
 #include "core/split.h"
 
 #define EMU_MAX_PORTS 4096
+#define EMU_MAX_SHARES 16384
 #define EMU_NO_NEXTHOP 0
 #define EMU_MAX_STANDBYS 8
 #define EMU_CAPTURE_BYTES 150
@@ -137,8 +138,9 @@ struct emu_group_key {
 
 struct emu_group {
 	uint32_t first_bucket;
-	uint32_t size;
+	uint32_t size; /* 0 leaves the packets to the kernel */
 	uint64_t move_gap_ns;
+	uint32_t serial; /* tells a group from the one that took its place */
 	uint32_t standby_class_id;
 	bool has_standby;
 	struct weft_splits splits;
@@ -162,6 +164,7 @@ struct emu_bucket {
 	uint64_t bytes;
 	uint32_t last_hash;
 	uint32_t longest_gap_ns; /* of late */
+	uint32_t young_ns;	 /* how much longer until its gaps are known */
 	uint32_t spray_turn;	 /* the group's, in its first bucket */
 };
 

@@ -53,7 +53,7 @@ static void *map_array(const char *name)
 	return start;
 }
 
-static int load(const struct backend_config *config, uint32_t nexthops)
+static int load(const struct backend_config *config, uint32_t buckets, uint32_t nexthops)
 {
 	int error;
 
@@ -65,9 +65,8 @@ static int load(const struct backend_config *config, uint32_t nexthops)
 	bpf_map__set_max_entries(map_named("routes"), config->max_routes + 1);
 	bpf_map__set_max_entries(map_named("neighbors"), config->max_neighbors);
 	bpf_map__set_max_entries(map_named("groups"),
-				 config->max_groups + config->max_small_groups);
-	bpf_map__set_max_entries(map_named("buckets"), config->max_groups * emu_block_size(config) +
-							       config->max_small_groups);
+				 config->max_groups + config->max_small_groups + EMU_MAX_SHARES);
+	bpf_map__set_max_entries(map_named("buckets"), buckets);
 	bpf_map__set_max_entries(map_named("nexthops"), nexthops);
 	error = bpf_object__load(object);
 	if (error)
@@ -94,12 +93,12 @@ static int load(const struct backend_config *config, uint32_t nexthops)
 	return mapping_count == MAPPED_ARRAYS ? 0 : -ENOMEM;
 }
 
-int emu_program_load(const struct backend_config *config, uint32_t nexthops)
+int emu_program_load(const struct backend_config *config, uint32_t buckets, uint32_t nexthops)
 {
 	int error;
 
 	libbpf_set_print(print_warning);
-	error = load(config, nexthops);
+	error = load(config, buckets, nexthops);
 	/* From here on it would warn of answers that we expect, such as a qdisc that exists. */
 	libbpf_set_print(NULL);
 	if (error) {

@@ -266,6 +266,22 @@ static void test_a_careful_gap_outlasts_every_queue(void **state)
 	}
 }
 
+static void test_a_young_flow_moves_only_in_a_long_gap(void **state)
+{
+	struct emu_bucket bucket = { 0 };
+	struct emu_nexthop from = { 0 };
+	struct emu_port_queue queue = { 0 };
+
+	for (uint64_t age_ns = 0; age_ns < 2ULL * EMU_YOUNG_NS; age_ns += NS_PER_MS) {
+		emu_note_gap(&bucket, HOUR_NS + age_ns);
+		bucket.last_used_ns = HOUR_NS + age_ns;
+		/* One that was overtaken starts nothing afresh. */
+		emu_note_gap(&bucket, bucket.last_used_ns - 1);
+		assert_int_equal(emu_careful_gap_ns(&bucket, 0, &from, &queue),
+				 (age_ns < EMU_YOUNG_NS ? EMU_MAX_NOTED_GAP_NS : NS_PER_MS) / 2);
+	}
+}
+
 #define rig_test(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
 
 int main(void)
@@ -281,6 +297,7 @@ int main(void)
 		rig_test(test_a_split_slot_takes_one_flow_of_its_bucket),
 		rig_test(test_spraying_visits_every_bucket_in_turn),
 		cmocka_unit_test(test_a_careful_gap_outlasts_every_queue),
+		cmocka_unit_test(test_a_young_flow_moves_only_in_a_long_gap),
 	};
 
 	rig_require_root();

@@ -95,6 +95,18 @@ static void put_members(struct weft_output *out, const struct weft_set *set, siz
 	weft_close_table(out);
 }
 
+static void put_room(struct weft_output *out, const Weft__GroupState *group)
+{
+	if (group->oversubscription > 0)
+		weft_put_percent(out, "Oversubscribed by", "oversubscribedPercent",
+				 group->oversubscription > 1 ? group->oversubscription - 1 : 0, 1);
+	if (group->lender_path_set)
+		weft_put_number(out, "Uses the table of set", "lenderPathSet",
+				group->lender_path_set);
+	if (group->shortfall[0])
+		weft_put_text(out, "Degraded", "shortfall", group->shortfall);
+}
+
 static void put_set(struct weft_output *out, const struct weft_set *set,
 		    const Weft__SetState *state)
 {
@@ -118,6 +130,7 @@ static void put_set(struct weft_output *out, const struct weft_set *set,
 		if (group) {
 			weft_put_number(out, "Buckets", "buckets", group->size);
 			weft_put_number(out, "Waiting to move", "movingBuckets", group->moving);
+			put_room(out, group);
 		}
 		put_members(out, set, i, group);
 		weft_close(out);

@@ -94,6 +94,10 @@ static void put_shim(struct weft_view *view)
 		weft_put_bool(out, "  Synchronized", "synchronized", shim->synchronized);
 		put_usage(out, "  Routes", "routes", "routeLimit", shim->routes);
 		put_usage(out, "  Groups", "groups", "groupLimit", shim->groups);
+		put_usage(out, "  Entries", "entries", "entryLimit", shim->entries);
+		if (shim->entries)
+			weft_put_number(out, "  Groups with no table", "borrowingGroups",
+					shim->borrowing_groups);
 		put_usage(out, "  Rules", "rules", "ruleLimit", shim->rules);
 		weft_put_number(out, "  Route writes", "routeWrites", shim->route_writes);
 		weft_put_number(out, "  Group writes", "groupWrites", shim->group_writes);

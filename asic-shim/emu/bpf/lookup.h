@@ -137,7 +137,7 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 	for (int standbys = 0; standbys <= EMU_MAX_STANDBYS; standbys++) {
 		const struct emu_group *group = lookup_group(decision, class_id);
 
-		if (!group)
+		if (!group || !group->size)
 			return EMU_PUNT_NO_GROUP;
 		nexthop = decision->sprayed ? spray_bucket(group, lookup, real)
 					    : lookup_bucket(group, lookup, real);
