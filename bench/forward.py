@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What it costs to forward a packet: the emulator beside the kernel's own multipath."""
+import random
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import IPv4Address
+from statistics import median
+from typing import Any
+
+from bench.common.blaster import Blaster
+from bench.common.lone_shim import client, lone_switch, rig
+from bench.common.report import CannotMeasure, Report, at_least
+
+ROUTES = 100_000
+RULES = 256
+ROUNDS = 7
+FIRST_ADDRESS = IPv4Address("20.0.0.0")
+# The shim serves p0 and not k0, so the two take turns on the same uplinks. x0 forwards nothing.
+SENDERS = {"emulator": "w0", "kernel": "wk0", "nobody": "wx0"}
+
+
+def prepare_kernel(switch: Any) -> None:
+    """The neighbours' addresses are not the far ends', which drop the packets at once."""
+    switch.inside.run(f"""
+        ip link add k0 address 02:00:00:00:01:00 up type veth peer wk0 netns {switch.outside.path}
+        ip link add x0 up type veth peer wx0 netns {switch.outside.path}
+        ip address add 10.0.9.1/24 dev k0
+        sysctl -qw net.ipv4.fib_multipath_hash_policy=1""")
+    switch.outside.run("ip link set wk0 up; ip link set wx0 up")
+    for n in rig.UPLINKS:
+        switch.inside.run(f"""
+            ip neighbor replace 10.0.{n}.2 lladdr 02:00:00:00:03:0{n} dev p{n}
+            ip nexthop add id {n} via 10.0.{n}.2 dev p{n}""")
+    switch.inside.run("ip nexthop add id 10 group 1,3/2,4/3,4/4,4")
+    for tap in switch.taps.values():
+        tap.close()
+
+
+def run_batch(switch: Any, lines: list[str]) -> None:
+    for first in range(0, len(lines), 2000):
+        switch.inside.run("ip -batch - <<END\n" + "\n".join(lines[first:first + 2000]) + "\nEND")
+
+
+def add_routes(switch: Any, numbers: range) -> None:
+    """Subnets of racks, and one in four a NIC's own address."""
+    prefixes = [f"{FIRST_ADDRESS + (n << 8)}/24" if n % 4 else f"{FIRST_ADDRESS + (n << 8) + 9}/32"
+                for n in numbers]
+    run_batch(switch, [f"route add {prefix} nhid 10" for prefix in prefixes])
+    for first in range(0, len(prefixes), 5000):
+        switch.zebra.apply(*(client.route(prefix, 1) for prefix in prefixes[first:first + 5000]))
+
+
+def add_rules(switch: Any) -> None:
+    """Ranges of source ports. The packets match the last one, and so have to pass all the rest."""
+    ranges = [(50_000 - 100 * n, 50_099 - 100 * n) for n in reversed(range(RULES))]
+    run_batch(switch, [f"rule add priority {n} ipproto udp sport {low}-{high} table main"
+                       for n, (low, high) in enumerate(ranges, 1)])
+    switch.zebra.apply(client.rules(*(
+        client.pb.Rule(id=n, udp_source_port=client.pb.Range(low=low, high=high))
+        for n, (low, high) in enumerate(ranges, 1))))
+
+
+def traffic(routes: int) -> Blaster:
+    """Each packet is of another flow, and each route has its turn."""
+    numbers = list(range(ROUTES))
+    random.Random(1).shuffle(numbers)
+    return Blaster([rig.roce_frame(n, destination=FIRST_ADDRESS + (n % routes << 8) + 9)
+                    for n in numbers])
+
+
+@contextmanager
+def sender_on(switch: Any, name: str) -> Iterator[socket.socket]:
+    with switch.outside.entered():
+        sender = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+    with sender:
+        sender.bind((name, 0))
+        yield sender
+
+
+def uplink_packets(switch: Any) -> list[int]:
+    rows = (line.split() for line in switch.outside.run("cat /proc/net/dev").splitlines())
+    received = {row[0]: row[2] for row in rows}
+    return [int(received[f"w{n}:"]) for n in rig.UPLINKS]
+
+
+def emulated_packets(switch: Any) -> int:
+    return sum(port.sent_packets for port in switch.zebra.status().ports)
+
+
+def nanoseconds_a_packet(switch: Any, blaster: Blaster) -> dict[str, float]:
+    times_ns: dict[str, list[float]] = {who: [] for who in SENDERS}
+    for _ in range(ROUNDS):
+        for who, name in SENDERS.items():
+            before, emulated = uplink_packets(switch), emulated_packets(switch)
+            with sender_on(switch, name) as sender:
+                times_ns[who] += blaster.send_all(sender)
+            arrived = [now - then for now, then in zip(uplink_packets(switch), before)]
+            if who != "nobody" and (sum(arrived) < ROUTES or min(arrived) < ROUTES / 10):
+                raise CannotMeasure(f"the {who} sent {arrived} of {ROUTES} packets")
+            if emulated_packets(switch) - emulated != (ROUTES if who == "emulator" else 0):
+                raise CannotMeasure(f"the {who}'s packets were forwarded by the other")
+    if min(map(len, times_ns.values())) < 100:
+        raise CannotMeasure("too few batches ran undisturbed")
+    return {who: median(times) for who, times in times_ns.items()}
+
+
+def compare(report: Report, title: str, switch: Any, blaster: Blaster) -> None:
+    ns = nanoseconds_a_packet(switch, blaster)
+    report.section(title, baseline="Kernel")
+    report.figure("ns a packet", ns["emulator"], ns["kernel"], spec=".0f")
+    report.figure("ns a packet, less the sender's", ns["emulator"] - ns["nobody"],
+                  ns["kernel"] - ns["nobody"], spec=".0f")
+    report.figure("packets a second, over the kernel's", ns["kernel"] / ns["emulator"],
+                  target=at_least(1), spec=".2f")
+
+
+def measure(report: Report) -> None:
+    with lone_switch() as switch:
+        prepare_kernel(switch)
+        switch.start(state=rig.base_state((3, 4, 4, 4)))
+        add_routes(switch, range(1000))
+        compare(report, "1,000 routes", switch, traffic(1000))
+        add_routes(switch, range(1000, ROUTES))
+        blaster = traffic(ROUTES)
+        compare(report, f"{ROUTES:,} routes", switch, blaster)
+        add_rules(switch)
+        compare(report, f"{ROUTES:,} routes and {RULES} rules", switch, blaster)
