@@ -14,7 +14,7 @@ from bench.common.report import CannotMeasure, Report, at_least
 
 ROUTES = 100_000
 RULES = 256
-ROUNDS = 7
+ROUNDS = 3
 FIRST_ADDRESS = IPv4Address("20.0.0.0")
 # The shim serves p0 and not k0, so the two take turns on the same uplinks. x0 forwards nothing.
 SENDERS = {"emulator": "w0", "kernel": "wk0", "nobody": "wx0"}

@@ -27,6 +27,7 @@ static void emu_close(void)
 {
 	emu_set_timing(false, 0);
 	emu_ports_close();
+	emu_routes_close();
 	emu_groups_close();
 	emu_blocks_close();
 	emu_program_unload();

@@ -70,6 +70,7 @@ int emu_rules_set(const struct weft_rule *rules, size_t count);
 uint64_t emu_rule_packets(size_t position);
 int emu_route_set(const struct backend_route_key *key, const struct backend_route *route);
 void emu_route_remove(const struct backend_route_key *key);
+void emu_routes_close(void);
 
 /* blocks.c */
 /* Returns how many buckets the array needs. */

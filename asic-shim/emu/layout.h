@@ -3,10 +3,12 @@
 #ifndef WEFT_EMU_LAYOUT_H
 #define WEFT_EMU_LAYOUT_H
 
+#include "core/sieve.h"
 #include "core/split.h"
 
 #define EMU_MAX_PORTS 4096
 #define EMU_MAX_SHARES 16384
+#define EMU_ROUTE_LENGTHS 129
 #define EMU_NO_NEXTHOP 0
 #define EMU_MAX_STANDBYS 8
 #define EMU_CAPTURE_BYTES 150
@@ -58,6 +60,9 @@ struct emu_switch {
 	uint32_t timing;
 	uint32_t stamps_made;
 	uint32_t careful_moves;
+	/* For IPv4 and IPv6: the longest length in use that is under the index, plus 1, or else 0.
+	 */
+	uint8_t shorter_route[2][EMU_ROUTE_LENGTHS + 1];
 };
 
 struct emu_port {
@@ -114,13 +119,13 @@ struct emu_rule_bank {
 	uint32_t count;
 	struct weft_rule rules[WEFT_MAX_RULES];
 	uint64_t packets[WEFT_MAX_RULES];
+	struct weft_sieve sieve;
 };
 
-/* The table and the family always count in full. */
-#define EMU_ROUTE_FIXED_BITS 64
-
+/* Routes are hashed, and a lookup tries each length in use. A trie would miss the cache at each
+ * bit. */
 struct emu_route_key {
-	uint32_t bits;
+	uint32_t length;
 	uint32_t table;
 	struct weft_address address;
 };

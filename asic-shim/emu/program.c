@@ -61,8 +61,7 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 		emu_object_start, (uintptr_t)emu_object_end - (uintptr_t)emu_object_start, NULL);
 	if (!object)
 		return -errno;
-	/* One spare, as before Linux 6.13 a full trie refuses even to replace an entry. */
-	bpf_map__set_max_entries(map_named("routes"), config->max_routes + 1);
+	bpf_map__set_max_entries(map_named("routes"), config->max_routes);
 	bpf_map__set_max_entries(map_named("neighbors"), config->max_neighbors);
 	bpf_map__set_max_entries(map_named("groups"),
 				 config->max_groups + config->max_small_groups + EMU_MAX_SHARES);

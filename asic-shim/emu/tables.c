@@ -50,6 +50,7 @@ int emu_rules_set(const struct weft_rule *rules, size_t count)
 		new->packets[i] = 0;
 	}
 	new->count = count;
+	weft_sieve_build(&new->sieve, rules, count);
 	__atomic_store_n(&emu.state->rule_bank, spare, __ATOMIC_SEQ_CST);
 
 	/* Each old count is taken once, since several rules may share an id. */
@@ -70,10 +71,33 @@ uint64_t emu_rule_packets(size_t position)
 	return EMU_SHARED(emu.rule_banks[emu.state->rule_bank].packets[position]);
 }
 
-static struct emu_route_key trie_key(const struct backend_route_key *key)
+/* How many routes there are of each length, in IPv4 and IPv6. */
+static uint32_t route_counts[2][EMU_ROUTE_LENGTHS];
+
+void emu_routes_close(void)
+{
+	memset(route_counts, 0, sizeof(route_counts));
+}
+
+static void count_route(const struct weft_prefix *prefix, int change)
+{
+	bool ipv6 = prefix->address.family == WEFT_IPV6;
+	uint8_t longest = 0;
+
+	route_counts[ipv6][prefix->length] += change;
+	if (route_counts[ipv6][prefix->length] > 1)
+		return;
+	for (size_t length = 0; length < EMU_ROUTE_LENGTHS; length++) {
+		if (route_counts[ipv6][length])
+			longest = length + 1;
+		EMU_SHARED(emu.state->shorter_route[ipv6][length + 1]) = longest;
+	}
+}
+
+static struct emu_route_key route_key(const struct backend_route_key *key)
 {
 	return (struct emu_route_key){
-		.bits = EMU_ROUTE_FIXED_BITS + key->prefix.length,
+		.length = key->prefix.length,
 		.table = key->table,
 		.address = key->prefix.address,
 	};
@@ -81,20 +105,26 @@ static struct emu_route_key trie_key(const struct backend_route_key *key)
 
 int emu_route_set(const struct backend_route_key *key, const struct backend_route *route)
 {
-	struct emu_route_key stored = trie_key(key);
+	struct emu_route_key stored = route_key(key);
 	struct emu_route entry = {
 		.action = route->action,
 		.length = key->prefix.length,
 		.target = route->action == WEFT__ACTION__ACTION_CONNECTED ? route->ifindex
 									  : route->path_set,
 	};
+	int error = bpf_map_update_elem(emu.routes_fd, &stored, &entry, BPF_NOEXIST);
 
-	return bpf_map_update_elem(emu.routes_fd, &stored, &entry, BPF_ANY);
+	if (error == -EEXIST)
+		return bpf_map_update_elem(emu.routes_fd, &stored, &entry, BPF_EXIST);
+	if (!error)
+		count_route(&key->prefix, 1);
+	return error == -E2BIG ? -ENOSPC : error;
 }
 
 void emu_route_remove(const struct backend_route_key *key)
 {
-	struct emu_route_key stored = trie_key(key);
+	struct emu_route_key stored = route_key(key);
 
-	bpf_map_delete_elem(emu.routes_fd, &stored);
+	if (!bpf_map_delete_elem(emu.routes_fd, &stored))
+		count_route(&key->prefix, -1);
 }

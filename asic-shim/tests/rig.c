@@ -79,8 +79,12 @@ static void add_port(uint32_t ifindex)
 
 int rig_set_up(void **state)
 {
-	struct backend_config config = { "test",	64,  COUNT(groups), 64, RIG_BUCKETS,
-					 COUNT(groups), NULL };
+	struct backend_config config = { .instance = "test",
+					 .max_routes = 64,
+					 .max_groups = COUNT(groups),
+					 .max_neighbors = 64,
+					 .group_size = RIG_BUCKETS,
+					 .max_small_groups = COUNT(groups) };
 	struct backend_route to_set = { WEFT__ACTION__ACTION_PATH_SET, 1, 0 };
 
 	if (emu_backend.open(&config))

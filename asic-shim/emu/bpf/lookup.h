@@ -4,6 +4,7 @@
 #define WEFT_EMU_LOOKUP_H
 
 #include "asic-shim/emu/bpf/packet.h"
+#include "asic-shim/emu/bpf/search.h"
 #include "asic-shim/emu/gap.h"
 
 /* A prime, so that every bucket has its turn, and far enough to break up a member's runs. */
@@ -17,24 +18,6 @@ struct lookup {
 	struct emu_bucket *bucket;
 	struct emu_nexthop *nexthop;
 };
-
-int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index);
-
-/* Global, so that the verifier checks what follows the loop once, and not once for each rule. */
-__attribute__((noinline)) int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index)
-{
-	const struct emu_rule_bank *bank = map_at(&rule_banks, bank_index);
-
-	if (!flow || !bank)
-		return -1;
-	for (uint32_t i = 0; i < WEFT_MAX_RULES && i < EMU_SHARED(bank->count); i++) {
-		/* Keeps the flow out of registers, where the verifier would track its values. */
-		__asm__ volatile("" ::: "memory");
-		if (weft_rule_matches(&bank->rules[i], flow))
-			return i;
-	}
-	return -1;
-}
 
 WEFT_INLINE void lookup_rule(const struct emu_switch *state, const struct weft_flow *flow,
 			     struct emu_decision *decision, bool real)
@@ -165,17 +148,13 @@ WEFT_INLINE enum emu_verdict lookup_route(const struct emu_switch *state,
 					  bool real)
 {
 	struct emu_decision *decision = &lookup->decision;
-	struct emu_route_key key = {
-		.bits = EMU_ROUTE_FIXED_BITS + 128,
-		.table = decision->table,
-		.address = flow->destination,
-	};
-	const struct emu_route *route = bpf_map_lookup_elem(&routes, &key);
+	struct emu_route_key key = { .table = decision->table, .address = flow->destination };
+	struct emu_route route = {};
 
-	if (!route)
+	if (!longest_route(&key, &route))
 		return EMU_PUNT_NO_ROUTE;
 	decision->has_route = true;
-	decision->route = *route;
+	decision->route = route;
 
 	switch (decision->route.action) {
 	case EMU_ACTION_PATH_SET:

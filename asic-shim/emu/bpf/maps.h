@@ -52,7 +52,7 @@ struct {
 } rule_banks SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
+	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, struct emu_route_key);
 	__type(value, struct emu_route);

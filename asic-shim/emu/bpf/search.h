@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The searches for a rule and for a route. The functions are global, so that the verifier checks
+ * each of them once, and not once for each turn of the loop that calls or precedes it.
+ */
+#ifndef WEFT_EMU_SEARCH_H
+#define WEFT_EMU_SEARCH_H
+
+#include "asic-shim/emu/bpf/packet.h"
+
+#define GLOBAL __attribute__((noinline))
+
+int lowest_bit(uint64_t bits);
+int rule_matches(const struct weft_flow *flow, uint32_t bank_index, uint64_t position);
+int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index);
+int find_route(struct emu_route_key *key, struct emu_route *route);
+int longest_route(struct emu_route_key *key, struct emu_route *route);
+
+/* eBPF has no instruction for it. */
+GLOBAL int lowest_bit(uint64_t bits)
+{
+	return __builtin_popcountll(~bits & (bits - 1));
+}
+
+GLOBAL int rule_matches(const struct weft_flow *flow, uint32_t bank_index, uint64_t position)
+{
+	const struct emu_rule_bank *bank = map_at(&rule_banks, bank_index);
+
+	return flow && bank && position < WEFT_MAX_RULES &&
+	       weft_rule_matches(&bank->rules[position], flow);
+}
+
+GLOBAL int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index)
+{
+	const struct emu_rule_bank *bank = map_at(&rule_banks, bank_index);
+
+	if (!flow || !bank)
+		return -1;
+	for (uint32_t word = 0; word < WEFT_SIEVE_WORDS; word++) {
+		uint64_t candidates = weft_sieve_candidates(&bank->sieve, flow, word);
+
+		for (int turn = 0; turn < 64 && candidates; turn++) {
+			uint32_t position = 64 * word + lowest_bit(candidates);
+
+			if (rule_matches(flow, bank_index, position))
+				return position;
+			candidates &= candidates - 1;
+		}
+	}
+	return -1;
+}
+
+/* Cuts the key's address to its length first. */
+GLOBAL int find_route(struct emu_route_key *key, struct emu_route *route)
+{
+	const struct emu_route *found;
+
+	if (!key || !route)
+		return false;
+	for (uint32_t i = 0; i < 4; i++) {
+		uint32_t kept = key->length > 32 * i ? key->length - 32 * i : 0;
+
+		if (kept < 32)
+			key->address.words[i] &= bpf_htonl(~(UINT32_MAX >> kept));
+	}
+	found = bpf_map_lookup_elem(&routes, key);
+	if (!found)
+		return false;
+	*route = *found;
+	return true;
+}
+
+GLOBAL int longest_route(struct emu_route_key *key, struct emu_route *route)
+{
+	const struct emu_switch *state = map_at(&switch_state, 0);
+	const uint8_t *shorter;
+
+	if (!state || !key || !route)
+		return false;
+	shorter = key->address.family == WEFT_IPV6 ? state->shorter_route[1]
+						   : state->shorter_route[0];
+	key->length = EMU_ROUTE_LENGTHS;
+	for (int turn = 0; turn < EMU_ROUTE_LENGTHS; turn++) {
+		uint64_t length = EMU_SHARED(key->length);
+
+		/* Makes the compiler test the very register that it then indexes with. */
+		__asm__ volatile("" : "+r"(length));
+		if (length > EMU_ROUTE_LENGTHS)
+			break;
+		length = EMU_SHARED(shorter[length]);
+		if (!length)
+			break;
+		key->length = length - 1;
+		if (find_route(key, route))
+			return true;
+	}
+	return false;
+}
+
+#endif
