@@ -12,7 +12,7 @@ import time
 
 from bench.common.report import CannotMeasure
 
-BATCH = 250
+BATCH = 100
 IOVEC = struct.Struct("@PN")
 MMSGHDR = struct.Struct("@PIPNPNi4xI4x")
 

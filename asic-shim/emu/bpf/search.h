@@ -19,7 +19,11 @@ int longest_route(struct emu_route_key *key, struct emu_route *route);
 /* eBPF has no instruction for it. */
 GLOBAL int lowest_bit(uint64_t bits)
 {
-	return __builtin_popcountll(~bits & (bits - 1));
+	uint64_t below = ~bits & (bits - 1);
+
+	/* Or clang 14 makes that instruction of this, and crashes. */
+	__asm__ volatile("" : "+r"(below));
+	return __builtin_popcountll(below);
 }
 
 GLOBAL int rule_matches(const struct weft_flow *flow, uint32_t bank_index, uint64_t position)
