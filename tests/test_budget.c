@@ -37,7 +37,7 @@ static void room_goes_to_the_traffic(void **state)
 					      { .weights = awkward, .members = 4, .traffic = 1e9 },
 					      { .weights = awkward, .members = 4 } };
 
-	plan(8, 60, groups, 3);
+	plan(8, 90, groups, 3);
 	assert_true(groups[1].planned_size > groups[0].planned_size);
 	assert_true(groups[1].planned_size > groups[2].planned_size);
 }
