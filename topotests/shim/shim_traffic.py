@@ -3,6 +3,7 @@
 
 import collections
 import contextlib
+import os
 import select
 import socket
 import struct
@@ -75,6 +76,8 @@ def repeating(action, period_s):
     stop = threading.Event()
 
     def repeat():
+        # A veth queues packets on the CPU that sent them, so a change of CPU could reorder them.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         due = time.monotonic()
         while not stop.wait(max(due - time.monotonic(), 0)):
             action()
