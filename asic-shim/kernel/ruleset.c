@@ -132,6 +132,8 @@ char *kernel_ruleset(void)
 	      "add chain " KERNEL_NFT_TABLE " ports"
 	      " { type filter hook prerouting priority -140; }\n"
 	      "add chain " KERNEL_NFT_TABLE " tunnels { type route hook output priority -140; }\n"
+	      "add chain " KERNEL_NFT_TABLE
+	      " routed { type filter hook postrouting priority -160; }\n"
 	      "flush table " KERNEL_NFT_TABLE "\n",
 	      out);
 	index_each (&shadow.ports, port)
@@ -139,6 +141,10 @@ char *kernel_ruleset(void)
 	put_unmarking(out);
 	if (shadow.rule_count)
 		put_tunnels(out);
+	/* A tunnel that the packet enters next would be routed by its mark. */
+	fputs("add rule " KERNEL_NFT_TABLE " routed", out);
+	put_mark(out, KERNEL_MARK_MASK, 0);
+	fputc('\n', out);
 	for (size_t i = 0; i < shadow.rule_count; i++) {
 		fprintf(out, "add counter " KERNEL_NFT_TABLE " rule%u\n", shadow.rules[i].id);
 		put_rule(out, &shadow.rules[i], WEFT_IPV4);
