@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from lab.fabric import Fabric
+from lab.node import BACKEND
 from topotests.harness.expect import (
     expect_equal,
     expect_healthy,
@@ -294,3 +295,25 @@ def test_a_module_built_for_another_frr_refuses_to_start(leaf, daemon):
     result = leaf.attempt("unshare", "--net", *argv)
     assert result.returncode > 0
     assert version in result.stdout and other in result.stdout
+
+
+@pytest.mark.skipif(BACKEND != "emu", reason="only the emulator takes a table budget")
+def test_a_table_budgets_use_and_error_are_shown(leaf):
+    def shown():
+        shim = leaf.show("fabric summary")["shim"]
+        errors = {group.get("oversubscribedPercent")
+                  for each in leaf.show("fabric groups")["pathSets"] for group in each["groups"]
+                  if len(group["members"]) == 2}
+        return shim.get("entryLimit"), shim.get("entries") == 5 * shim.get("groups", -1), errors
+
+    usual = leaf.shim_options
+    leaf.stop_shim()
+    leaf.shim_options = [*usual, "--max-entries", "100", "--group-sizes", "5,5,5"]
+    leaf.start_shim()
+    try:
+        # Two equal links get three buckets and two.
+        expect_equal(shown, (100, True, {20}))
+    finally:
+        leaf.stop_shim()
+        leaf.shim_options = usual
+        leaf.start_shim()
