@@ -22,6 +22,7 @@ from lab import probe
 from lab.clos import leaf_spine
 from lab.load import QUEUE_BYTES, set_speeds, shaped, steady_traffic
 from lab.wait import TIMEOUT_S, eventually, wait_until
+from topotests.harness.abilities import require
 from topotests.harness.dynamic import (
     MODE,
     TOLERANCE_POINTS,
@@ -160,6 +161,8 @@ def test_the_far_leaf_moves_away_from_a_congested_downlink_and_comes_back(net):
 
 @pytest.mark.parametrize("factor", FACTORS)
 def test_each_factor_alone_moves_the_weights(net, factor):
+    if factor == "latency":
+        require("latency")
     spine = net["spine1"]
     with spine.bgp_configured(*(f"bgp fabric factor {f} weight 0" for f in FACTORS)):
         with congestion(net):
@@ -220,6 +223,7 @@ def test_observe_shows_a_correction_and_programs_none(net):
 
 
 def test_delayed_packets_reach_a_collector_and_vtysh_and_a_dead_one_does_no_harm(net):
+    require("latency")
     spine = net["spine1"]
 
     def count(key):

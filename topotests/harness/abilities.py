@@ -11,11 +11,8 @@ NOT_IN_SOFTWARE = {
     "qp_hash": "its hash does not cover the queue pair",
     "byte_counters": "it counts no bytes for a group's members",
     "ipv6_trace": "it cannot say which member an IPv6 flow takes",
-    "buckets": "it cannot name a flow's bucket",
-    "drop_counter": "it does not count drops or punts",
+    "own_pipeline": "the kernel forwards every packet",
     "latency": "it cannot time packets",
-    "placement": "it cannot place large flows",
-    "spray": "it cannot spray packets",
 }
 
 LACKS = {

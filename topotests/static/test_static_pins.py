@@ -6,6 +6,7 @@ import pytest
 from lab import probe
 from lab.flows import Flow
 from lab.wait import eventually
+from topotests.harness.abilities import lacks, require
 from topotests.harness.expect import expect_equal, expect_healthy, forwarded_by_kernel
 from topotests.harness.writes import writes
 from topotests.static.tenant_fabric import (
@@ -56,7 +57,8 @@ def test_downlinks_are_pinned_in_turn_and_alike_on_every_leaf(net):
     before = [forwarded_by_kernel(net[leaf]) for leaf in ("leaf1", "leaf2")]
     check_exits(net, "host12", "host21", ["spine2"])
     after = [forwarded_by_kernel(net[leaf]) for leaf in ("leaf1", "leaf2")]
-    assert max(b - a for a, b in zip(before, after)) < 20
+    if not lacks("own_pipeline"):
+        assert max(b - a for a, b in zip(before, after)) < 20
     expect_healthy(net["leaf1"])
 
 
@@ -152,6 +154,7 @@ def test_a_local_failure_moves_only_its_own_sources_and_writes_no_route(net):
 def test_the_fallback_follows_capacity_and_hashes_the_queue_pair(net):
     with net.port_speeds("leaf1", {"to-spine3": 100}), net.link_down("spine1", "to-leaf1"):
         expect_exits(net, "host11", "host21", {"spine2": 4, "spine3": 1})
+        require("qp_hash")
         ends = address_of(net, "host11", 4), address_of(net, "host21", 4)
         trace = probe.send(net, "host11", [Flow(*ends, 50000, qp) for qp in range(2, 202)])
         assert trace.neighbor_shares("leaf1").keys() == {"spine2", "spine3"}

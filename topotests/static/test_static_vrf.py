@@ -10,6 +10,7 @@ import pytest
 
 from lab.runner import running
 from lab.wait import eventually
+from topotests.harness.abilities import lacks
 from topotests.harness.expect import expect_equal, forwarded_by_kernel
 from topotests.static.tenant_fabric import (
     address_of,
@@ -37,7 +38,8 @@ def net(tmp_path):
 def check_shim_forwards(net):
     before = forwarded_by_kernel(net["leaf1"])
     check_exits(net, "host12", "host21", ["spine3"])
-    assert forwarded_by_kernel(net["leaf1"]) - before < 20
+    if not lacks("own_pipeline"):
+        assert forwarded_by_kernel(net["leaf1"]) - before < 20
 
 
 def expect_service(net, table):
