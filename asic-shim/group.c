@@ -51,7 +51,7 @@ static void inherit_buckets(struct group *group, const struct group *model)
 	}
 	for (size_t i = model->size; i < group->size; i++)
 		buckets[i] = buckets[i - model->size];
-	if (model->size % group->size == 0)
+	if (group->size && model->size % group->size == 0)
 		fold_buckets(model->size, group->size);
 	group->traffic_bytes = model->traffic_bytes;
 	group->sampled_ns = model->sampled_ns;
