@@ -43,7 +43,8 @@ struct weft_verdict *weft_judge(const struct weft_paths *paths)
 	for (size_t i = 0; i < paths->member_count; i++) {
 		const struct weft_signal *signal = &paths->signals[i];
 
-		links[i] = (struct weft_link){ true, signal->speed_bytes_per_s };
+		links[i] = (struct weft_link){ .speed_bytes_per_s = signal->speed_bytes_per_s,
+					       .alive = true };
 		if (paths->members[i].nexthop.ifindex)
 			links[i] = weft_link_of(&paths->members[i]);
 		if (signal->anchor_family && !anchor)

@@ -13,9 +13,9 @@
 
 /* Our link to one member, now. */
 struct weft_link {
-	bool alive;
 	uint64_t speed_bytes_per_s;
 	struct weft_congestion congestion;
+	bool alive;
 };
 
 struct weft_case {

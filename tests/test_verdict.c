@@ -38,7 +38,7 @@ static void make(struct prefix *made)
 		made->signals[i] = (struct weft_signal){ .node = i + 1,
 							 .link_bytes_per_s = WEFT_NO_VALUE,
 							 .path_bytes_per_s = WEFT_NO_VALUE };
-		made->links[i] = (struct weft_link){ true, 400 * GBIT, weft_congestion_of(0) };
+		made->links[i] = (struct weft_link){ 400 * GBIT, weft_congestion_of(0), true };
 	}
 }
 

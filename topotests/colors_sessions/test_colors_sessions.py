@@ -317,14 +317,14 @@ def test_a_malformed_aigp_is_dropped_and_the_route_kept(net):
         expect_ports(net, ipv4_flows(net, 32), {"to-raw"})
 
 
-def test_a_transitive_aigp_marks_no_primary_and_resets_no_session(net):
+def test_a_transitive_aigp_is_dropped_and_the_route_kept(net):
     bad, good = service(40)[0], service(41)[0]
     with raw_session(net, "raw") as peer:
         peer.announce(bad, bytes.fromhex("c0" + AIGP_ZERO[2:]))
         peer.announce(good, b"")
         expect_ports(net, ipv4_flows(net, 41), {"to-raw"})
         paths = net["leaf1"].show(f"fabric route {bad}").get("paths", [])
-        assert not any(path["primary"] for path in paths)
+        assert [path["primary"] for path in paths] == [False]
 
 
 def refusal(switch, line):
