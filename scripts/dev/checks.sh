@@ -19,7 +19,7 @@ run_linters() {
 	echo "== mypy"
 	"$python" -m mypy --cache-dir "$build/mypy"
 	echo "== yanglint"
-	"$libyang/bin/yanglint" --path "$frr_src/yang" yang/*.yang
+	LD_LIBRARY_PATH=$libyang/lib "$libyang/bin/yanglint" --path "$frr_src/yang" yang/*.yang
 }
 
 run_unit_tests() {

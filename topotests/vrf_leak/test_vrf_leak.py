@@ -15,7 +15,7 @@ from topotests.harness.expect import expect_split
 
 pytestmark = pytest.mark.needs_link_type("vrf table 10")
 
-# User-mode Linux cannot load the emulator, so the kernel forwards.
+# Leaked routes have no path set, so the kernel forwards them.
 WITHOUT_SHIM = ["leaf1"]
 
 PREFIX = "198.18.0.0/24"
