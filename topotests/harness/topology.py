@@ -38,7 +38,10 @@ class Router(Node):
             (TopoRouter.RD_ZEBRA, f"{options} {self.zebra_options}"),
             (TopoRouter.RD_BGP, options),
         ]
-        self.gear.load_frr_config(str(config), daemons)
+        # FRR's harness cannot copy from a path with a space in it.
+        copy = self.logs / "boot.conf"
+        copy.write_text(Path(config).read_text())
+        self.gear.load_frr_config(str(copy), daemons)
         self.gear.start()
 
     def start_shim(self):
