@@ -52,7 +52,8 @@ def test_shares_do_not_drift_as_members_leave_one_by_one(net):
             failures.enter_context(net.link_down("leaf2", f"to-leaf1-{count + 1}"))
             group = expect_members(net, PORTS[:count])
             if count == 12:
-                assert {member["buckets"] for member in group["members"]} == {21, 22}
+                held = {member["interface"]: member["buckets"] for member in group["members"]}
+                assert {held[port] for port in PORTS[:count]} == {21, 22}
                 expect_split(net, "leaf1", dict.fromkeys(PORTS[:count], 1))
 
             after = probe.send(net, "host1", flows)
