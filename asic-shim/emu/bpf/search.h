@@ -58,6 +58,7 @@ GLOBAL int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index
 GLOBAL int find_route(struct emu_route_key *key, struct emu_route *route)
 {
 	const struct emu_route *found;
+	struct emu_route_key on_stack;
 
 	if (!key || !route)
 		return false;
@@ -67,7 +68,9 @@ GLOBAL int find_route(struct emu_route_key *key, struct emu_route *route)
 		if (kept < 32)
 			key->address.words[i] &= bpf_htonl(~(UINT32_MAX >> kept));
 	}
-	found = bpf_map_lookup_elem(&routes, key);
+	/* Linux 6.1 does not take a global function's argument as a map's key. */
+	on_stack = *key;
+	found = bpf_map_lookup_elem(&routes, &on_stack);
 	if (!found)
 		return false;
 	*route = *found;
