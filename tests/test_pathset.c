@@ -57,7 +57,7 @@ static uint64_t weight_of(size_t route)
 static void start(size_t limit)
 {
 	static const struct weft_set_events events = { on_created, on_reweighted, on_deleted,
-						       on_moved };
+						       on_moved, NULL };
 
 	memset(&seen, 0, sizeof(seen));
 	memset(routes, 0, sizeof(routes));
