@@ -173,14 +173,18 @@ def test_a_removed_neighbor_takes_its_line_with_it(leaf, line, removal):
 
 
 def test_a_removed_instance_takes_everything_with_it(leaf):
+    def our_groups():
+        """zebra keeps its own for minutes, from any moment when the mode was off."""
+        return re.findall(r"id (\d+) group \S+ proto bgp", leaf.run("ip", "nexthop"))
+
     leaf.configure_bgp(*LINES[1:])
-    expect_equal(lambda: "group" in leaf.run("ip", "nexthop"), True)
+    expect_equal(lambda: bool(our_groups()), True)
     leaf.configure("no router bgp")
     leaf.configure("router bgp 65001", "neighbor fabric peer-group")
     assert weft_lines(leaf.running_config()) == []
     summary = leaf.show("fabric summary")
     assert (summary["mode"], summary["missingBandwidth"]) == ("off", "equal")
-    expect_equal(lambda: "group" in leaf.run("ip", "nexthop"), False)
+    expect_equal(our_groups, [])
 
 
 @pytest.mark.parametrize(
