@@ -34,6 +34,15 @@
 #define MAX_CAUTION 2
 #define TURN_MEMORY_STEPS 15
 
+/*
+ * A noisy port announces only a change beyond its noise, so its reading stands while we move load.
+ * An unchanged reading therefore earns only the correction that would cancel it. The clearer it
+ * is the more it earns, as most of the load may be someone else's.
+ */
+#define CLEAR_EXCESS 0.1
+/* For the same reason a leak would go unseen, so there is none near the cost that called for it. */
+#define SAME_COST 0.15
+
 const struct weft_control_config weft_control_defaults = {
 	.gain_percent = 50,
 	.step_percent = 40,
@@ -46,6 +55,9 @@ struct entry {
 	int32_t correction;
 	float unseen;
 	float leak_advantage; /* when the leak last had an effect */
+	float cost;	      /* at the last step */
+	int32_t basis;	      /* the correction when that cost was new */
+	float needed_at_cost; /* when the correction was last called for */
 	uint8_t leaking_steps;
 	uint8_t absent_steps;
 	uint8_t steps_since_turn;
@@ -162,6 +174,29 @@ static double path_costs(const struct step *step, double *costs)
 	return worst > calm / 2 ? sum / weights : 0;
 }
 
+/* How much further a correction may go on a reading that is off its hold band by `excess`. */
+static double allowance(const struct step *step, size_t i, double excess)
+{
+	const struct entry *entry = &step->control->entries[i];
+	double earned = excess * (1 + pow(excess / CLEAR_EXCESS, 2)) *
+			exp(-fmin(correction_of(step, i), 0));
+
+	return weft_clamp(earned - abs(entry->correction - entry->basis) / UNIT, 0, step->limit);
+}
+
+static double leak_of(struct entry *entry, double advantage)
+{
+	if (fabs(entry->cost - entry->needed_at_cost) < SAME_COST * entry->cost)
+		return 0;
+	if (!entry->leaking_steps || fabs(advantage - entry->leak_advantage) > LEAK_EFFECT) {
+		entry->leaking_steps = 0;
+		entry->leak_advantage = (float)advantage;
+	}
+	if (entry->leaking_steps < LEAK_MAX_STEPS)
+		entry->leaking_steps++;
+	return LEAK * pow(LEAK_GROWTH, fmax(entry->leaking_steps - LEAK_PATIENCE_STEPS, 0));
+}
+
 /* The next correction of a path that is better than the mean by the fraction `advantage`. */
 static double correct(const struct step *step, size_t i, double advantage)
 {
@@ -171,25 +206,20 @@ static double correct(const struct step *step, size_t i, double advantage)
 	double sign = copysign(1, entry->correction ? now : advantage);
 	double unseen = sign * entry->unseen * exp(2 * fmin(now, 0));
 	double support = sign * advantage - HOLD_FROM - HOLD_PER_CORRECTION * fabs(now);
-	double leak;
+	double retreat;
 
 	if (support >= 0 || !entry->correction) {
 		entry->leaking_steps = 0;
+		entry->needed_at_cost = entry->cost;
 		/* The less we still send on a path, the less the same step does to its load. */
 		gain *= 1 + weft_clamp(-now, 0, 2);
 		return now + sign * weft_clamp(gain * (support - HOLD_WIDTH - fmax(unseen, 0)), 0,
-					       step->limit);
+					       allowance(step, i, support));
 	}
 
-	if (!entry->leaking_steps || fabs(advantage - entry->leak_advantage) > LEAK_EFFECT) {
-		entry->leaking_steps = 0;
-		entry->leak_advantage = (float)advantage;
-	}
-	if (entry->leaking_steps < LEAK_MAX_STEPS)
-		entry->leaking_steps++;
-	leak = LEAK * pow(LEAK_GROWTH, fmax(entry->leaking_steps - LEAK_PATIENCE_STEPS, 0));
-	return now - sign * fmin(fmin(fmax(leak, gain * (fmin(unseen, 0) - support)), step->limit),
-				 fabs(now));
+	retreat = fmin(gain * (fmin(unseen, 0) - support), allowance(step, i, -support));
+	return now -
+	       sign * fmin(fmin(fmax(leak_of(entry, advantage), retreat), step->limit), fabs(now));
 }
 
 static void step_bottleneck(struct step *step)
@@ -197,8 +227,12 @@ static void step_bottleneck(struct step *step)
 	double costs[WEFT_MAX_PATHS], mean = path_costs(step, costs);
 
 	for (size_t i = 0; i < step->control->count; i++) {
+		struct entry *entry = &step->control->entries[i];
 		double now = correction_of(step, i);
 
+		if (entry->cost != (float)costs[i])
+			entry->basis = entry->correction;
+		entry->cost = (float)costs[i];
 		if (mean > 0 && step->capacity[i])
 			step->next[i] = correct(step, i, 1 - costs[i] / mean);
 		else

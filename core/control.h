@@ -7,9 +7,10 @@
  * weight in proportion to how much better or worse than the mean its path is, and only so far.
  *
  * A correction has to be earned: it grows while its path is clearly off the mean, stays while the
- * path is slightly off, and otherwise leaks away. That band is what lets a steady fabric stop
- * writing, and the leak is what undoes a correction whose cause has gone. A correction that keeps
- * turning back takes smaller steps, so the gain need not be set for the slowest fabric.
+ * path is slightly off, and leaks away once the path's load is no longer what called for it. That
+ * band is what lets a steady fabric stop writing, and the leak is what undoes a correction whose
+ * cause has gone. A correction that keeps turning back takes smaller steps, so the gain need not
+ * be set for the slowest fabric.
  *
  * Under `sum` the weights approach the ratings, by the same bounded steps.
  *

@@ -8,6 +8,17 @@
 /* With the default smoothing, this puts the band at about four standard deviations. */
 #define NOISE_TO_BAND 25
 #define MAX_NOISE_BAND 0.2
+/* The estimate of the noise is itself noisy, so the band shrinks more slowly than it grows. */
+#define BAND_HALF_LIFE_MS 30000
+#define BAND_GROWTH 1.5
+
+/* The level is a mean over at most this long. */
+#define LEVEL_SPAN_MS 10000
+/* From here on it has half the noise of one reading, or less. */
+#define HALF_NOISE_MS 2000
+/* By now it is well known, and what was announced in haste is put right, once. */
+#define SETTLED_MS 8000
+
 /* Of a link's speed. */
 #define OVERLOAD_STEP 0.2
 
@@ -62,6 +73,41 @@ static void track_noise(struct weft_sensor *sensor, double change, double elapse
 
 	sensor->noise += weft_recency(elapsed_ms, NOISE_HALF_LIFE_MS) * (reversal - sensor->noise);
 	sensor->trend = change;
+	sensor->noise_band =
+		fmax(fmin(sensor->noise * NOISE_TO_BAND, MAX_NOISE_BAND),
+		     sensor->noise_band * (1 - weft_recency(elapsed_ms, BAND_HALF_LIFE_MS)));
+}
+
+/*
+ * All degrees of overload lie within the widest band, and a value that was caught on its way up
+ * would hide them for good. This works upwards only, so noise soon stops causing announcements.
+ */
+static bool is_more_overloaded(const struct weft_sensor *sensor,
+			       const struct weft_sensor_config *config)
+{
+	return weft_sensor_load(config, weft_congestion_of(sensor->congestion)) >
+	       fmax(weft_sensor_load(config, sensor->announced), 1) + OVERLOAD_STEP;
+}
+
+static void track_level(struct weft_sensor *sensor, const struct weft_sensor_config *config,
+			bool fresh, double elapsed_ms)
+{
+	double offset = sensor->congestion - sensor->level;
+	bool jumped = fabs(offset) >= sensor->noise_band;
+
+	/* Slow noise shows only as jumps that undo each other. */
+	if (jumped && offset * sensor->last_jump < 0 && sensor->level_ms < LEVEL_SPAN_MS)
+		sensor->noise_band = fmin(sensor->noise_band * BAND_GROWTH, MAX_NOISE_BAND);
+	if (jumped)
+		sensor->last_jump = offset;
+
+	/* An idle port ends at exactly zero, and not wherever the band last caught it. */
+	if (jumped || !fresh || is_more_overloaded(sensor, config) ||
+	    !weft_congestion_of(sensor->congestion).permille)
+		sensor->level_ms = 0;
+
+	sensor->level_ms = fmin(sensor->level_ms, LEVEL_SPAN_MS) + elapsed_ms;
+	sensor->level += elapsed_ms / sensor->level_ms * (sensor->congestion - sensor->level);
 }
 
 static void absorb(struct weft_sensor *sensor, const struct weft_sensor_config *config,
@@ -94,6 +140,7 @@ static void absorb(struct weft_sensor *sensor, const struct weft_sensor_config *
 
 	track_noise(sensor, fresh ? 1 - headroom - sensor->congestion : 0, elapsed_ms);
 	sensor->congestion = 1 - headroom;
+	track_level(sensor, config, fresh, elapsed_ms);
 	sensor->good_ms = now_ms;
 	sensor->valid = true;
 }
@@ -128,39 +175,40 @@ struct weft_congestion weft_sensor_read(const struct weft_sensor *sensor,
 	return weft_congestion_of(sensor->congestion);
 }
 
-/*
- * All degrees of overload lie within the widest band, and a value that was caught on its way up
- * would hide them for good. This works upwards only, so noise soon stops causing announcements.
- */
-static bool is_more_overloaded(const struct weft_sensor_config *config, struct weft_congestion now,
-			       struct weft_congestion announced)
+/* How far noise alone could take the level from what was announced. */
+static double level_band(const struct weft_sensor *sensor, const struct weft_sensor_config *config)
 {
-	return weft_sensor_load(config, now) >
-	       fmax(weft_sensor_load(config, announced), 1) + OVERLOAD_STEP;
+	if (is_more_overloaded(sensor, config))
+		return 0;
+	/* Coming down from the peak of an overload would only make the next peak news. */
+	if (weft_sensor_load(config, weft_congestion_of(sensor->level)) > 1)
+		return sensor->noise_band;
+	if (sensor->hasty && sensor->level_ms >= SETTLED_MS)
+		return 0;
+	return sensor->level_ms < HALF_NOISE_MS ? sensor->noise_band : sensor->noise_band / 2;
 }
 
 bool weft_sensor_announce(struct weft_sensor *sensor, const struct weft_sensor_config *config,
 			  struct weft_random *random, uint64_t now_ms)
 {
-	struct weft_congestion now = weft_sensor_read(sensor, config, now_ms);
-	double noise_band = fmin(sensor->noise * NOISE_TO_BAND, MAX_NOISE_BAND) * 1000;
-	double band = fmax(config->dead_band_permille, noise_band);
+	struct weft_congestion now = is_fresh(sensor, config, now_ms)
+					     ? weft_congestion_of(sensor->level)
+					     : (struct weft_congestion){ 0 };
+	double band = fmax(config->dead_band_permille, level_band(sensor, config) * 1000);
 	double change = fabs((double)now.permille - sensor->announced.permille);
-
-	if (is_more_overloaded(config, now, sensor->announced))
-		band = config->dead_band_permille;
 
 	/* The second test fails if the clock stepped back. */
 	if (now_ms < sensor->announce_at_ms &&
 	    sensor->announce_at_ms - now_ms <= config->announce_ms)
 		return false;
 
-	/* An idle port ends at exactly zero, and not wherever the band last caught it. */
+	sensor->hasty &= sensor->level_ms < SETTLED_MS;
 	if (now.present == sensor->announced.present && change <= band &&
 	    (now.permille || !sensor->announced.permille))
 		return false;
 
 	sensor->announced = now;
+	sensor->hasty = sensor->level_ms < SETTLED_MS;
 	sensor->announce_at_ms = now_ms + config->announce_ms -
 				 weft_random_below(random, config->announce_ms / 4 + 1);
 	return true;

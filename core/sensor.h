@@ -58,7 +58,9 @@ struct weft_sensor {
 	uint64_t last_ms, good_ms, announce_at_ms;
 	bool started, valid;
 	double factors[WEFT_FACTOR_COUNT];
-	double congestion, trend, noise;
+	double congestion, trend, noise, noise_band, last_jump;
+	double level, level_ms; /* the mean since the load last changed by more than its noise */
+	bool hasty;		/* what was announced came from a short mean */
 };
 
 /*
@@ -77,8 +79,9 @@ struct weft_congestion weft_sensor_read(const struct weft_sensor *sensor,
  * Call at every sampling time, with or without a sample. True if sensor->announced has changed
  * and must be sent, which happens at most once in announce_ms, less up to a quarter of jitter.
  *
- * A change within the dead band is not announced. The band widens for a port whose samples are
- * noisy, so that steady bursty traffic causes no UPDATEs either, but not for a growing overload.
+ * A change within the dead band is not announced. A port whose samples are noisy announces their
+ * mean since the last clear change, and has a wider band, so that steady bursty traffic causes no
+ * UPDATEs either. A growing overload is always announced.
  */
 bool weft_sensor_announce(struct weft_sensor *sensor, const struct weft_sensor_config *config,
 			  struct weft_random *random, uint64_t now_ms);

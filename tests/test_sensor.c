@@ -154,7 +154,7 @@ static void steady_traffic_is_not_announced_again(void **state)
 			port.announcements = 0;
 		tick(&port, 0.3 + 0.4 * weft_random_unit(&port.random), 100);
 	}
-	assert_in_range(port.announcements, 0, 60);
+	assert_in_range(port.announcements, 0, 6);
 
 	after(&port, 0, 100);
 	assert_true(port.sensor.announced.present);
