@@ -26,6 +26,7 @@ include bgpd-plugin/subdir.am
 include zebra-dplane/subdir.am
 include asic-shim/backends.am
 include asic-shim/subdir.am
+include agent/subdir.am
 include tests/subdir.am
 include bench/subdir.am
 

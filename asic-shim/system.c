@@ -6,6 +6,8 @@
 
 #include "asic-shim/system.h"
 
+const char *log_name = "weft-shim";
+
 void log_line(const char *format, ...)
 {
 	char line[512];
@@ -19,7 +21,7 @@ void log_line(const char *format, ...)
 	for (char *at = line; *at; at++)
 		if ((unsigned char)*at < ' ')
 			*at = ' ';
-	fprintf(stderr, "weft-shim: %s\n", line);
+	fprintf(stderr, "%s: %s\n", log_name, line);
 }
 
 uint64_t monotonic_ns(void)

@@ -10,6 +10,8 @@
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
 
+/* What each line begins with. */
+extern const char *log_name;
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 uint64_t monotonic_ns(void);

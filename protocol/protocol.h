@@ -11,6 +11,7 @@
 
 /* In FRR's run directory. Each message on it follows its length, 4 octets in network order. */
 #define WEFT_SHIM_SOCKET "weft-shim.sock"
+#define WEFT_AGENT_SOCKET "weft-agent.sock"
 #define WEFT_MAX_MESSAGE_SIZE (16U << 20)
 
 /* The readers return false for a message that is NULL or malformed. */

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* weft-agent: measures the fabric from one switch, and advises its shim. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "agent/http.h"
+#include "agent/options.h"
+#include "agent/privileges.h"
+#include "agent/shim.h"
+#include "asic-shim/system.h"
+#include "asic-shim/timer.h"
+
+static struct options options;
+
+static void stop(evutil_socket_t number, short what, void *base)
+{
+	event_base_loopbreak(base);
+}
+
+/* Ports are bound first, as STAMP's is a privileged one. Nothing is read before the drop. */
+static bool start(struct event_base *base)
+{
+	return http_open(base, &options.metrics) && privileges_drop() &&
+	       shim_open(base, options.instance);
+}
+
+static void finish(void)
+{
+	shim_close();
+	http_close();
+}
+
+int main(int argc, char **argv)
+{
+	struct event_base *base;
+	struct event *signals[3];
+	bool served;
+
+	log_name = "weft-agent";
+	options_parse(&options, argc, argv);
+	signal(SIGPIPE, SIG_IGN);
+	base = must_have(event_base_new());
+	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++) {
+		signals[i] = must_have(
+			evsignal_new(base, ((int[]){ SIGTERM, SIGINT, SIGHUP })[i], stop, base));
+		event_add(signals[i], NULL);
+	}
+
+	timers_open(base);
+	served = start(base);
+	if (served) {
+		log_line("%s is ready", WEFT_SOFTWARE);
+		served = !event_base_dispatch(base);
+	}
+	finish();
+	timers_close();
+
+	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
+		event_free(signals[i]);
+	event_base_free(base);
+	return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}
