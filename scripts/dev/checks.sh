@@ -6,8 +6,34 @@ c_files() {
 	find "$checkout" -name '*.[ch]' -not -path '*/.git/*' -print0
 }
 
+# check_port FOLDER: its "ported-from" has the digest of each 10.3 patch that it rewrote or left out.
+check_port() {
+	local folder=$1
+
+	(cd frr-patches/10.3 && sha256sum --check --quiet --strict) <"$folder/ported-from" ||
+		fail "a patch has changed since it was ported to $folder; see docs/building.md"
+}
+
+check_patch_series() {
+	local patch
+
+	check_port frr-patches/10.7
+	check_port sonic/frr-patches
+	for patch in frr-patches/10.3/*.patch; do
+		[ "$patch" -ef "frr-patches/10.7/${patch##*/}" ] ||
+			grep -qF "${patch##*/}" frr-patches/10.7/ported-from ||
+			fail "$patch has not been ported to frr-patches/10.7; see docs/building.md"
+	done
+	for patch in sonic/frr-patches/*.patch; do
+		grep -qF "${patch##*/}" sonic/frr-patches/ported-from ||
+			fail "sonic/frr-patches/ported-from does not list ${patch##*/}"
+	done
+}
+
 run_linters() {
 	cd "$checkout" || return
+	echo "== Patch series"
+	check_patch_series
 	echo "== clang-format"
 	c_files | xargs -0 clang-format --dry-run --Werror
 	echo "== clang-tidy"

@@ -2,16 +2,19 @@
 # Fetching, patching and building libyang and FRR from Debian's source packages.
 # shellcheck shell=bash
 
-debian_suite=trixie
 frr_version=10.3
+multipath=64
 libyang_version=3.12
 
-frr_options=(
-	--sysconfdir=/etc --localstatedir=/var --enable-multipath=64 --enable-sharpd
-	--disable-{doc,protobuf,watchfrr,bgp-vnc,bgp-bmp,ospfapi,ospfclient}
-	--disable-{ripd,ripngd,ospfd,ospf6d,ldpd,nhrpd,eigrpd,babeld,isisd}
-	--disable-{pimd,pim6d,pbrd,fabricd,vrrpd,pathd,bfdd}
-)
+# Sets frr_options.
+choose_frr_options() {
+	frr_options=(
+		--sysconfdir=/etc --localstatedir=/var "--enable-multipath=$multipath" --enable-sharpd
+		--disable-{doc,protobuf,watchfrr,bgp-vnc,bgp-bmp,ospfapi,ospfclient}
+		--disable-{ripd,ripngd,ospfd,ospf6d,ldpd,nhrpd,eigrpd,babeld,isisd}
+		--disable-{pimd,pim6d,pbrd,fabricd,vrrpd,pathd,bfdd}
+	)
+}
 
 # The mirror that the system already uses.
 debian_mirror() {
@@ -28,28 +31,49 @@ private_apt() {
 		-o APT::Sandbox::User=root "$@"
 }
 
+# download_sources FOLDER SUITE ARG...: the arguments are for "apt-get source".
+download_sources() {
+	local folder=$1 suite=$2
+	shift 2
+
+	mkdir -p "$cache"/apt/{lists,cache/archives}/partial "$folder.partial"
+	echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+		"$(debian_mirror) $suite main" >"$cache/apt/sources.list"
+	private_apt update
+	cd "$folder.partial" || return
+	private_apt source --download-only "$@"
+	mv "$folder.partial" "$folder"
+}
+
+# Debian's revision in testing changes from week to week, so 10.7 is the upstream release alone.
+fetch_sources() {
+	[ -d "$cache/sources" ] ||
+		step "Fetching FRR and libyang" download_sources "$cache/sources" trixie frr libyang
+	[ "$frr_version" = 10.3 ] || [ -d "$cache/sources-forky" ] ||
+		step "Fetching FRR $frr_version" download_sources "$cache/sources-forky" forky --tar-only frr
+}
+
 # The upstream version is pinned. Debian's revision is not, as it moves with security fixes.
 source_package() {
 	local name=$1 version=$2
-	compgen -G "$cache/sources/${name}_${version}[-.]*.dsc" | sort -V | tail -n 1
-}
 
-download_sources() {
-	mkdir -p "$cache"/apt/{lists,cache/archives}/partial "$cache/sources.partial"
-	echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-		"$(debian_mirror) $debian_suite main" >"$cache/apt/sources.list"
-	private_apt update
-	cd "$cache/sources.partial" || return
-	private_apt source --download-only frr libyang
-	mv "$cache/sources.partial" "$cache/sources"
+	{
+		compgen -G "$cache/sources/${name}_${version}[-.]*.dsc" ||
+			compgen -G "$cache/sources-forky/${name}_${version}.*orig.tar.*" ||
+			fail "Debian no longer has $name $version"
+	} | sort -V | tail -n 1
 }
 
 unpack() {
 	local name=$1 version=$2 into=$3 package
 
-	package=$(source_package "$name" "$version") ||
-		fail "Debian $debian_suite no longer has $name $version"
-	dpkg-source --no-copy -x "$package" "$into"
+	package=$(source_package "$name" "$version")
+	if [[ $package == *.dsc ]]; then
+		dpkg-source --no-copy -x "$package" "$into"
+	else
+		mkdir "$into"
+		tar -x -f "$package" -C "$into" --strip-components=1 --no-same-owner
+	fi
 }
 
 compile_libyang() {
@@ -69,7 +93,7 @@ compile_frr() {
 
 	rm -rf "$folder"
 	mkdir -p "$folder"
-	unpack frr $frr_version "$folder/src"
+	unpack frr "$frr_version" "$folder/src"
 	cd "$folder/src" || return
 	for patch in "$@"; do
 		patch -p1 <"$patch"
@@ -97,6 +121,7 @@ build_stock_frr() {
 build_frr() {
 	local patches=("$checkout/frr-patches/$frr_version"/*.patch) folder
 
+	choose_frr_options
 	libyang=$cache/libyang-$libyang_version
 	libyang_flags=(PKG_CONFIG_PATH="$libyang/lib/pkgconfig" CPPFLAGS="-I$libyang/include"
 		LDFLAGS="-L$libyang/lib -Wl,-rpath,$libyang/lib")
@@ -104,7 +129,7 @@ build_frr() {
 	frr_src=$folder/src
 	prefix=$folder/prefix
 
-	[ -d "$cache/sources" ] || step "Fetching FRR and libyang" download_sources
+	fetch_sources
 	[ -e "$libyang/built" ] || step "Building libyang (about 1 minute)" compile_libyang
 	[ -e "$folder/built" ] ||
 		step "Building FRR (about 6 minutes on 2 cores)" compile_frr "$folder" "${patches[@]}"

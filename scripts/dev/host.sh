@@ -4,7 +4,7 @@
 
 build_packages=(
 	build-essential autoconf automake libtool pkg-config cmake bison flex dpkg-dev patch
-	debian-archive-keyring python3-dev clang
+	debian-archive-keyring python3-dev clang help2man
 	libjson-c-dev libelf-dev libreadline-dev libcap-dev libc-ares-dev libpcre2-dev
 	libprotobuf-c-dev protobuf-c-compiler libevent-dev libnl-3-dev libnl-route-3-dev libbpf-dev
 	libnftables-dev libhiredis-dev
@@ -16,8 +16,13 @@ test_packages=(
 	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
 	shellcheck flake8 mypy clang-format clang-tidy
 )
-# It stands in for a kernel with VRF devices, and Debian builds it for x86 only.
-[ "$(uname -m)" != x86_64 ] || test_packages+=(user-mode-linux)
+packaging_packages=(debootstrap e2fsprogs)
+
+# It stands in for a kernel with VRF devices and for a machine to boot. Debian has it for x86 only.
+if [ "$(uname -m)" = x86_64 ]; then
+	test_packages+=(user-mode-linux)
+	packaging_packages+=(user-mode-linux)
+fi
 
 bench_packages=(bird2)
 
