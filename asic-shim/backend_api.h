@@ -156,6 +156,12 @@ struct backend_trace {
 	const char *reason;	     /* NULL if the packet is forwarded */
 };
 
+/* What a back end needs once it is open. The shim gives up the rest. */
+struct backend_privileges {
+	uint64_t capabilities; /* a bit for each CAP_ number */
+	bool stays_root;       /* or else the shim becomes FRR's user */
+};
+
 /*
  * It must have name, open, close, set_bypass, port_set, port_remove, rules_set, route_set,
  * route_remove, group_create, group_write, group_read and group_destroy. Any other call may be
@@ -251,6 +257,32 @@ struct backend {
 	 */
 	struct backend_group *(*group_share)(uint32_t path_set, uint32_t class_id,
 					     struct backend_group *owner);
+
+	/* Without this, the shim keeps every privilege that it was started with. */
+	const struct backend_privileges *privileges;
+
+	/*
+	 * For a restart that moves no flow. What the last shim left, its predecessor, goes on
+	 * forwarding while the new tables are written, and they replace it at take_over.
+	 */
+	/* Extends its lease, or with 0 ends it. False if it forwards no more, or there is none. */
+	bool (*hold_predecessor)(uint64_t until_ns);
+	/*
+	 * Before a group's first write: fills in its buckets and splits from the predecessor's
+	 * group for that path set. False, with both untouched, if there is none of the same size.
+	 */
+	bool (*group_adopt)(struct backend_group *group, uint32_t path_set,
+			    struct backend_bucket *buckets, struct weft_splits *splits);
+	void (*take_over)(void);
+	/* A descriptor for mmap(), whose first 8 bytes are the lease. It stays the back end's. */
+	int (*lease_fd)(void);
+
+	/* For the audit. Each puts back what someone else has changed, and says whether it had to.
+	 */
+	bool (*port_repair)(uint32_t ifindex);
+	bool (*route_repair)(const struct backend_route_key *key,
+			     const struct backend_route *route);
+	bool (*group_repair)(struct backend_group *group);
 };
 
 struct backend_module {

@@ -52,6 +52,11 @@ static const char *problem(size_t index)
 	return NULL;
 }
 
+static bool hold_predecessor(uint64_t until_ns)
+{
+	return false;
+}
+
 void backend_fill_defaults(struct backend *calls)
 {
 	calls->renew_lease = calls->renew_lease ?: renew_lease;
@@ -65,5 +70,7 @@ void backend_fill_defaults(struct backend *calls)
 	calls->punt_counters = calls->punt_counters ?: punt_counters;
 	calls->commit = calls->commit ?: do_nothing;
 	calls->maintain = calls->maintain ?: do_nothing;
+	calls->hold_predecessor = calls->hold_predecessor ?: hold_predecessor;
+	calls->take_over = calls->take_over ?: do_nothing;
 	calls->problem = calls->problem ?: problem;
 }

@@ -132,6 +132,8 @@ bool batch_apply(const Weft__Batch *batch, Weft__Ack *ack)
 	sets_retry();
 	routes_retry();
 	backend->commit();
+	if (!syncing)
+		backend->take_over();
 	drop_mended_failures(batch, ack);
 	return true;
 }

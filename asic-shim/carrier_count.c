@@ -17,22 +17,17 @@ struct counter {
 static struct index counters = { .compare = index_compare_u32 };
 
 /* One of our own, attached nowhere: /sys may show another network namespace. */
-static int sysfs_fd(void)
-{
-	static bool tried;
-	static int fd = -1;
-	int context;
+static int sysfs_fd = -1;
 
-	if (tried)
-		return fd;
-	tried = true;
-	context = fsopen("sysfs", FSOPEN_CLOEXEC);
+void carrier_count_open(void)
+{
+	int context = fsopen("sysfs", FSOPEN_CLOEXEC);
+
 	if (context < 0)
-		return fd;
+		return;
 	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+		sysfs_fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 	close(context);
-	return fd;
 }
 
 static struct counter *counter_of(const struct link *link)
@@ -41,10 +36,10 @@ static struct counter *counter_of(const struct link *link)
 	char path[64];
 	int fd;
 
-	if (counter || sysfs_fd() < 0)
+	if (counter || sysfs_fd < 0)
 		return counter;
 	snprintf(path, sizeof(path), "class/net/%s/carrier_changes", link->name);
-	fd = openat(sysfs_fd(), path, O_RDONLY | O_CLOEXEC);
+	fd = openat(sysfs_fd, path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;
 	counter = must_calloc(1, sizeof(*counter));

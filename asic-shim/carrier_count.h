@@ -8,6 +8,9 @@
 
 #include "asic-shim/links.h"
 
+/* Mounts sysfs, which takes a privilege that the shim then gives up. */
+void carrier_count_open(void);
+
 /* False if it cannot be read. */
 bool carrier_count_read(const struct link *link, uint32_t *count);
 

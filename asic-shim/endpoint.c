@@ -20,6 +20,7 @@
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 static char lock_path[sizeof(address.sun_path) + sizeof(LOCK_FILE)];
 static int lock_fd = -1;
+static uid_t frr_uid;
 
 static bool failed(const char *action, const char *path)
 {
@@ -87,6 +88,7 @@ int endpoint_open(const char *instance)
 		log_line("FRR's user, %s, does not exist", FRR_USER);
 		return -1;
 	}
+	frr_uid = owner->pw_uid;
 	if (snprintf(folder, sizeof(folder), "%s%s%s", FRR_RUN_DIR, *instance ? "/" : "",
 		     instance) >= (int)sizeof(folder)) {
 		log_line("the name is too long for a socket's path: %s", instance);
@@ -98,6 +100,19 @@ int endpoint_open(const char *instance)
 	if (!make_folder(FRR_RUN_DIR, owner) || !make_folder(folder, owner) || !take_lock())
 		return -1;
 	return listen_as(owner);
+}
+
+bool endpoint_admits(int fd)
+{
+	struct ucred peer = { .uid = (uid_t)-1 };
+	socklen_t size = sizeof(peer);
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+	if (!peer.uid || peer.uid == frr_uid)
+		return true;
+	log_line("refusing a connection from user %u: only %s and root may connect", peer.uid,
+		 FRR_USER);
+	return false;
 }
 
 void endpoint_close(void)

@@ -3,8 +3,13 @@
 #ifndef WEFT_SHIM_ENDPOINT_H
 #define WEFT_SHIM_ENDPOINT_H
 
+#include <stdbool.h>
+
 /* Returns a listening socket, or logs why not and returns -1. instance is FRR's -N, or "". */
 int endpoint_open(const char *instance);
+
+/* Whether a client is FRR's user or root, whatever the socket's mode has become. */
+bool endpoint_admits(int fd);
 
 /* Removes the files, if they are ours. */
 void endpoint_close(void);

@@ -71,6 +71,20 @@ static void start_buckets(const struct group *group, const uint64_t *weights)
 		buckets[i].member = buckets[i].target = table[i];
 }
 
+/* After a restart of bgpd too, the set has a new id, and the last shim knew it as its parent. */
+static bool adopt_buckets(struct group *group)
+{
+	struct weft_splits splits;
+
+	if (!backend->group_adopt ||
+	    (!backend->group_adopt(group->handle, group->path_set, buckets, &splits) &&
+	     !backend->group_adopt(group->handle, group->parent_set, buckets, &splits)))
+		return false;
+	if (placement_is_on())
+		group_place_adopt(group, buckets, &splits);
+	return true;
+}
+
 static void load_buckets(struct group *group, const struct group *model, const uint64_t *weights)
 {
 	if (model && model->borrows)
@@ -82,6 +96,8 @@ static void load_buckets(struct group *group, const struct group *model, const u
 
 	if (group->written)
 		backend->group_read(group->handle, buckets);
+	else if (adopt_buckets(group))
+		return;
 	else if (model)
 		inherit_buckets(group, model);
 	else
@@ -211,6 +227,7 @@ bool group_update(struct group *group, const struct group_request *request,
 	bool retimed = memcmp(&group->timing, &timing, sizeof(timing)) != 0;
 
 	group->timing = timing;
+	group->parent_set = request->set->parent_id;
 	group->by_ratings = request->set->by_ratings;
 	for (size_t i = 0; i < group->count; i++) {
 		struct group_member *member = &group->members[i];

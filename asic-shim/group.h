@@ -39,6 +39,7 @@ struct group_member {
 struct group {
 	struct backend_group *handle;
 	uint32_t path_set;
+	uint32_t parent_set;
 	uint32_t class_id;
 	size_t size;
 	struct group_timing timing;

@@ -102,6 +102,23 @@ void group_place_inherit(struct group *group, const struct group *model)
 	backend->group_set_splits(group->handle, &group->place->splits);
 }
 
+void group_place_adopt(struct group *group, const struct backend_bucket *adopted,
+		       const struct weft_splits *splits)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < group->size + WEFT_SPLITS; i++)
+		bytes += adopted[i].bytes;
+	if (!bytes || group_is_small(group))
+		return;
+	create(group);
+	/* Until their rates have been measured again. */
+	for (size_t i = 0; i < group->size; i++)
+		group->place->slots[i].heavy = adopted[i].bytes > bytes / group->size;
+	group->place->splits = *splits;
+	backend->group_set_splits(group->handle, splits);
+}
+
 void group_place_find_heavy(const struct group *group, bool *heavy)
 {
 	for (size_t i = 0; i < group->size; i++)

@@ -12,6 +12,9 @@ void group_place_write(struct group *group, const struct weft_move *move, uint64
 
 /* A new group takes over what is known of its model's flows, and their split slots. */
 void group_place_inherit(struct group *group, const struct group *model);
+/* The same, from the last shim's group. */
+void group_place_adopt(struct group *group, const struct backend_bucket *adopted,
+		       const struct weft_splits *splits);
 /* Marks the buckets that a reweight should leave where they were put. */
 void group_place_find_heavy(const struct group *group, bool *heavy);
 void group_place_free(struct group *group);

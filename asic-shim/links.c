@@ -37,6 +37,9 @@ void links_update(const struct link *link)
 		index_add(&links, known);
 	}
 	*known = *link;
+	/* The last shim's tables cannot follow a link. */
+	if (was_up && !link->up)
+		backend->hold_predecessor(0);
 	if (link->up != was_up) {
 		sets_follow_link(link->ifindex);
 		hosts_follow_link(link->ifindex);

@@ -4,11 +4,15 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "asic-shim/audit.h"
+#include "asic-shim/carrier_count.h"
 #include "asic-shim/endpoint.h"
 #include "asic-shim/group_state.h"
 #include "asic-shim/netlink.h"
 #include "asic-shim/options.h"
+#include "asic-shim/privileges.h"
 #include "asic-shim/routes.h"
+#include "asic-shim/rules.h"
 #include "asic-shim/server.h"
 #include "asic-shim/sets.h"
 #include "asic-shim/system.h"
@@ -21,16 +25,22 @@ static struct options options;
 
 static void renew_lease(void)
 {
-	backend->renew_lease(monotonic_ns() + options.hold_time_ns);
+	uint64_t until_ns = monotonic_ns() + options.hold_time_ns;
+
+	backend->renew_lease(until_ns);
+	if (server_has_client())
+		backend->hold_predecessor(until_ns);
 }
 
 static void keep_house(void)
 {
 	netlink_refresh_neighbors();
 	ports_retry();
-	sets_retry();
+	rules_retry();
+	sets_retry_failed();
 	sets_review();
 	routes_retry();
+	audit_run();
 	backend->maintain();
 	backend->commit();
 	sets_each_group(group_sample);
@@ -38,7 +48,6 @@ static void keep_house(void)
 
 static void stop(evutil_socket_t number, short what, void *base)
 {
-	log_line("stopping; the kernel takes over");
 	event_base_loopbreak(base);
 }
 
@@ -65,14 +74,14 @@ static struct event *stop_on(struct event_base *base, int number)
 static bool serve(struct event_base *base, int listening_fd)
 {
 	static struct timer lease = { .run = renew_lease }, housekeeping = { .run = keep_house };
-	bool served = netlink_open(base);
+	bool served = netlink_open(base) && privileges_drop(backend->privileges);
 
 	if (served) {
 		timers_open(base);
 		timer_repeat(&lease, options.hold_time_ns / RENEWALS_PER_HOLD_TIME);
 		timer_repeat(&housekeeping, NS_PER_S);
 		renew_lease();
-		server_open(base, listening_fd);
+		server_open(base, listening_fd, !options.has_hold_time);
 		log_line("%s is ready, with the %s back end", WEFT_SOFTWARE, backend->name);
 		served = !event_base_dispatch(base);
 		server_close();
@@ -82,15 +91,27 @@ static bool serve(struct event_base *base, int listening_fd)
 	return served;
 }
 
+/* To exit without closing leaves the tables as a kill would. */
+static void close_backend(void)
+{
+	if (options.retain && backend->lease_fd) {
+		log_line("stopping; forwarding goes on");
+		return;
+	}
+	log_line("stopping; the kernel takes over");
+	backend->close();
+}
+
 static bool run(struct event_base *base)
 {
-	/* The lock comes first: opening the back end clears away the last shim's program. */
+	/* The lock comes first: opening the back end lays claim to the last shim's tables. */
 	int listening_fd = endpoint_open(backend_config.instance);
 	bool served = false;
 
 	if (listening_fd >= 0 && !backend->open(&backend_config)) {
+		carrier_count_open();
 		served = serve(base, listening_fd);
-		backend->close();
+		close_backend();
 	}
 	endpoint_close();
 	return served;

@@ -24,7 +24,8 @@ static const char usage[] =
 	"                         for the back end; may be repeated\n"
 	"      --port IFNAME      serve only this port; may be repeated (default: all)\n"
 	"      --hash-seed N      the flow hash's seed (default: this switch's own)\n"
-	"      --hold-time SEC    how long forwarding outlives a killed shim (default 3)\n"
+	"      --hold-time SEC    the longest that forwarding outlives a killed shim\n"
+	"      --retain           leave the emulator forwarding on exit, for the next shim\n"
 	"      --max-routes N     (default 1048576)\n"
 	"      --max-groups N     (default 2048)\n"
 	"      --max-small-groups N\n"
@@ -45,6 +46,7 @@ static const struct option long_options[] = {
 	{ "port", required_argument, NULL, 'p' },
 	{ "hash-seed", required_argument, NULL, 's' },
 	{ "hold-time", required_argument, NULL, 't' },
+	{ "retain", no_argument, NULL, 'R' },
 	{ "max-routes", required_argument, NULL, 'r' },
 	{ "max-groups", required_argument, NULL, 'g' },
 	{ "max-small-groups", required_argument, NULL, 'm' },
@@ -185,6 +187,10 @@ static void parse_option(struct options *options, int letter, const char *value)
 		break;
 	case 't':
 		options->hold_time_ns = parse_hold_time(value);
+		options->has_hold_time = true;
+		break;
+	case 'R':
+		options->retain = true;
 		break;
 	case 'r':
 		options->tables.max_routes = parse_number("max-routes", value, 1, 1U << 24);

@@ -13,6 +13,8 @@ struct options {
 	const struct weft_table_limits *profile;
 	struct ports_config ports; /* its names are for the caller to free */
 	uint64_t hold_time_ns;
+	bool has_hold_time;
+	bool retain;
 };
 
 /* Exits after --help and --version, and with status 2 for a mistake. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/audit.h"
 #include "asic-shim/carrier.h"
 #include "asic-shim/index.h"
 #include "asic-shim/links.h"
@@ -179,9 +180,23 @@ void ports_retry(void)
 {
 	struct port *port;
 
-	index_each (&ports, port)
+	index_each (&ports, port) {
 		if (port->error)
 			program(port);
+		program_class(port);
+	}
+}
+
+void ports_audit(void)
+{
+	const struct port *port;
+
+	index_each (&ports, port) {
+		const struct link *link = links_find(port->ifindex);
+
+		if (port->served && link && backend->port_repair(port->ifindex))
+			audit_note("port %s was not served by the back end", link->name);
+	}
 }
 
 const struct backend_port *ports_find(uint32_t ifindex)

@@ -23,6 +23,7 @@ void ports_sweep(void);
 void ports_follow_link(uint32_t ifindex);
 void ports_follow_classes(void);
 void ports_retry(void);
+void ports_audit(void);
 
 /* NULL unless it is served. */
 const struct backend_port *ports_find(uint32_t ifindex);

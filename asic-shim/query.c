@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 #include <linux/rtnetlink.h>
 
+#include "asic-shim/audit.h"
 #include "asic-shim/batch.h"
 #include "asic-shim/capture.h"
 #include "asic-shim/events.h"
@@ -127,6 +128,7 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 
 	for (size_t i = 0; i < REPORT_MAX_PROBLEMS && backend->problem(i); i++)
 		report_problem(report, "%s", backend->problem(i));
+	audit_report(report, query);
 	routes_report(report);
 	rules_report(report);
 	ports_report(report);

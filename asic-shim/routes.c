@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
+#include "asic-shim/audit.h"
 #include "asic-shim/backend.h"
 #include "asic-shim/index.h"
 #include "asic-shim/routes.h"
@@ -11,6 +13,7 @@
 struct route {
 	struct backend_route_key key;
 	struct backend_route wanted;
+	TAILQ_ENTRY(route) link;
 	bool stored; /* in some version: the wanted one, unless it is waiting */
 	bool waiting;
 	bool stale;
@@ -25,6 +28,8 @@ static int compare_keys(const void *left, const void *right)
 
 static struct index routes = { .compare = compare_keys };
 static struct index waiting = { .compare = compare_keys };
+/* The next to be audited is first. */
+static TAILQ_HEAD(, route) rota = TAILQ_HEAD_INITIALIZER(rota);
 static size_t stored_count;
 static uint64_t writes;
 /* The first sync fills an empty table, in no useful order. */
@@ -75,6 +80,7 @@ static void forget(struct route *route)
 		sets_release(route->wanted.path_set);
 	set_waiting(route, false);
 	index_remove(&routes, route);
+	TAILQ_REMOVE(&rota, route, link);
 	free(route);
 }
 
@@ -125,6 +131,7 @@ const char *routes_apply(const Weft__Route *message, bool remove)
 		route = must_calloc(1, sizeof(*route));
 		route->key = key;
 		index_add(&routes, route);
+		TAILQ_INSERT_TAIL(&rota, route, link);
 	}
 	route->stale = false;
 	old = route->wanted;
@@ -175,6 +182,26 @@ void routes_retry(void)
 	while ((route = index_any(&waiting)) && store(route))
 		continue;
 	update_bypass();
+}
+
+void routes_audit(size_t limit)
+{
+	size_t repaired = 0;
+
+	for (size_t i = 0; i < limit && i < routes.count; i++) {
+		struct route *route = TAILQ_FIRST(&rota);
+
+		TAILQ_REMOVE(&rota, route, link);
+		TAILQ_INSERT_TAIL(&rota, route, link);
+		repaired += !route->waiting && backend->route_repair(&route->key, &route->wanted);
+	}
+	if (repaired)
+		audit_note("%zu routes were missing or different in the back end", repaired);
+}
+
+bool routes_are_loaded(void)
+{
+	return loaded;
 }
 
 void routes_report(struct report *report)

@@ -18,6 +18,11 @@ void routes_sweep(void);
 
 /* Stores the waiting routes that there is room for, and ends the bypass if that is all of them. */
 void routes_retry(void);
+/* Looks at no more than `limit` of them, and next time goes on from there. */
+void routes_audit(size_t limit);
+
+/* Whether a sync has ever ended. */
+bool routes_are_loaded(void);
 void routes_report(struct report *report);
 
 #endif

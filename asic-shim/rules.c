@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
 #include <string.h>
 
 #include "asic-shim/port_classes.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/rules.h"
+#include "asic-shim/system.h"
 
 #define DSCP_MAX 63
 #define VNI_MAX 0xffffff
@@ -13,6 +15,9 @@ static size_t rule_count;
 static bool stale;
 /* Why the list in force is not the last one sent. */
 static const char *refusal;
+static const char backend_refused[] = "the back end refused the rules";
+/* That list, packed, if it is worth trying again. */
+static ProtobufCBinaryData refused;
 
 static bool read_pattern(struct weft_masked_address *pattern, const Weft__Prefix *message)
 {
@@ -87,7 +92,7 @@ static const char *replace_rules(Weft__Rule *const *messages, size_t count)
 	if (count == rule_count && (!count || !memcmp(wanted, rules, count * sizeof(*rules))))
 		return NULL;
 	if (backend->rules_set(wanted, count))
-		return "the back end refused the rules";
+		return backend_refused;
 	memcpy(rules, wanted, count * sizeof(*rules));
 	rule_count = count;
 	return NULL;
@@ -115,7 +120,24 @@ const char *rules_apply(const Weft__RuleList *message, bool remove)
 {
 	stale = false;
 	refusal = replace(remove ? NULL : message);
+	free(refused.data);
+	refused = (ProtobufCBinaryData){ 0 };
+	if (refusal == backend_refused && !remove) {
+		refused.data = must_calloc(weft__rule_list__get_packed_size(message), 1);
+		refused.len = weft__rule_list__pack(message, refused.data);
+	}
 	return refusal;
+}
+
+void rules_retry(void)
+{
+	Weft__RuleList *list;
+
+	if (refusal != backend_refused)
+		return;
+	list = must_have(weft__rule_list__unpack(NULL, refused.len, refused.data));
+	refusal = replace(list);
+	weft__rule_list__free_unpacked(list, NULL);
 }
 
 void rules_mark_stale(void)
@@ -126,8 +148,7 @@ void rules_mark_stale(void)
 void rules_sweep(void)
 {
 	if (stale)
-		refusal = replace(NULL);
-	stale = false;
+		rules_apply(NULL, true);
 }
 
 void rules_report(struct report *report)

@@ -9,6 +9,8 @@
 const char *rules_apply(const Weft__RuleList *message, bool remove);
 void rules_mark_stale(void);
 void rules_sweep(void);
+/* Of a list that the back end refused. */
+void rules_retry(void);
 void rules_report(struct report *report);
 
 #endif

@@ -2,24 +2,31 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/listener.h>
 
+#include "asic-shim/backend.h"
 #include "asic-shim/batch.h"
+#include "asic-shim/endpoint.h"
 #include "asic-shim/neighbors.h"
 #include "asic-shim/netlink.h"
 #include "asic-shim/query.h"
+#include "asic-shim/routes.h"
 #include "asic-shim/server.h"
 #include "asic-shim/system.h"
 
 #define LENGTH_SIZE sizeof(uint32_t)
+/* The last shim's tables are held for this long at once, and from then on with our own. */
+#define FIRST_HOLD_NS (3 * NS_PER_S)
 /* With this much unsent, we stop reading until the client has taken it. */
 #define OUTPUT_LIMIT (1U << 20)
 
 static struct evconnlistener *listener;
 static struct bufferevent *client;
-static bool greeted, closing;
+static bool greeted, closing, lending_lease;
 
 static void disconnect(void)
 {
@@ -177,12 +184,40 @@ static void on_closed(struct bufferevent *connection, short what, void *context)
 	disconnect();
 }
 
+/* The descriptor travels with the Hello's first byte. If this fails, zebra goes without. */
+static void lend_lease(void)
+{
+	struct evbuffer *output = bufferevent_get_output(client);
+	int lease_fd = backend->lease_fd();
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(lease_fd))] = { 0 };
+	struct iovec first = { evbuffer_pullup(output, 1), 1 };
+	struct msghdr message = { .msg_iov = &first,
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+
+	rights->cmsg_len = CMSG_LEN(sizeof(lease_fd));
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(rights), &lease_fd, sizeof(lease_fd));
+	if (first.iov_base && sendmsg(bufferevent_getfd(client), &message, MSG_NOSIGNAL) == 1) {
+		evbuffer_unfreeze(output, true);
+		evbuffer_drain(output, 1);
+		evbuffer_freeze(output, true);
+	}
+}
+
 static void on_accept(struct evconnlistener *from, evutil_socket_t fd, struct sockaddr *peer,
 		      int peer_size, void *base)
 {
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Hello hello = WEFT__HELLO__INIT;
 
+	if (!endpoint_admits(fd)) {
+		close(fd);
+		return;
+	}
 	if (client)
 		log_line("a new connection replaces the old");
 	disconnect();
@@ -193,13 +228,23 @@ static void on_accept(struct evconnlistener *from, evutil_socket_t fd, struct so
 
 	hello.version = WEFT_PROTOCOL_VERSION;
 	hello.software = WEFT_SOFTWARE;
+	hello.restarting =
+		backend->hold_predecessor(monotonic_ns() + FIRST_HOLD_NS) || routes_are_loaded();
 	message.body_case = WEFT__MESSAGE__BODY_HELLO;
 	message.hello = &hello;
 	send_message(&message);
+	if (lending_lease && backend->lease_fd)
+		lend_lease();
 }
 
-void server_open(struct event_base *base, int listening_fd)
+bool server_has_client(void)
 {
+	return client;
+}
+
+void server_open(struct event_base *base, int listening_fd, bool lends_lease)
+{
+	lending_lease = lends_lease;
 	listener = must_have(
 		evconnlistener_new(base, on_accept, base, LEV_OPT_CLOSE_ON_FREE, 0, listening_fd));
 }

@@ -8,7 +8,9 @@
 #include "protocol/protocol.h"
 
 /* Takes over the listening socket. */
-void server_open(struct event_base *base, int listening_fd);
+/* With lends_lease, zebra may keep the back end forwarding after we have gone. */
+void server_open(struct event_base *base, int listening_fd, bool lends_lease);
+bool server_has_client(void);
 void server_close(void);
 
 /* False, and nothing is sent, if zebra is not connected or is behind. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "asic-shim/audit.h"
 #include "asic-shim/budget.h"
 #include "asic-shim/group_state.h"
 #include "asic-shim/index.h"
@@ -134,6 +135,12 @@ void sets_retry(void)
 			program(set);
 }
 
+void sets_retry_failed(void)
+{
+	may_have_room = true;
+	sets_retry();
+}
+
 static void follow_link(uint32_t ifindex, bool small)
 {
 	struct set *set;
@@ -164,6 +171,17 @@ void sets_each_group(void (*visit)(struct group *group))
 		for (size_t i = 0; i < set->group_count; i++)
 			if (!set->groups[i]->borrows)
 				visit(set->groups[i]);
+}
+
+void sets_audit(void)
+{
+	struct set *set;
+
+	index_each (&sets, set)
+		for (size_t i = 0; i < set->group_count; i++)
+			if (set->groups[i]->handle && backend->group_repair(set->groups[i]->handle))
+				audit_note("path set %u was missing or different in the back end",
+					   set->id);
 }
 
 static const char *error_of(const struct set *set)

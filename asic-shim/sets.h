@@ -20,6 +20,9 @@ void sets_release(uint32_t id);
 
 /* Programs the waiting sets, if groups were freed since the last call. */
 void sets_retry(void);
+/* Even if no room has come free, as a write may have failed for some other reason. */
+void sets_retry_failed(void);
+void sets_audit(void);
 /* Fits the tables to the weights and the traffic, if there is a budget. */
 void sets_review(void);
 void sets_follow_link(uint32_t ifindex);

@@ -3,12 +3,11 @@
  * Puts the programs on a port's tc hooks, beside whatever else is there.
  *
  * The filter's handle says which instance it belongs to, and whether we made the qdisc. So a shim
- * can clear up after one that was killed, with no file to remember it by.
+ * can take over from one that was killed, with no file to remember it by.
  */
 #include <errno.h>
 #include <net/if.h>
 #include <string.h>
-#include <unistd.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/pkt_sched.h>
@@ -21,7 +20,7 @@
 #define FILTER_PRIORITY 0xff00
 #define HANDLE_OWNS_QDISC 1U
 
-static uint32_t instance_handle;
+static uint32_t instance_handle, own_program_id;
 
 static struct bpf_tc_hook hook_of(uint32_t ifindex, enum bpf_tc_attach_point point)
 {
@@ -75,19 +74,24 @@ static void remove_qdisc_if_empty(uint32_t ifindex)
 		bpf_tc_hook_destroy(&hook);
 }
 
-static bool is_our_program(uint32_t id)
+/* The program's id, or 0 if there is no such filter. */
+static uint32_t program_at(uint32_t ifindex, enum bpf_tc_attach_point point, uint32_t handle)
 {
-	struct bpf_prog_info info = { 0 };
-	uint32_t size = sizeof(info);
-	int fd = bpf_prog_get_fd_by_id(id);
-	bool ours;
+	struct bpf_tc_hook hook = hook_of(ifindex, point);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = handle, .priority = FILTER_PRIORITY);
 
-	if (fd < 0)
-		return false;
-	ours = !bpf_obj_get_info_by_fd(fd, &info, &size) &&
-	       (!strcmp(info.name, EMU_PROGRAM_NAME) || !strcmp(info.name, EMU_STAMP_NAME));
-	close(fd);
-	return ours;
+	return bpf_tc_query(&hook, &filter) ? 0 : filter.prog_id;
+}
+
+static uint32_t forwarding_program(uint32_t ifindex)
+{
+	return program_at(ifindex, BPF_TC_INGRESS, instance_handle | HANDLE_OWNS_QDISC)
+		       ?: program_at(ifindex, BPF_TC_INGRESS, instance_handle);
+}
+
+bool emu_is_attached(uint32_t ifindex)
+{
+	return forwarding_program(ifindex) == own_program_id;
 }
 
 static bool remove_filter(uint32_t ifindex, enum bpf_tc_attach_point point, uint32_t handle)
@@ -95,9 +99,6 @@ static bool remove_filter(uint32_t ifindex, enum bpf_tc_attach_point point, uint
 	struct bpf_tc_hook hook = hook_of(ifindex, point);
 	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = handle, .priority = FILTER_PRIORITY);
 
-	if (bpf_tc_query(&hook, &filter) || !is_our_program(filter.prog_id))
-		return false;
-	filter.prog_id = 0;
 	return !bpf_tc_detach(&hook, &filter);
 }
 
@@ -115,7 +116,7 @@ static void attach_stamp(uint32_t ifindex, bool made_qdisc)
 {
 	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_EGRESS);
 	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = emu.stamp_fd, .handle = instance_handle,
-		    .priority = FILTER_PRIORITY);
+		    .priority = FILTER_PRIORITY, .flags = BPF_TC_F_REPLACE);
 
 	if (made_qdisc || has_clsact(ifindex))
 		bpf_tc_attach(&hook, &filter);
@@ -125,12 +126,12 @@ int emu_attach(uint32_t ifindex)
 {
 	struct bpf_tc_hook hook = hook_of(ifindex, BPF_TC_INGRESS);
 	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = emu.forward_fd, .handle = instance_handle,
-		    .priority = FILTER_PRIORITY);
+		    .priority = FILTER_PRIORITY, .flags = BPF_TC_F_REPLACE);
 	int error = bpf_tc_hook_create(&hook);
 
 	if (error && error != -EEXIST)
 		return error;
-	if (!error)
+	if (!error || program_at(ifindex, BPF_TC_INGRESS, instance_handle | HANDLE_OWNS_QDISC))
 		filter.handle |= HANDLE_OWNS_QDISC;
 	error = bpf_tc_attach(&hook, &filter);
 	if (!error)
@@ -140,18 +141,35 @@ int emu_attach(uint32_t ifindex)
 	return error;
 }
 
-void emu_attach_open(const char *instance)
+void emu_detach_leftovers(void)
 {
 	struct if_nameindex *interfaces = if_nameindex();
+
+	if (!interfaces)
+		return;
+	for (const struct if_nameindex *at = interfaces; at->if_index; at++)
+		if (!emu_port_queue(at->if_index))
+			emu_detach(at->if_index);
+	if_freenameindex(interfaces);
+}
+
+uint32_t emu_attach_open(const char *instance)
+{
+	struct if_nameindex *interfaces = if_nameindex();
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info), found = 0;
 	uint64_t hash = 0;
 
 	for (const char *at = instance; *at; at++)
 		hash = weft_hash_step(hash, (unsigned char)*at);
 	instance_handle = (uint32_t)hash << 2 | 2;
+	bpf_obj_get_info_by_fd(emu.forward_fd, &info, &size);
+	own_program_id = info.id;
 
 	if (!interfaces)
-		return;
-	for (const struct if_nameindex *at = interfaces; at->if_index; at++)
-		emu_detach(at->if_index);
+		return 0;
+	for (const struct if_nameindex *at = interfaces; at->if_index && !found; at++)
+		found = forwarding_program(at->if_index);
 	if_freenameindex(interfaces);
+	return found;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "asic-shim/emu/emu.h"
+#include "asic-shim/privileges.h"
 #include "asic-shim/qdisc.h"
 #include "core/capacity.h"
 
@@ -19,7 +20,8 @@ static int emu_open(const struct backend_config *config)
 		return error;
 	}
 	emu_groups_open(config, nexthops);
-	emu_attach_open(config->instance);
+	emu.state->layout_version = EMU_LAYOUT_VERSION;
+	emu_predecessor_open(emu_attach_open(config->instance));
 	return 0;
 }
 
@@ -27,6 +29,7 @@ static void emu_close(void)
 {
 	emu_set_timing(false, 0);
 	emu_ports_close();
+	emu_predecessor_close();
 	emu_routes_close();
 	emu_groups_close();
 	emu_blocks_close();
@@ -36,6 +39,11 @@ static void emu_close(void)
 static void emu_renew_lease(uint64_t until_ns)
 {
 	EMU_SHARED(emu.state->lease_until_ns) = until_ns;
+}
+
+static int emu_lease_fd(void)
+{
+	return emu.state_fd;
 }
 
 static void emu_set_bypass(bool bypass)
@@ -59,6 +67,11 @@ static void emu_set_careful_moves(bool careful)
 {
 	EMU_SHARED(emu.state->careful_moves) = careful;
 }
+
+/* For its maps, and for the packet socket that times packets. */
+static const struct backend_privileges privileges = {
+	.capabilities = CAPABILITY(CAP_BPF) | CAPABILITY(CAP_NET_RAW),
+};
 
 const struct backend emu_backend = {
 	.name = "emu",
@@ -96,4 +109,12 @@ const struct backend emu_backend = {
 	.group_set_splits = emu_group_set_splits,
 	.set_careful_moves = emu_set_careful_moves,
 	.member_set_delay = emu_member_set_delay,
+	.privileges = &privileges,
+	.hold_predecessor = emu_predecessor_hold,
+	.group_adopt = emu_group_adopt,
+	.take_over = emu_ports_take_over,
+	.lease_fd = emu_lease_fd,
+	.port_repair = emu_port_repair,
+	.route_repair = emu_route_repair,
+	.group_repair = emu_group_repair,
 };

@@ -18,6 +18,7 @@ struct emu_program {
 	int stamp_fd;
 	int depart_fd;
 
+	int state_fd;
 	int ports_fd;
 	int port_counters_fd;
 	int verdicts_fd;
@@ -43,15 +44,34 @@ void emu_program_unload(void);
 void emu_counters_read(int map_fd, uint32_t index, uint64_t *sums, size_t words);
 
 /* attach.c */
-void emu_attach_open(const char *instance);
+/* Returns the id of the program that the last shim left attached, or 0. */
+uint32_t emu_attach_open(const char *instance);
+/* In place of any that is there, in one step. */
 int emu_attach(uint32_t ifindex);
+bool emu_is_attached(uint32_t ifindex);
 void emu_detach(uint32_t ifindex);
+/* From every interface that is not served. */
+void emu_detach_leftovers(void);
+
+/* predecessor.c */
+void emu_predecessor_open(uint32_t program_id);
+void emu_predecessor_close(void);
+/* Also one whose tables cannot be read. */
+bool emu_predecessor_exists(void);
+bool emu_predecessor_hold(uint64_t until_ns);
+/* False unless it has such a group, of `size` buckets. */
+bool emu_predecessor_group(struct emu_group_key key, uint32_t size, struct emu_group *group);
+/* Also gives the addresses of its next hop and its target, which are zero if it has none. */
+void emu_predecessor_bucket(uint32_t index, struct emu_bucket *bucket, struct weft_nexthop *from,
+			    struct weft_nexthop *to);
 
 /* ports.c */
 int emu_port_store(const struct backend_port *port);
 int emu_port_set(const struct backend_port *port);
 int emu_port_set_class(uint32_t ifindex, struct backend_port_class port_class);
 void emu_port_remove(uint32_t ifindex);
+bool emu_port_repair(uint32_t ifindex);
+void emu_ports_take_over(void);
 void emu_ports_close(void);
 struct backend_port_counters emu_port_counters(uint32_t ifindex);
 /* NULL unless the port is served. */
@@ -70,6 +90,7 @@ int emu_rules_set(const struct weft_rule *rules, size_t count);
 uint64_t emu_rule_packets(size_t position);
 int emu_route_set(const struct backend_route_key *key, const struct backend_route *route);
 void emu_route_remove(const struct backend_route_key *key);
+bool emu_route_repair(const struct backend_route_key *key, const struct backend_route *route);
 void emu_routes_close(void);
 
 /* blocks.c */
@@ -95,6 +116,9 @@ int emu_group_set_splits(struct backend_group *group, const struct weft_splits *
 void emu_member_set_delay(struct backend_group *group, size_t member, uint64_t delay_ns);
 void emu_group_read(struct backend_group *group, struct backend_bucket *buckets);
 struct backend_counter emu_member_counter(struct backend_group *group, size_t member);
+bool emu_group_adopt(struct backend_group *group, uint32_t path_set, struct backend_bucket *buckets,
+		     struct weft_splits *splits);
+bool emu_group_repair(struct backend_group *group);
 void emu_group_destroy(struct backend_group *group);
 
 /* trace.c */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Groups: a block of the bucket array and a next hop for each member, written in place. */
 #include <stdlib.h>
+#include <string.h>
 #include <bpf/bpf.h>
 
 #include "asic-shim/emu/emu.h"
@@ -207,6 +208,52 @@ struct backend_counter emu_member_counter(struct backend_group *group, size_t me
 	const struct emu_nexthop *nexthop = &emu.nexthops[group->nexthops[member]];
 
 	return (struct backend_counter){ EMU_SHARED(nexthop->packets), EMU_SHARED(nexthop->bytes) };
+}
+
+static uint16_t member_at(const struct backend_group *group, const struct weft_nexthop *address)
+{
+	for (size_t i = 0; i < group->count; i++)
+		if (!memcmp(&emu.nexthops[group->nexthops[i]].address, address, sizeof(*address)))
+			return i;
+	return WEFT_NO_MEMBER;
+}
+
+bool emu_group_adopt(struct backend_group *group, uint32_t path_set, struct backend_bucket *buckets,
+		     struct weft_splits *splits)
+{
+	struct emu_group_key key = { path_set, group->key.class_id };
+	struct emu_group old;
+
+	if (group->count <= 1 || !emu_predecessor_group(key, group->entry.size, &old))
+		return false;
+	for (size_t i = 0; i < slot_count(group); i++) {
+		struct weft_nexthop from, to;
+		struct emu_bucket bucket;
+
+		emu_predecessor_bucket(old.first_bucket + i, &bucket, &from, &to);
+		buckets[i] = (struct backend_bucket){
+			.member = member_at(group, &from),
+			.target = member_at(group, &to),
+			.deadline_ns = bucket.deadline_ns,
+			.last_used_ns = bucket.last_used_ns,
+			.bytes = bucket.bytes,
+		};
+	}
+	*splits = old.splits;
+	return true;
+}
+
+bool emu_group_repair(struct backend_group *group)
+{
+	struct emu_group serving;
+
+	if (!group->written || (!bpf_map_lookup_elem(emu.groups_fd, &group->key, &serving) &&
+				serving.serial == group->entry.serial &&
+				serving.first_bucket == group->entry.first_bucket &&
+				serving.size == group->entry.size))
+		return false;
+	publish(group);
+	return true;
 }
 
 void emu_group_destroy(struct backend_group *group)

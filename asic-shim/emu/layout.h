@@ -6,6 +6,9 @@
 #include "core/sieve.h"
 #include "core/split.h"
 
+/* Goes up when a group, a bucket or a next hop comes to mean something else. */
+#define EMU_LAYOUT_VERSION 1
+
 #define EMU_MAX_PORTS 4096
 #define EMU_MAX_SHARES 16384
 #define EMU_ROUTE_LENGTHS 129
@@ -49,11 +52,13 @@ enum emu_action {
 	EMU_ACTION_DROP,
 };
 
+/* Later shims, and zebra, rely on where the lease and the version are. */
 struct emu_switch {
 	uint64_t lease_until_ns;
 	uint32_t hash_seed;
 	uint32_t bypass;
 	uint32_t rule_bank;
+	uint32_t layout_version;
 	uint64_t spray_dscps; /* a bit for each */
 	uint64_t capture_ns;
 	uint64_t lost_captures;

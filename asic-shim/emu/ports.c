@@ -59,7 +59,7 @@ int emu_port_set(const struct backend_port *port)
 	bool attached = slot_of(port->ifindex) >= 0;
 	int error = emu_port_store(port);
 
-	if (!error && !attached)
+	if (!error && !attached && !emu_predecessor_exists())
 		error = emu_attach(port->ifindex);
 	if (error)
 		emu_port_remove(port->ifindex);
@@ -85,8 +85,30 @@ void emu_port_remove(uint32_t ifindex)
 	if (slot < 0)
 		return;
 	bpf_map_delete_elem(emu.ports_fd, &ifindex);
-	emu_detach(ifindex);
+	if (!emu_predecessor_exists())
+		emu_detach(ifindex);
 	owners[slot] = 0;
+}
+
+bool emu_port_repair(uint32_t ifindex)
+{
+	if (emu_predecessor_exists() || emu_is_attached(ifindex))
+		return false;
+	emu_attach(ifindex);
+	return true;
+}
+
+/* The audit tries again where this fails. */
+void emu_ports_take_over(void)
+{
+	if (!emu_predecessor_exists())
+		return;
+	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
+		if (owners[slot])
+			emu_attach(owners[slot]);
+	emu_detach_leftovers();
+	emu_predecessor_close();
+	log_line("took over from the last shim");
 }
 
 void emu_ports_close(void)
@@ -94,6 +116,8 @@ void emu_ports_close(void)
 	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
 		if (owners[slot])
 			emu_port_remove(owners[slot]);
+	if (emu_predecessor_exists())
+		emu_detach_leftovers();
 }
 
 const struct emu_port_queue *emu_port_queue(uint32_t ifindex)

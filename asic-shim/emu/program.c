@@ -77,6 +77,7 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 	emu.stamp_fd = bpf_program__fd(bpf_object__find_program_by_name(object, EMU_STAMP_NAME));
 	emu.depart_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "weft_depart"));
 	emu.captures_fd = bpf_map__fd(map_named("captures"));
+	emu.state_fd = bpf_map__fd(map_named("switch_state"));
 	emu.ports_fd = bpf_map__fd(map_named("ports"));
 	emu.port_counters_fd = bpf_map__fd(map_named("port_counters"));
 	emu.verdicts_fd = bpf_map__fd(map_named("verdicts"));

@@ -103,15 +103,21 @@ static struct emu_route_key route_key(const struct backend_route_key *key)
 	};
 }
 
-int emu_route_set(const struct backend_route_key *key, const struct backend_route *route)
+static struct emu_route route_entry(const struct backend_route_key *key,
+				    const struct backend_route *route)
 {
-	struct emu_route_key stored = route_key(key);
-	struct emu_route entry = {
+	return (struct emu_route){
 		.action = route->action,
 		.length = key->prefix.length,
 		.target = route->action == WEFT__ACTION__ACTION_CONNECTED ? route->ifindex
 									  : route->path_set,
 	};
+}
+
+int emu_route_set(const struct backend_route_key *key, const struct backend_route *route)
+{
+	struct emu_route_key stored = route_key(key);
+	struct emu_route entry = route_entry(key, route);
 	int error = bpf_map_update_elem(emu.routes_fd, &stored, &entry, BPF_NOEXIST);
 
 	if (error == -EEXIST)
@@ -119,6 +125,18 @@ int emu_route_set(const struct backend_route_key *key, const struct backend_rout
 	if (!error)
 		count_route(&key->prefix, 1);
 	return error == -E2BIG ? -ENOSPC : error;
+}
+
+bool emu_route_repair(const struct backend_route_key *key, const struct backend_route *route)
+{
+	struct emu_route_key stored = route_key(key);
+	struct emu_route wanted = route_entry(key, route), found;
+
+	if (!bpf_map_lookup_elem(emu.routes_fd, &stored, &found) &&
+	    !memcmp(&found, &wanted, sizeof(found)))
+		return false;
+	bpf_map_update_elem(emu.routes_fd, &stored, &wanted, BPF_ANY);
+	return true;
 }
 
 void emu_route_remove(const struct backend_route_key *key)

@@ -6,6 +6,7 @@
 
 #include "asic-shim/kernel/kernel.h"
 #include "asic-shim/links.h"
+#include "asic-shim/privileges.h"
 #include "asic-shim/qdisc.h"
 #include "asic-shim/shadow/guardian.h"
 #include "asic-shim/system.h"
@@ -161,4 +162,6 @@ const struct backend kernel_backend = {
 	.commit = kernel_commit,
 	.maintain = kernel_maintain,
 	.problem = trouble_at,
+	.privileges =
+		&(const struct backend_privileges){ .capabilities = CAPABILITY(CAP_NET_ADMIN) },
 };

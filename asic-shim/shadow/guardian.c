@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "asic-shim/backend.h"
+#include "asic-shim/privileges.h"
 #include "asic-shim/shadow/guardian.h"
 #include "asic-shim/shadow/trouble.h"
 #include "asic-shim/system.h"
@@ -48,6 +50,7 @@ static void guard(int leases, void (*withdraw)(bool for_good))
 	signal(SIGHUP, SIG_IGN);
 	dup2(leases, STDIN_FILENO);
 	dup2(lock_fd, STDOUT_FILENO);
+	privileges_drop(backend->privileges);
 	closefrom(STDERR_FILENO + 1);
 
 	for (;;) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/privileges.h"
 #include "asic-shim/shadow/guardian.h"
 #include "asic-shim/sonic/sonic.h"
 #include "asic-shim/system.h"
@@ -126,6 +127,9 @@ static int sonic_trace(const struct weft_flow *flow, uint32_t table, struct back
 	return 0;
 }
 
+/* Redis's sockets are not open to FRR's user, and the shim's own socket is in FRR's folder. */
+static const struct backend_privileges privileges = { CAPABILITY(CAP_DAC_OVERRIDE), true };
+
 const struct backend sonic_backend = {
 	.name = "sonic",
 	SHADOW_CALLS,
@@ -142,4 +146,5 @@ const struct backend sonic_backend = {
 	.commit = sonic_commit,
 	.maintain = sonic_maintain,
 	.problem = trouble_at,
+	.privileges = &privileges,
 };
