@@ -85,6 +85,13 @@ static bool release_advertisement(struct bgp_dest *dest)
 	return true;
 }
 
+static uint32_t table_of(vrf_id_t vrf_id)
+{
+	const struct vrf *vrf = vrf_lookup_by_id(vrf_id);
+
+	return vrf && vrf->data.l.table_id ? vrf->data.l.table_id : WEFT_MAIN_TABLE;
+}
+
 /* Returns whether zebra has this very route already. */
 static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 {
@@ -95,7 +102,8 @@ static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 	    state->installed_digest == digest)
 		return true;
 
-	weft_set_publish(set);
+	weft_set_publish(set, state->tenancy.place.table ?: table_of(route->vrf_id),
+			 &route->prefix);
 	zapi_route_set_nhg_id(route, &set->id);
 	state->installed_digest = digest;
 	weft_prefix_set_installed(state, set);

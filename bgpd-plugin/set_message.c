@@ -86,10 +86,13 @@ static void put_spares(const struct weft_paths *paths)
 	room.groups[0].standby_weights = room.spare;
 }
 
-ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id, bool gentle)
+ProtobufCBinaryData weft_set_pack(const struct weft_set *set, const struct weft_lineage *lineage,
+				  bool gentle)
 {
 	const struct weft_config *config = weft_config_of_vrf(set->paths->vrf_id);
+	Weft__Prefix prefix = weft_prefix_message(&lineage->prefix);
 	Weft__PathSet message = WEFT__PATH_SET__INIT;
+	Weft__Route first_route = WEFT__ROUTE__INIT;
 
 	put_members(&message, set->paths);
 	for (size_t row = 0; row < set->paths->class_count; row++)
@@ -97,7 +100,10 @@ ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id
 	put_spares(set->paths);
 
 	message.id = set->id;
-	message.parent_id = parent_id;
+	message.parent_id = lineage->parent_id;
+	message.first_route = &first_route;
+	first_route.table = lineage->table;
+	first_route.prefix = &prefix;
 	message.n_groups = set->paths->class_count;
 	message.groups = room.group_list;
 	message.move_gap_us = config->move_gap_us;

@@ -6,8 +6,16 @@
 #include "core/pathset.h"
 #include "protocol/protocol.h"
 
+/* Where a new set's buckets start from: its parent, or else the set that this route has now. */
+struct weft_lineage {
+	uint32_t parent_id;
+	uint32_t table;
+	struct weft_prefix prefix;
+};
+
 /* gentle says that only dynamic mode's corrections have changed. */
-ProtobufCBinaryData weft_set_pack(const struct weft_set *set, uint32_t parent_id, bool gentle);
+ProtobufCBinaryData weft_set_pack(const struct weft_set *set, const struct weft_lineage *lineage,
+				  bool gentle);
 ProtobufCBinaryData weft_set_pack_removal(uint32_t id);
 
 #endif

@@ -14,9 +14,6 @@
 #include "bgpd-plugin/survey.h"
 #include "core/pace.h"
 
-/* bgpd's own groups, for EVPN, have the first ids of BGP's range. */
-#define FIRST_ID_OFFSET (UINT16_MAX + 1)
-#define ID_COUNT (ZEBRA_NHG_PROTO_SPACING - FIRST_ID_OFFSET)
 #define BATCH_CHANGES 64
 #define CLOGGED_RETRY_MS 10
 #define STEP_MS 1000
@@ -38,12 +35,15 @@ struct notice {
 	struct notices_item hash_item;
 	struct outbox_item outbox_item;
 	uint32_t id;
-	uint32_t parent_id;
+	struct weft_lineage lineage;
 	const struct weft_set *set;
 	bool published;
 	bool abrupt;   /* more than corrections has changed since it was sent */
 	bool deferred; /* by its pace */
 	struct weft_pace pace;
+	uint64_t sent_at; /* by the count of writes */
+	uint32_t sent_digest;
+	bool in_zebra; /* during an audit */
 
 	struct weft_steering *steering;
 	uint64_t members_digest, weights_digest, signals_digest;
@@ -84,10 +84,13 @@ static void send_batch(void)
 	struct notice *notice;
 	size_t count = 0;
 
+	writes++;
 	while (count < BATCH_CHANGES && (notice = outbox_pop(&outbox))) {
 		if (notice->set) {
-			changes[count++] =
-				weft_set_pack(notice->set, notice->parent_id, !notice->abrupt);
+			changes[count] =
+				weft_set_pack(notice->set, &notice->lineage, !notice->abrupt);
+			notice->sent_digest = weft_change_digest(changes[count++]);
+			notice->sent_at = writes;
 			notice->abrupt = false;
 		} else {
 			changes[count++] = weft_set_pack_removal(notice->id);
@@ -140,13 +143,15 @@ static void retry_deferred(struct event *event)
 			queue_paced(set->user);
 }
 
-void weft_set_publish(struct weft_set *set)
+void weft_set_publish(struct weft_set *set, uint32_t table, const struct prefix *first_route)
 {
 	struct notice *notice = set->user;
 
 	if (notice->published)
 		return;
 	notice->published = notice->abrupt = true;
+	notice->lineage.table = table;
+	notice->lineage.prefix = weft_prefix_from_frr(first_route);
 	queue(notice);
 	while (outbox_count(&outbox))
 		send_batch();
@@ -273,6 +278,45 @@ void weft_sets_unpublish(void)
 	}
 }
 
+void weft_sets_number_after(uint32_t id)
+{
+	if (weft_is_set_id(id))
+		next_id_index = id - WEFT_FIRST_SET_ID;
+}
+
+static bool was_sent_by(const struct notice *notice, uint64_t writes_before)
+{
+	return notice->set && weft_set_is_published(notice->set) &&
+	       notice->sent_at <= writes_before;
+}
+
+void weft_sets_repair(const Weft__ZebraStatus *zebra, uint64_t writes_before,
+		      void (*note)(uint32_t id, const char *how))
+{
+	bool quiet = writes == writes_before;
+	struct notice *notice;
+
+	for (size_t i = 0; i < zebra->n_set_ids; i++) {
+		notice = notices_find(&notices, &(struct notice){ .id = zebra->set_ids[i] });
+		if (notice) {
+			notice->in_zebra = notice->sent_digest == zebra->set_digests[i];
+		} else if (quiet) {
+			ProtobufCBinaryData removal = weft_set_pack_removal(zebra->set_ids[i]);
+
+			note(zebra->set_ids[i], "left over in");
+			weft_zebra_send_changes(&removal, 1);
+		}
+	}
+	frr_each (notices, &notices, notice) {
+		if (!notice->in_zebra && was_sent_by(notice, writes_before)) {
+			note(notice->id, "missing or different in");
+			notice->abrupt = true;
+			queue(notice);
+		}
+		notice->in_zebra = false;
+	}
+}
+
 uint64_t weft_sets_writes(void)
 {
 	return writes;
@@ -285,13 +329,12 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 
 	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
 	do {
-		next_id_index = (next_id_index + 1) % ID_COUNT;
-		notice->id =
-			zclient_get_nhg_start(ZEBRA_ROUTE_BGP) + FIRST_ID_OFFSET + next_id_index;
+		next_id_index = (next_id_index + 1) % WEFT_SET_ID_COUNT;
+		notice->id = WEFT_FIRST_SET_ID + next_id_index;
 	} while (notices_add(&notices, notice));
 
 	notice->set = set;
-	notice->parent_id = parent ? parent->id : 0;
+	notice->lineage.parent_id = parent ? parent->id : 0;
 	set->id = notice->id;
 	set->user = notice;
 	if (parent)
@@ -303,7 +346,7 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 			   parent->paths->member_count, set->id, set->paths->member_count);
 	weft_set_changed(set);
 	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,
-	       set->paths->member_count, notice->parent_id);
+	       set->paths->member_count, notice->lineage.parent_id);
 }
 
 static void on_deleted(struct weft_set *set)
@@ -346,8 +389,8 @@ void weft_sets_start(void (*route_moved)(struct weft_route *route))
 
 	events.route_moved = route_moved;
 	weft_sets_init(&weft_sets, &events, WEFT_MAX_SETS);
-	/* Away from the ids of an earlier bgpd, whose routes graceful restart may have kept. */
-	next_id_index = frr_weak_random() % ID_COUNT;
+	/* In case zebra does not say which ids an earlier bgpd has used. */
+	next_id_index = frr_weak_random() % WEFT_SET_ID_COUNT;
 }
 
 void weft_sets_stop(void)

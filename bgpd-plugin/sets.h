@@ -17,7 +17,7 @@ extern struct weft_sets weft_sets;
 void weft_sets_route(struct weft_route *route, const struct weft_paths *wanted);
 
 /* On return zebra has been sent the set, and a route may follow. */
-void weft_set_publish(struct weft_set *set);
+void weft_set_publish(struct weft_set *set, uint32_t table, const struct prefix *first_route);
 bool weft_set_is_published(const struct weft_set *set);
 
 /* Its shape, or the verdict on that, may have changed. */
@@ -32,7 +32,14 @@ void weft_sets_republish(void);
 /* For a new zebra, which knows none of them. */
 void weft_sets_unpublish(void);
 
-/* Changes queued for zebra since bgpd started. */
+/* Away from the ids of an earlier bgpd, whose routes may still be there. 0 if none is known. */
+void weft_sets_number_after(uint32_t id);
+
+/* Sends again what differs from zebra's list, unless it was written after writes_before. */
+void weft_sets_repair(const Weft__ZebraStatus *zebra, uint64_t writes_before,
+		      void (*note)(uint32_t id, const char *how));
+
+/* Goes up as a change is queued for zebra, and as it is sent. */
 uint64_t weft_sets_writes(void);
 
 void weft_sets_start(void (*route_moved)(struct weft_route *route));

@@ -14,11 +14,15 @@ static inline bool weft_zebra_is_ready(void)
 }
 
 bool weft_zebra_is_clogged(void);
+bool weft_zebra_keeps_kernel_rules(void);
 
 void weft_zebra_send(const Weft__Message *message);
 
 /* Frees each change. */
 void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count);
+
+/* Says that whatever we have not sent since Hello is stale. */
+void weft_zebra_end_sync(void);
 
 void weft_zebra_start(void);
 void weft_zebra_stop(void);

@@ -7,12 +7,29 @@
 #ifndef WEFT_ZAPI_H
 #define WEFT_ZAPI_H
 
+#include "lib/jhash.h"
 #include "lib/stream.h"
+#include "lib/zclient.h"
 
 #include "protocol/protocol.h"
 
 /* Far above FRR's own commands, but bgpd indexes a table of handlers by it. */
 #define WEFT_ZAPI_COMMAND 1022
+
+/* Path sets' ids. bgpd's own groups, for EVPN, have the first of BGP's range. */
+#define WEFT_FIRST_SET_ID (ZEBRA_NHG_PROTO_SPACING * ZEBRA_ROUTE_BGP + UINT16_MAX + 1)
+#define WEFT_SET_ID_COUNT (ZEBRA_NHG_PROTO_SPACING - UINT16_MAX - 1)
+
+static inline bool weft_is_set_id(uint32_t id)
+{
+	return id - WEFT_FIRST_SET_ID < WEFT_SET_ID_COUNT;
+}
+
+/* By which bgpd and zebra tell whether they hold the same. */
+static inline uint32_t weft_change_digest(ProtobufCBinaryData change)
+{
+	return jhash(change.data, change.len, 0);
+}
 
 DECLARE_MGROUP(WEFT);
 DECLARE_MTYPE(WEFT_MESSAGE);

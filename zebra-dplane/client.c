@@ -4,23 +4,32 @@
 #include "zebra/zebra_router.h"
 
 #include "frr-module/zapi.h"
+#include "zebra-dplane/audit.h"
 #include "zebra-dplane/client.h"
 #include "zebra-dplane/groups.h"
+#include "zebra-dplane/kernel_rules.h"
+#include "zebra-dplane/restart.h"
 #include "zebra-dplane/shim.h"
 #include "zebra-dplane/status.h"
+#include "zebra-dplane/store.h"
 
 #define QUERY_TIMEOUT_MS 2000
+#define AUDIT_TIMEOUT_MS 1000
 #define MAX_UNSENT_MESSAGES 1000
 
-/* Queries that the shim has yet to answer. */
+/* Queries that the audit or the shim has yet to answer. */
 static struct query {
 	uint32_t id;
+	bool audit, zebra_sets;
+	uint64_t repairs_before;
+	Weft__Message *waiting; /* until it goes to the shim */
 	struct event *t_timeout;
 } queries[16];
 
 static struct {
 	struct zserv *client;
 	bool compatible;
+	bool has_sent_settings;
 	struct weft_zapi_reader reader;
 } bgpd;
 
@@ -29,33 +38,43 @@ static void send_fragment(struct stream *fragment)
 	zserv_send_message(bgpd.client, fragment);
 }
 
-static void send_reply(Weft__Reply reply)
+static void end_query(struct query *query)
+{
+	event_cancel(&query->t_timeout);
+	if (query->waiting)
+		weft__message__free_unpacked(query->waiting, NULL);
+	query->waiting = NULL;
+}
+
+static void send_reply(struct query *query, Weft__Reply reply)
 {
 	Weft__ZebraStatus status = weft_status_gather();
 	Weft__Message message = WEFT__MESSAGE__INIT;
 
+	if (query->audit)
+		status.audit = weft_audit_report(query->repairs_before);
+	if (query->zebra_sets)
+		weft_groups_list(&status);
+	reply.id = query->id;
 	reply.zebra = &status;
 	message.body_case = WEFT__MESSAGE__BODY_REPLY;
 	message.reply = &reply;
 	weft_zapi_send(&message, send_fragment);
+	XFREE(MTYPE_TMP, status.set_ids);
+	XFREE(MTYPE_TMP, status.set_digests);
+	end_query(query);
 }
 
-static void reply_without_shim(uint32_t id)
+static void reply_without_shim(struct query *query)
 {
-	Weft__Reply reply = WEFT__REPLY__INIT;
-
-	reply.id = id;
-	send_reply(reply);
+	send_reply(query, (Weft__Reply)WEFT__REPLY__INIT);
 }
 
 void weft_client_reply(const Weft__Reply *reply)
 {
-	for (size_t i = 0; i < array_size(queries); i++) {
-		if (queries[i].t_timeout && queries[i].id == reply->id) {
-			event_cancel(&queries[i].t_timeout);
-			send_reply(*reply);
-		}
-	}
+	for (size_t i = 0; i < array_size(queries); i++)
+		if (queries[i].t_timeout && queries[i].id == reply->id)
+			send_reply(&queries[i], *reply);
 }
 
 void weft_client_report(const Weft__Message *report)
@@ -66,34 +85,77 @@ void weft_client_report(const Weft__Message *report)
 
 static void on_query_timeout(struct event *event)
 {
-	const struct query *query = EVENT_ARG(event);
-
-	reply_without_shim(query->id);
+	reply_without_shim(EVENT_ARG(event));
 }
 
-static void on_query(const Weft__Message *message)
+static void ask_shim(struct query *query)
 {
-	struct query *query = queries;
+	bool asked = weft_shim_query(query->waiting);
+
+	end_query(query);
+	if (asked)
+		event_add_timer_msec(zrouter.master, on_query_timeout, query, QUERY_TIMEOUT_MS,
+				     &query->t_timeout);
+	else
+		reply_without_shim(query);
+}
+
+static void on_audit_timeout(struct event *event)
+{
+	ask_shim(EVENT_ARG(event));
+}
+
+void weft_client_audited(void)
+{
+	for (size_t i = 0; i < array_size(queries); i++)
+		if (queries[i].waiting)
+			ask_shim(&queries[i]);
+}
+
+/* Takes the message. */
+static void on_query(Weft__Message *message)
+{
+	struct query *query = queries, taken = {
+		.id = message->query->id,
+		.audit = message->query->audit,
+		.zebra_sets = message->query->zebra_sets,
+		.repairs_before = weft_audit_count(),
+		.waiting = message,
+	};
 
 	while (query < queries + array_size(queries) && query->t_timeout)
 		query++;
-	if (query == queries + array_size(queries) || !weft_shim_query(message)) {
-		reply_without_shim(message->query->id);
+	if (query == queries + array_size(queries)) {
+		reply_without_shim(&taken);
 		return;
 	}
-	query->id = message->query->id;
-	event_add_timer_msec(zrouter.master, on_query_timeout, query, QUERY_TIMEOUT_MS,
+	*query = taken;
+	if (!query->audit) {
+		ask_shim(query);
+		return;
+	}
+	event_add_timer_msec(zrouter.master, on_audit_timeout, query, AUDIT_TIMEOUT_MS,
 			     &query->t_timeout);
+	weft_audit_hurry();
 }
 
-static void on_change(const Weft__Change *change)
+static void on_change(const Weft__Change *change, uint32_t digest)
 {
-	if (change->object_case != WEFT__CHANGE__OBJECT_PATH_SET)
+	if (change->object_case == WEFT__CHANGE__OBJECT_KERNEL_RULES)
+		weft_kernel_rules_put(change->kernel_rules);
+	else if (change->object_case != WEFT__CHANGE__OBJECT_PATH_SET)
 		weft_shim_change(change);
 	else if (change->remove)
 		weft_groups_retire(change->path_set->id);
 	else
-		weft_groups_put(change->path_set);
+		weft_groups_put(change->path_set, digest);
+
+	/* The shim answers them with its reports, which a new bgpd is waiting for. */
+	if (change->object_case == WEFT__CHANGE__OBJECT_SETTINGS && !bgpd.has_sent_settings) {
+		bgpd.has_sent_settings = true;
+		weft_store_repeat(WEFT__CHANGE__OBJECT_SETTINGS);
+		weft_shim_resume();
+	}
 }
 
 static void on_batch(const Weft__Batch *batch)
@@ -106,9 +168,11 @@ static void on_batch(const Weft__Batch *batch)
 			zlog_warn("weft: ignoring a malformed change from bgpd");
 			continue;
 		}
-		on_change(change);
+		on_change(change, weft_change_digest(batch->changes[i]));
 		weft__change__free_unpacked(change, NULL);
 	}
+	if (batch->sync_end)
+		weft_restart_bgpd_is_done();
 }
 
 static void on_hello(const Weft__Hello *theirs)
@@ -117,7 +181,9 @@ static void on_hello(const Weft__Hello *theirs)
 	Weft__Message message = weft_hello_message(&ours);
 
 	bgpd.compatible = theirs->version == WEFT_PROTOCOL_VERSION;
-	if (!bgpd.compatible)
+	if (bgpd.compatible)
+		weft_restart_bgpd_came(bgpd.client, theirs, &ours);
+	else
 		zlog_warn("weft: bgpd's module speaks protocol version %u, and this plugin %u",
 			  theirs->version, WEFT_PROTOCOL_VERSION);
 	weft_zapi_send(&message, send_fragment);
@@ -139,41 +205,28 @@ int weft_client_command(struct zserv *client, struct zmsghdr *header, struct str
 	message = weft_zapi_read(&bgpd.reader, body);
 	if (!message)
 		return 1;
+	if (bgpd.compatible && message->body_case == WEFT__MESSAGE__BODY_QUERY) {
+		on_query(message);
+		return 1;
+	}
 	if (message->body_case == WEFT__MESSAGE__BODY_HELLO)
 		on_hello(message->hello);
 	else if (bgpd.compatible && message->body_case == WEFT__MESSAGE__BODY_BATCH)
 		on_batch(message->batch);
-	else if (bgpd.compatible && message->body_case == WEFT__MESSAGE__BODY_QUERY)
-		on_query(message);
 	weft__message__free_unpacked(message, NULL);
 	return 1;
 }
 
-/* bgpd's routes go when it does, and the rules would then lead to empty tables. */
-static void remove_policy(void)
-{
-	Weft__Settings settings = WEFT__SETTINGS__INIT;
-	Weft__RuleList rules = WEFT__RULE_LIST__INIT;
-	Weft__Change change = WEFT__CHANGE__INIT;
-
-	change.remove = true;
-	change.object_case = WEFT__CHANGE__OBJECT_RULES;
-	change.rules = &rules;
-	weft_shim_change(&change);
-	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
-	change.settings = &settings;
-	weft_shim_change(&change);
-}
-
 void weft_client_stop(void)
 {
-	remove_policy();
+	if (bgpd.compatible && !zebra_router_in_shutdown())
+		weft_restart_bgpd_left(bgpd.client);
 	for (size_t i = 0; i < array_size(queries); i++)
-		event_cancel(&queries[i].t_timeout);
+		end_query(&queries[i]);
 	weft_zapi_reader_reset(&bgpd.reader);
 	weft_groups_retire_all();
 	bgpd.client = NULL;
-	bgpd.compatible = false;
+	bgpd.compatible = bgpd.has_sent_settings = false;
 }
 
 int weft_client_closed(struct zserv *client)

@@ -14,6 +14,7 @@
 #include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/reinstall.h"
+#include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
 
 #define SWEEP_MS 200
@@ -31,6 +32,8 @@ struct group {
 	struct groups_item hash_item;
 	struct retired_item retired_item;
 	uint32_t id;
+	uint32_t parent_id;
+	struct weft_group_record record;
 };
 
 static int group_compare(const struct group *a, const struct group *b)
@@ -59,6 +62,26 @@ static struct group *group_find(uint32_t id)
 bool weft_groups_contain(uint32_t id)
 {
 	return group_find(id);
+}
+
+size_t weft_groups_count(void)
+{
+	return groups_count(&groups);
+}
+
+struct weft_group_record *weft_group_record(uint32_t id)
+{
+	struct group *group = group_find(id);
+
+	return group ? &group->record : NULL;
+}
+
+void weft_groups_each(void (*visit)(struct weft_group_record *record))
+{
+	struct group *group;
+
+	frr_each (groups, &groups, group)
+		visit(&group->record);
 }
 
 static struct nexthop *nexthop_from_member(const Weft__Member *member)
@@ -190,34 +213,43 @@ static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nextho
 }
 
 /* Finds or makes our record of a group, which is in use again if it was retired. */
-static void group_claim(uint32_t id, struct nhg_hash_entry *entry)
+static struct group *group_claim(uint32_t id, struct nhg_hash_entry *entry)
 {
 	struct group *group = group_find(id);
 
 	if (!group) {
 		group = XCALLOC(MTYPE_WEFT_GROUP, sizeof(*group));
-		group->id = id;
+		group->id = group->record.id = id;
 		groups_add(&groups, group);
 	} else if (retired_anywhere(group)) {
 		retired_del(&retired, group);
 		if (entry)
 			UNSET_FLAG(entry->flags, NEXTHOP_GROUP_PROTO_RELEASED);
 	}
+	return group;
 }
 
-void weft_groups_put(const Weft__PathSet *set)
+void weft_groups_put(const Weft__PathSet *set, uint32_t digest)
 {
 	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(set->id);
 	bool known = weft_groups_contain(set->id);
 	Weft__Change change = WEFT__CHANGE__INIT;
 	struct nexthop_group nexthops = { 0 };
+	Weft__PathSet for_shim = *set;
+	struct group *group;
 
 	if (set->id < ZEBRA_NHG_PROTO_LOWER || !nexthops_from_set(&nexthops, set)) {
 		zlog_warn("weft: ignoring malformed path set %u", set->id);
 		return;
 	}
 
-	group_claim(set->id, entry);
+	group = group_claim(set->id, entry);
+	group->record.digest = digest;
+	/* A restarted bgpd does not know the set that its routes have had until now. */
+	if (!known)
+		group->parent_id = weft_groups_contain(set->parent_id)
+					   ? set->parent_id
+					   : weft_route_group_id(set->first_route) ?: set->parent_id;
 	if (known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
 		reweight(entry, nexthops.nexthop);
 	else if (!entry || group_for_kernel(set))
@@ -225,7 +257,9 @@ void weft_groups_put(const Weft__PathSet *set)
 	nexthops_free(nexthops.nexthop);
 
 	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;
-	change.path_set = (Weft__PathSet *)set;
+	change.path_set = &for_shim;
+	for_shim.parent_id = group->parent_id;
+	for_shim.first_route = NULL;
 	weft_shim_change(&change);
 }
 
@@ -291,6 +325,52 @@ void weft_groups_retire_all(void)
 
 	frr_each (groups, &groups, group)
 		retire(group);
+}
+
+static void retire_if_leftover(struct hash_bucket *bucket, void *unused)
+{
+	struct nhg_hash_entry *entry = bucket->data;
+
+	if (weft_is_set_id(entry->id) && !weft_groups_contain(entry->id))
+		retire(group_claim(entry->id, entry));
+}
+
+void weft_groups_retire_leftovers(void)
+{
+	hash_iterate(zrouter.nhgs_id, retire_if_leftover, NULL);
+}
+
+static void note_id(struct hash_bucket *bucket, void *argument)
+{
+	const struct nhg_hash_entry *entry = bucket->data;
+	uint32_t *highest = argument;
+
+	if (weft_is_set_id(entry->id))
+		*highest = MAX(*highest, entry->id);
+}
+
+uint32_t weft_groups_highest_id(void)
+{
+	uint32_t highest = 0;
+
+	hash_iterate(zrouter.nhgs_id, note_id, &highest);
+	return highest;
+}
+
+void weft_groups_list(Weft__ZebraStatus *status)
+{
+	size_t size = (groups_count(&groups) + 1) * sizeof(uint32_t);
+	struct group *group;
+
+	status->lists_sets = true;
+	status->set_ids = XMALLOC(MTYPE_TMP, size);
+	status->set_digests = XMALLOC(MTYPE_TMP, size);
+	frr_each (groups, &groups, group) {
+		if (retired_anywhere(group))
+			continue;
+		status->set_ids[status->n_set_ids++] = group->id;
+		status->set_digests[status->n_set_digests++] = group->record.digest;
+	}
 }
 
 void weft_groups_report(Weft__ZebraStatus *status)

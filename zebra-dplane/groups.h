@@ -8,13 +8,37 @@
 
 #include "protocol/protocol.h"
 
-void weft_groups_put(const Weft__PathSet *set);
+/* What the audit knows of a group. */
+struct weft_group_record {
+	uint32_t id;
+	uint32_t digest;     /* of bgpd's latest change */
+	bool routes_written; /* since the pass began */
+
+	uint64_t kernel_members;
+	size_t kernel_routes, zebra_routes;
+	uint64_t suspect_members; /* what zebra wanted in the last pass, if the kernel differed */
+	bool suspect_routes;
+};
+
+void weft_groups_put(const Weft__PathSet *set, uint32_t digest);
 
 /* The group goes, here and in the shim, once no route names it. */
 void weft_groups_retire(uint32_t id);
 void weft_groups_retire_all(void);
 
+/* The same, for those that an earlier zebra left in the kernel. */
+void weft_groups_retire_leftovers(void);
+/* Of all that zebra knows, leftovers too. 0 if there is none. */
+uint32_t weft_groups_highest_id(void);
+
 bool weft_groups_contain(uint32_t id);
+size_t weft_groups_count(void);
+/* NULL if there is no such group. */
+struct weft_group_record *weft_group_record(uint32_t id);
+void weft_groups_each(void (*visit)(struct weft_group_record *record));
+
+/* Lists those that bgpd has not removed. The caller frees both lists, as MTYPE_TMP. */
+void weft_groups_list(Weft__ZebraStatus *status);
 
 /* status->failed_sets is valid until the next call. */
 void weft_groups_report(Weft__ZebraStatus *status);

@@ -8,9 +8,12 @@
 #include "zebra/zebra_router.h"
 
 #include "frr-module/guard.h"
+#include "zebra-dplane/audit.h"
 #include "zebra-dplane/client.h"
 #include "zebra-dplane/groups.h"
+#include "zebra-dplane/kernel_rules.h"
 #include "zebra-dplane/provider.h"
+#include "zebra-dplane/restart.h"
 #include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
 #include "zebra-dplane/store.h"
@@ -22,6 +25,8 @@ static int weft_start(struct event_loop *loop)
 {
 	weft_shim_start();
 	weft_provider_start();
+	weft_restart_start();
+	weft_audit_start();
 	return 0;
 }
 
@@ -31,7 +36,10 @@ static int weft_stop(void)
 	weft_shim_stop();
 	weft_provider_stop();
 	weft_client_stop();
+	weft_restart_stop();
+	weft_audit_stop();
 	weft_groups_fini();
+	weft_kernel_rules_fini();
 	return 0;
 }
 

@@ -2,9 +2,11 @@
 #include <zebra.h>
 
 #include "zebra/interface.h"
+#include "zebra/zebra_router.h"
 #include "zebra/zebra_vrf.h"
 
 #include "frr-module/port.h"
+#include "frr-module/zapi.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
@@ -23,6 +25,7 @@ static void choose_action(Weft__Route *route, const struct zebra_dplane_ctx *con
 	if (weft_groups_contain(dplane_ctx_get_nhg_id(context))) {
 		route->action = WEFT__ACTION__ACTION_PATH_SET;
 		route->path_set = dplane_ctx_get_nhg_id(context);
+		weft_group_record(route->path_set)->routes_written = true;
 	} else if ((type == ZEBRA_ROUTE_CONNECT || type == ZEBRA_ROUTE_BGP) && nexthop &&
 		   !nexthop->next && nexthop->type == NEXTHOP_TYPE_IFINDEX) {
 		route->action = WEFT__ACTION__ACTION_CONNECTED;
@@ -53,6 +56,39 @@ void weft_route_mirror(const struct zebra_dplane_ctx *context)
 	if (!change.remove)
 		choose_action(&route, context);
 	weft_shim_change(&change);
+}
+
+static uint32_t group_id_in(struct route_table *table, const struct prefix *prefix)
+{
+	struct route_node *node = route_node_lookup(table, prefix);
+	struct route_entry *route;
+	uint32_t id = 0;
+
+	if (!node)
+		return 0;
+	RNODE_FOREACH_RE (node, route)
+		if (route->nhe && weft_is_set_id(route->nhe->id))
+			id = route->nhe->id;
+	route_unlock_node(node);
+	return id;
+}
+
+uint32_t weft_route_group_id(const Weft__Route *key)
+{
+	struct zebra_router_table *table;
+	struct weft_prefix read;
+	struct prefix prefix;
+
+	if (!key || !weft_prefix_read(&read, key->prefix))
+		return 0;
+	prefix = (struct prefix){ .family = read.address.family == WEFT_IPV4 ? AF_INET : AF_INET6,
+				  .prefixlen = read.length };
+	memcpy(&prefix.u.prefix6, read.address.words, weft_address_size(&read.address));
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables)
+		if (table->tableid == key->table && table->afi == family2afi(prefix.family) &&
+		    table->safi == SAFI_UNICAST)
+			return group_id_in(table->table, &prefix);
+	return 0;
 }
 
 int weft_port_mirror(struct interface *ifp, bool exists)

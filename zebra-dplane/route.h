@@ -5,7 +5,12 @@
 
 #include "zebra/zebra_dplane.h"
 
+#include "protocol/protocol.h"
+
 void weft_route_mirror(const struct zebra_dplane_ctx *context);
 int weft_port_mirror(struct interface *ifp, bool exists);
+
+/* The nexthop group of zebra's route for that table and prefix, or 0. key may be NULL. */
+uint32_t weft_route_group_id(const Weft__Route *key);
 
 #endif

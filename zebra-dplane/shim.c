@@ -5,7 +5,9 @@
 
 #include "frr-module/zapi.h"
 #include "zebra-dplane/client.h"
+#include "zebra-dplane/lease.h"
 #include "zebra-dplane/provider.h"
+#include "zebra-dplane/restart.h"
 #include "zebra-dplane/shim.h"
 #include "zebra-dplane/socket.h"
 #include "zebra-dplane/store.h"
@@ -33,6 +35,7 @@ static void send_batch(struct event *event)
 	ProtobufCBinaryData changes[BATCH_CHANGES];
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Batch batch = WEFT__BATCH__INIT;
+	bool holding = weft_restart_holds_routes();
 	size_t bytes = 0;
 
 	if (!shim.ready || shim.awaiting_ack || (!weft_store_queued() && !shim.sync_to_end))
@@ -40,12 +43,14 @@ static void send_batch(struct event *event)
 
 	batch.changes = changes;
 	while (batch.n_changes < BATCH_CHANGES && bytes < BATCH_BYTES &&
-	       weft_store_take(&changes[batch.n_changes]))
+	       weft_store_take(&changes[batch.n_changes], !holding))
 		bytes += changes[batch.n_changes++].len;
+	if (holding && !batch.n_changes)
+		return;
 
 	batch.sequence = ++shim.sequence;
 	batch.sync_begin = shim.sync_to_begin;
-	batch.sync_end = shim.sync_to_end && !weft_store_queued();
+	batch.sync_end = shim.sync_to_end && !holding && !weft_store_queued();
 	shim.sync_to_begin = false;
 	shim.sync_to_end &= !batch.sync_end;
 	shim.awaiting_ack = true;
@@ -59,15 +64,27 @@ static void send_batch(struct event *event)
 		XFREE(MTYPE_WEFT_MESSAGE, changes[i].data);
 }
 
+void weft_shim_resume(void)
+{
+	if (shim.ready && !shim.awaiting_ack)
+		event_add_event(zrouter.master, send_batch, NULL, 0, &shim.t_send);
+}
+
 void weft_shim_change(const Weft__Change *change)
 {
-	if (!shim.stopped && weft_store_put(change) && shim.ready && !shim.awaiting_ack)
-		event_add_event(zrouter.master, send_batch, NULL, 0, &shim.t_send);
+	bool gentle =
+		change->object_case == WEFT__CHANGE__OBJECT_PATH_SET && change->path_set->gentle;
+
+	if (shim.stopped || !weft_store_put(change))
+		return;
+	if (!gentle)
+		weft_lease_set_outdated(true);
+	weft_shim_resume();
 }
 
 bool weft_shim_is_done_with(uint64_t ticket)
 {
-	return !shim.ready || ticket <= shim.ticket_acked;
+	return !shim.ready || weft_restart_holds_routes() || ticket <= shim.ticket_acked;
 }
 
 static void on_hello(const Weft__Hello *hello)
@@ -84,6 +101,9 @@ static void on_hello(const Weft__Hello *hello)
 	zlog_info("weft: connected to weft-shim");
 	shim.ready = shim.sync_to_begin = shim.sync_to_end = true;
 	shim.error[0] = '\0';
+	weft_lease_take(weft_socket_take_descriptor());
+	if (hello->restarting)
+		weft_restart_shim_has_tables();
 	weft_store_start_queue();
 	send_batch(NULL);
 }
@@ -102,6 +122,8 @@ static void on_ack(const Weft__Ack *ack)
 	shim.changes_in_flight = 0;
 	shim.ticket_acked = shim.ticket_in_flight;
 	monotime(&shim.last_ack);
+	if (!weft_store_queued())
+		weft_lease_set_outdated(false);
 	send_batch(NULL);
 	weft_provider_release();
 }
@@ -132,9 +154,11 @@ static void on_close(const char *reason)
 {
 	/* Retries are frequent, so each reason is logged once. */
 	if (strcmp(shim.error, reason) != 0)
-		zlog_notice("weft: %s; the kernel forwards without it", reason);
+		zlog_notice("weft: %s", reason);
 	strlcpy(shim.error, reason, sizeof(shim.error));
 
+	if (shim.ready)
+		weft_lease_shim_left();
 	shim.ready = shim.awaiting_ack = false;
 	shim.changes_in_flight = 0;
 	weft_store_stop_queue();
@@ -173,6 +197,7 @@ void weft_shim_stop(void)
 	event_cancel(&shim.t_send);
 	shim.stopped = true;
 	shim.ready = false;
+	weft_lease_take(-1);
 	weft_socket_stop();
 	weft_store_fini();
 }

@@ -8,6 +8,9 @@
 /* The shim gets the change now, or when it next connects. */
 void weft_shim_change(const Weft__Change *change);
 
+/* Sends whatever has become due. */
+void weft_shim_resume(void);
+
 /* Whether nothing up to this ticket of the store is still to be waited for. */
 bool weft_shim_is_done_with(uint64_t ticket);
 

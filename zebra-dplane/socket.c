@@ -17,13 +17,13 @@
 
 static struct {
 	const struct weft_socket_events *events;
-	int fd;
+	int fd, passed_fd;
 	struct buffer *output;
 	/* Holds a length first, and then the message of that length. */
 	struct stream *input;
 	bool have_length;
 	struct event *t_connect, *t_read, *t_write;
-} shim = { .fd = -1 };
+} shim = { .fd = -1, .passed_fd = -1 };
 
 static void try_connect(struct event *event);
 
@@ -34,8 +34,23 @@ static void expect(size_t size, bool have_length)
 	shim.have_length = have_length;
 }
 
+int weft_socket_take_descriptor(void)
+{
+	int fd = shim.passed_fd;
+
+	shim.passed_fd = -1;
+	return fd;
+}
+
+static void drop_descriptor(void)
+{
+	if (shim.passed_fd >= 0)
+		close(weft_socket_take_descriptor());
+}
+
 static void disconnect(void)
 {
+	drop_descriptor();
 	event_cancel(&shim.t_connect);
 	event_cancel(&shim.t_read);
 	event_cancel(&shim.t_write);
@@ -76,10 +91,28 @@ static void take_message(void)
 	weft__message__free_unpacked(message, NULL);
 }
 
+static ssize_t receive(void)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+	struct iovec room = { STREAM_DATA(shim.input) + stream_get_endp(shim.input),
+			      STREAM_WRITEABLE(shim.input) };
+	struct msghdr message = { .msg_iov = &room,
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+	ssize_t got = recvmsg(shim.fd, &message, MSG_CMSG_CLOEXEC);
+	const struct cmsghdr *rights = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+
+	if (rights && rights->cmsg_type == SCM_RIGHTS) {
+		drop_descriptor();
+		memcpy(&shim.passed_fd, CMSG_DATA(rights), sizeof(shim.passed_fd));
+	}
+	return got;
+}
+
 static void on_readable(struct event *event)
 {
-	ssize_t got = read(shim.fd, STREAM_DATA(shim.input) + stream_get_endp(shim.input),
-			   STREAM_WRITEABLE(shim.input));
+	ssize_t got = receive();
 
 	if (!got || (got < 0 && !ERRNO_IO_RETRY(errno))) {
 		weft_socket_fail("weft-shim closed the connection");

@@ -11,6 +11,9 @@ struct weft_socket_events {
 	void (*closed)(const char *reason);
 };
 
+/* The one that came with the shim's messages, for the caller to close, or -1. */
+int weft_socket_take_descriptor(void);
+
 void weft_socket_start(const struct weft_socket_events *events);
 void weft_socket_stop(void);
 

@@ -6,6 +6,7 @@
 #include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/provider.h"
+#include "zebra-dplane/restart.h"
 #include "zebra-dplane/shim.h"
 #include "zebra-dplane/status.h"
 
@@ -42,6 +43,7 @@ Weft__ZebraStatus weft_status_gather(void)
 	status.nexthop_compat_mode = nexthop_compat_mode();
 	status.protocol_route_map = has_route_map_for_bgp();
 	status.routes_carry_weights = weft_routes_carry_weights();
+	status.restarting = weft_restart_is_under_way();
 	weft_groups_report(&status);
 	weft_shim_report(&status);
 	return status;

@@ -24,6 +24,7 @@ struct object {
 	struct key key;
 	uint64_t ticket; /* of its oldest change in the queue, or 0 if it is not queued */
 	bool removed;
+	bool gentle;
 	ProtobufCBinaryData packed;
 };
 
@@ -89,25 +90,48 @@ static void enqueue(struct object *object)
 	queue_add_tail(queue_for(object), object);
 }
 
-static struct object *dequeue(void)
+static struct object *dequeue(bool routes_too)
 {
-	struct object *object = queue_pop(&queued_others) ?: queue_pop(&queued_routes);
+	struct object *object = queue_pop(&queued_others);
 
+	if (!object && routes_too)
+		object = queue_pop(&queued_routes);
 	if (object)
 		object->ticket = 0;
 	return object;
+}
+
+static bool is_gentle(const Weft__Change *change)
+{
+	return change->object_case == WEFT__CHANGE__OBJECT_PATH_SET && change->path_set->gentle;
+}
+
+/* One that replaces an abrupt change, which the shim has not had, must be as urgent as that. */
+static ProtobufCBinaryData pack(const Weft__Change *change, bool gentle)
+{
+	Weft__Change abrupt = *change;
+	Weft__PathSet set;
+
+	if (gentle == is_gentle(change))
+		return weft_message_pack(&change->base);
+	set = *change->path_set;
+	set.gentle = false;
+	abrupt.path_set = &set;
+	return weft_message_pack(&abrupt.base);
 }
 
 bool weft_store_put(const Weft__Change *change)
 {
 	struct object wanted = { .key = key_of(change) };
 	struct object *object = objects_find(&objects, &wanted);
+	bool gentle =
+		is_gentle(change) && object && (object->gentle || (queueing && !object->ticket));
 	ProtobufCBinaryData packed;
 
 	if (!object && change->remove)
 		return false;
 
-	packed = weft_message_pack(&change->base);
+	packed = pack(change, gentle);
 	if (!object) {
 		object = XCALLOC(MTYPE_WEFT_OBJECT, sizeof(*object));
 		object->key = wanted.key;
@@ -121,6 +145,7 @@ bool weft_store_put(const Weft__Change *change)
 	XFREE(MTYPE_WEFT_MESSAGE, object->packed.data);
 	object->packed = packed;
 	object->removed = change->remove;
+	object->gentle = gentle;
 	enqueue(object);
 	object_forget_if_removed(object);
 	return true;
@@ -149,9 +174,29 @@ size_t weft_store_queued(void)
 	return queue_count(&queued_routes) + queue_count(&queued_others);
 }
 
-bool weft_store_take(ProtobufCBinaryData *change)
+static struct object *find_single(Weft__Change__ObjectCase kind)
 {
-	struct object *object = dequeue();
+	return objects_find(&objects, &(struct object){ .key.kind = kind });
+}
+
+bool weft_store_has(Weft__Change__ObjectCase kind)
+{
+	const struct object *object = find_single(kind);
+
+	return object && !object->removed;
+}
+
+void weft_store_repeat(Weft__Change__ObjectCase kind)
+{
+	struct object *object = find_single(kind);
+
+	if (object)
+		enqueue(object);
+}
+
+bool weft_store_take(ProtobufCBinaryData *change, bool routes_too)
+{
+	struct object *object = dequeue(routes_too);
 
 	if (!object)
 		return false;
@@ -167,6 +212,8 @@ void weft_store_start_queue(void)
 	struct object *object;
 
 	queueing = true;
+	/* They say how the path sets are to be taken in. */
+	weft_store_repeat(WEFT__CHANGE__OBJECT_SETTINGS);
 	frr_each (objects, &objects, object)
 		enqueue(object);
 }
@@ -176,7 +223,7 @@ void weft_store_stop_queue(void)
 	struct object *object;
 
 	queueing = false;
-	while ((object = dequeue()))
+	while ((object = dequeue(true)))
 		object_forget_if_removed(object);
 }
 

@@ -19,11 +19,16 @@ uint64_t weft_store_ticket_taken(void);
 
 size_t weft_store_queued(void);
 
+/* Whether there is one of this kind, which has no key. */
+bool weft_store_has(Weft__Change__ObjectCase kind);
+/* Queues it, though it has not changed. */
+void weft_store_repeat(Weft__Change__ObjectCase kind);
+
 /*
  * Takes the next packed change off the queue, for the caller to free as MTYPE_WEFT_MESSAGE.
  * Routes come last, so that the path sets they name are there first and a reweight never waits.
  */
-bool weft_store_take(ProtobufCBinaryData *change);
+bool weft_store_take(ProtobufCBinaryData *change, bool routes_too);
 
 /* Queues everything for a new shim, and from then on every change. */
 void weft_store_start_queue(void);

@@ -3,6 +3,8 @@
 #include "bgpd-plugin/config/read.h"
 
 #define DEFAULT_CAPABILITY 240
+/* A prime, well below WEFT_CLASS_ANY. */
+#define COLOR_CLASSES 2000000011U
 
 uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 {
@@ -20,14 +22,32 @@ uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 	return 0;
 }
 
-/* A class is not used again, because the shim may still have rules and groups for it. */
+static bool has_class(const struct weft_palette *palette, uint32_t class_id)
+{
+	for (size_t i = 0; i < palette->count; i++)
+		if (palette->colors[i].class_id == class_id)
+			return true;
+	return false;
+}
+
+/* By its number, so that a restarted bgpd's classes mean what those in the shim do. */
+static uint32_t new_class(const struct weft_reader *reader, uint32_t number)
+{
+	uint32_t class_id = number % COLOR_CLASSES;
+
+	while (class_id == WEFT_DEFAULT_CLASS ||
+	       has_class(&reader->previous->colors.palette, class_id) ||
+	       has_class(&reader->config->colors.palette, class_id))
+		class_id++;
+	return class_id;
+}
+
 static struct weft_color *add_to_palette(struct weft_reader *reader, uint32_t number)
 {
 	const struct weft_color *before =
 		weft_palette_find(&reader->previous->colors.palette, number);
 	struct weft_palette *palette = &reader->config->colors.palette;
 	struct weft_color *color = (struct weft_color *)weft_palette_find(palette, number);
-	static uint32_t last_class;
 
 	if (color)
 		return color;
@@ -37,7 +57,7 @@ static struct weft_color *add_to_palette(struct weft_reader *reader, uint32_t nu
 	}
 	color = &palette->colors[palette->count++];
 	color->number = number;
-	color->class_id = before ? before->class_id : ++last_class;
+	color->class_id = before ? before->class_id : new_class(reader, number);
 	return color;
 }
 

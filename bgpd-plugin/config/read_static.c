@@ -4,16 +4,28 @@
 
 #define DEFAULT_HOSTS_PER_PORT 256
 #define DEFAULT_PROBE_S 10
+#define TENANT_TABLES 100000000
 
-/* A table is not used again, because zebra may still be emptying it. */
-static uint32_t table_for(const struct weft_static_config *previous, const char *name)
+static bool has_table(const struct weft_static_config *statics, uint32_t table)
 {
-	static uint32_t last_table = WEFT_CLOSED_TABLE;
+	for (size_t i = 0; i < statics->tenant_count; i++)
+		if (statics->tenants[i].own_table == table)
+			return true;
+	return false;
+}
+
+/* By its name, so that a restarted bgpd puts no tenant in a table that has another's routes. */
+static uint32_t table_for(const struct weft_reader *reader, const char *name)
+{
+	const struct weft_static_config *previous = &reader->previous->statics;
+	uint32_t table = WEFT_CLOSED_TABLE + 1 + jhash(name, strlen(name), 0) % TENANT_TABLES;
 
 	for (size_t i = 0; i < previous->tenant_count; i++)
 		if (strmatch(previous->tenants[i].name, name))
 			return previous->tenants[i].own_table;
-	return ++last_table;
+	while (has_table(previous, table) || has_table(&reader->config->statics, table))
+		table++;
+	return table;
 }
 
 /* Such a source would take in neighbour discovery, or the BGP sessions themselves. */
@@ -42,7 +54,7 @@ static void read_tenant(struct weft_reader *reader, struct weft_tenant *tenant,
 
 	tenant->name = weft_read_text(reader, node, "name");
 	tenant->vrf = weft_read_text(reader, node, "vrf");
-	tenant->own_table = table_for(&reader->previous->statics, tenant->name);
+	tenant->own_table = table_for(reader, tenant->name);
 	tenant->route_target_text = target;
 	tenant->route_target = target ? weft_route_target_parse(target) : 0;
 	if (target && !tenant->route_target)

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "zebra/rib.h"
+#include "zebra/zebra_nhg.h"
+#include "zebra/zebra_nhg_private.h"
+#include "zebra/zebra_router.h"
+
+#include "core/flow.h"
+#include "protocol/repairs.h"
+#include "zebra-dplane/audit.h"
+#include "zebra-dplane/client.h"
+#include "zebra-dplane/groups.h"
+#include "zebra-dplane/kernel_dump.h"
+#include "zebra-dplane/kernel_rules.h"
+#include "zebra-dplane/reinstall.h"
+
+#define INTERVAL_MS 2000
+/* A larger table is read less often, so that the audit's share of a processor stays small. */
+#define ROUTES_PER_MS 10
+/* A difference counts once a second pass has seen it, since a change may be on its way. */
+#define CONFIRM_MS 100
+
+static struct {
+	bool running, confirming, hurried;
+	bool suspects, counts_differ;
+	size_t routes;
+	struct event *t_pass;
+} audit;
+
+static struct weft_repairs repairs;
+
+static void begin_pass(struct event *event);
+
+static uint64_t now_ms(void)
+{
+	struct timeval now;
+
+	monotime(&now);
+	return (uint64_t)now.tv_sec * 1000 + now.tv_usec / 1000;
+}
+
+static PRINTFRR(1, 2) void note(const char *format, ...)
+{
+	char what[WEFT_REPAIR_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintfrr(what, sizeof(what), format, arguments);
+	va_end(arguments);
+	zlog_warn("weft: repairing: %s", what);
+	weft_repairs_add(&repairs, what, now_ms());
+}
+
+/* Members' digests are added up, so their order does not matter. */
+static uint64_t member_digest(uint32_t id, uint32_t weight)
+{
+	return weft_hash_step(1, (uint64_t)id << 32 | weight);
+}
+
+static bool is_alive(const struct nhg_hash_entry *member)
+{
+	const struct nexthop *nexthop = member->nhg.nexthop;
+	const struct interface *port = if_lookup_by_index(nexthop->ifindex, nexthop->vrf_id);
+
+	/* We read the kernel's tables in our own namespace only. */
+	return port && if_is_operative(port) &&
+	       (nexthop->vrf_id == VRF_DEFAULT || !vrf_is_backend_netns());
+}
+
+/* 0 if the kernel cannot hold the group now. */
+static uint64_t wanted_members(struct nhg_hash_entry *entry)
+{
+	struct nhg_connected *member;
+	uint64_t digest = 0;
+
+	frr_each (nhg_connected_tree, &entry->nhg_depends, member)
+		for (const struct nexthop *hop = entry->nhg.nexthop; hop; hop = hop->next)
+			if (!nexthop_cmp_no_weight(hop, member->nhe->nhg.nexthop) &&
+			    is_alive(member->nhe))
+				digest += member_digest(member->nhe->id, hop->weight);
+	return digest;
+}
+
+static void reinstall_group(struct nhg_hash_entry *entry)
+{
+	struct nhg_connected *member;
+
+	frr_each (nhg_connected_tree, &entry->nhg_depends, member) {
+		if (!is_alive(member->nhe))
+			continue;
+		SET_FLAG(member->nhe->nhg.nexthop->flags, NEXTHOP_FLAG_ACTIVE);
+		UNSET_FLAG(member->nhe->flags, NEXTHOP_GROUP_INSTALLED);
+	}
+	UNSET_FLAG(entry->flags, NEXTHOP_GROUP_INSTALLED);
+	zebra_nhg_install_kernel(entry, ZEBRA_ROUTE_MAX);
+}
+
+static void judge(struct weft_group_record *record)
+{
+	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(record->id);
+	uint64_t wanted = entry ? wanted_members(entry) : 0;
+	bool members_differ = wanted && wanted != record->kernel_members;
+	bool routes_differ =
+		wanted && !record->routes_written && record->kernel_routes < record->zebra_routes;
+
+	if (members_differ && record->suspect_members == wanted) {
+		note("path set %u was %s the kernel", record->id,
+		     record->kernel_members ? "different in" : "missing from");
+		reinstall_group(entry);
+		if (!record->kernel_members)
+			weft_reinstall_soon(record->id);
+		members_differ = routes_differ = false;
+	} else if (routes_differ && record->suspect_routes) {
+		note("%zu routes of path set %u were missing from the kernel",
+		     record->zebra_routes - record->kernel_routes, record->id);
+		weft_reinstall_soon(record->id);
+		routes_differ = false;
+	}
+	record->suspect_members = members_differ ? wanted : 0;
+	record->suspect_routes = routes_differ;
+	audit.suspects |= members_differ || routes_differ;
+}
+
+/* We hold one reference, and each route another. */
+static void compare_references(struct weft_group_record *record)
+{
+	const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(record->id);
+
+	audit.counts_differ |= entry && !record->routes_written &&
+			       (size_t)entry->refcnt > record->kernel_routes + 1;
+}
+
+static void count_zebra_routes(void)
+{
+	struct zebra_router_table *table;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
+		for (struct route_node *node = route_top(table->table); node;
+		     node = srcdest_route_next(node)) {
+			const rib_dest_t *dest = rib_dest_from_rnode(node);
+			const struct route_entry *route = dest ? dest->selected_fib : NULL;
+			struct weft_group_record *record =
+				route && route->nhe ? weft_group_record(route->nhe->id) : NULL;
+
+			if (record && !CHECK_FLAG(route->status, ROUTE_ENTRY_QUEUED))
+				record->zebra_routes++;
+		}
+	}
+}
+
+static void end_pass(bool complete)
+{
+	long wait_ms = MAX(INTERVAL_MS, (long)(audit.routes / ROUTES_PER_MS));
+
+	audit.running = audit.suspects = audit.counts_differ = false;
+	if (complete) {
+		weft_groups_each(compare_references);
+		if (audit.counts_differ)
+			count_zebra_routes();
+		weft_groups_each(judge);
+	}
+	audit.confirming = audit.suspects && !audit.confirming;
+	if (audit.confirming)
+		wait_ms = CONFIRM_MS;
+	else if (audit.hurried)
+		wait_ms = 0;
+	else
+		weft_client_audited();
+	event_add_timer_msec(zrouter.master, begin_pass, NULL, wait_ms, &audit.t_pass);
+}
+
+static void on_group(uint32_t id, const struct nexthop_grp *members, size_t count)
+{
+	struct weft_group_record *record = weft_group_record(id);
+
+	for (size_t i = 0; record && i < count; i++)
+		record->kernel_members += member_digest(members[i].id, members[i].weight + 1);
+}
+
+static void on_route(uint32_t nexthop_id)
+{
+	struct weft_group_record *record = weft_group_record(nexthop_id);
+
+	audit.routes++;
+	if (record)
+		record->kernel_routes++;
+}
+
+static void reset(struct weft_group_record *record)
+{
+	record->kernel_members = record->kernel_routes = record->zebra_routes = 0;
+	record->routes_written = false;
+}
+
+static void begin_pass(struct event *event)
+{
+	static const struct weft_dump_events events = { on_group, on_route, end_pass };
+	size_t rules = weft_kernel_rules_repair();
+
+	if (rules)
+		note("%zu policy rules were missing from the kernel, or unwanted", rules);
+	audit.running = true;
+	audit.hurried = false;
+	audit.routes = 0;
+	weft_groups_each(reset);
+	if (weft_groups_count() && zebra_nhg_kernel_nexthops_enabled() && zrouter.supports_nhgs)
+		weft_dump_start(&events);
+	else
+		end_pass(false);
+}
+
+void weft_audit_hurry(void)
+{
+	audit.hurried = true;
+	if (audit.running || audit.confirming)
+		return;
+	event_cancel(&audit.t_pass);
+	event_add_event(zrouter.master, begin_pass, NULL, 0, &audit.t_pass);
+}
+
+uint64_t weft_audit_count(void)
+{
+	return repairs.count;
+}
+
+Weft__Audit *weft_audit_report(uint64_t old)
+{
+	return weft_repairs_message(&repairs, old, now_ms());
+}
+
+void weft_audit_start(void)
+{
+	event_add_timer_msec(zrouter.master, begin_pass, NULL, INTERVAL_MS, &audit.t_pass);
+}
+
+void weft_audit_stop(void)
+{
+	event_cancel(&audit.t_pass);
+	weft_dump_stop();
+}

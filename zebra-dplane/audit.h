@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Compares the kernel's nexthop groups, routes and rules with zebra's, and puts them back. The
+ * kernel deletes routes with their group and tells nobody.
+ */
+#ifndef WEFT_AUDIT_H
+#define WEFT_AUDIT_H
+
+#include "protocol/protocol.h"
+
+/* Starts a pass soon. weft_client_audited() is called when it has ended. */
+void weft_audit_hurry(void);
+
+/* How many differences have been found so far. */
+uint64_t weft_audit_count(void);
+/* Valid until the next call. Those after the first `old` are marked as just found. */
+Weft__Audit *weft_audit_report(uint64_t old);
+
+void weft_audit_start(void);
+void weft_audit_stop(void);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include <linux/fib_rules.h>
+#include <linux/rtnetlink.h>
+
+#include "zebra/zebra_ns.h"
+#include "zebra/zebra_dplane.h"
+#include "zebra/kernel_netlink.h"
+
+#include "frr-module/zapi.h"
+#include "zebra-dplane/kernel_rules.h"
+
+#define RTPROT_WEFT 87
+#define MAX_RULES 4096
+
+DEFINE_MTYPE_STATIC(WEFT, WEFT_KERNEL_RULES, "Weft kernel rules");
+
+/* It has no padding, so that it compares as memory. */
+struct rule {
+	uint32_t priority;
+	uint32_t table;
+	uint32_t by_source;
+	struct weft_prefix prefix;
+	char port[IFNAMSIZ];
+};
+
+struct rules {
+	struct rule *at;
+	size_t count;
+};
+
+struct request {
+	struct nlmsghdr header;
+	struct fib_rule_hdr rule;
+	char attributes[128];
+};
+
+static struct rules wanted, found;
+static bool told;
+
+static int compare(const void *left, const void *right)
+{
+	const struct rule *a = left, *b = right;
+
+	return numcmp(a->priority, b->priority) ?: memcmp(a, b, sizeof(*a));
+}
+
+static void add(struct rules *rules, const struct rule *rule)
+{
+	if (rules->count == MAX_RULES)
+		return;
+	rules->at =
+		XREALLOC(MTYPE_WEFT_KERNEL_RULES, rules->at, (rules->count + 1) * sizeof(*rule));
+	rules->at[rules->count++] = *rule;
+}
+
+static void sort(struct rules *rules)
+{
+	if (rules->count)
+		qsort(rules->at, rules->count, sizeof(*rules->at), compare);
+}
+
+static void clear(struct rules *rules)
+{
+	XFREE(MTYPE_WEFT_KERNEL_RULES, rules->at);
+	rules->count = 0;
+}
+
+static int take_rule(struct nlmsghdr *header, ns_id_t ns_id, int startup)
+{
+	const struct fib_rule_hdr *fixed = NLMSG_DATA(header);
+	struct rtattr *attributes[FRA_MAX + 1], *address;
+	uint8_t bytes[IPV6_MAX_BYTELEN] = { 0 };
+	struct rule rule = { 0 };
+
+	if (header->nlmsg_type != RTM_NEWRULE)
+		return 0;
+	netlink_parse_rtattr(attributes, FRA_MAX, RTM_RTA(fixed), RTM_PAYLOAD(header));
+	if (!attributes[FRA_PROTOCOL] || !attributes[FRA_PRIORITY] ||
+	    *(uint8_t *)RTA_DATA(attributes[FRA_PROTOCOL]) != RTPROT_WEFT)
+		return 0;
+
+	rule.priority = *(uint32_t *)RTA_DATA(attributes[FRA_PRIORITY]);
+	if (attributes[FRA_TABLE])
+		rule.table = *(uint32_t *)RTA_DATA(attributes[FRA_TABLE]);
+	if (attributes[FRA_IIFNAME])
+		strlcpy(rule.port, RTA_DATA(attributes[FRA_IIFNAME]), sizeof(rule.port));
+	rule.by_source = fixed->src_len > 0;
+	address = attributes[rule.by_source ? FRA_SRC : FRA_DST];
+	if (address)
+		memcpy(bytes, RTA_DATA(address), MIN(RTA_PAYLOAD(address), sizeof(bytes)));
+	weft_prefix_from_bytes(&rule.prefix, bytes,
+			       fixed->family == AF_INET ? IPV4_MAX_BYTELEN : IPV6_MAX_BYTELEN,
+			       fixed->src_len ?: fixed->dst_len);
+	add(&found, &rule);
+	return 0;
+}
+
+static int talk(struct request *request, uint16_t type, uint16_t flags)
+{
+	struct zebra_ns *namespace = zebra_ns_lookup(NS_DEFAULT);
+
+	request->header.nlmsg_type = type;
+	request->header.nlmsg_flags = NLM_F_REQUEST | flags;
+	return netlink_talk(take_rule, &request->header, &namespace->netlink_cmd, namespace, false);
+}
+
+static struct request new_request(uint8_t family)
+{
+	return (struct request){ .header.nlmsg_len = NLMSG_LENGTH(sizeof(struct fib_rule_hdr)),
+				 .rule.family = family };
+}
+
+static void write_rule(const struct rule *rule, uint16_t type)
+{
+	const struct weft_address *address = &rule->prefix.address;
+	struct request request = new_request(address->family == WEFT_IPV4 ? AF_INET : AF_INET6);
+	struct nlmsghdr *header = &request.header;
+
+	request.rule.action = rule->table ? FR_ACT_TO_TBL : FR_ACT_UNREACHABLE;
+	*(rule->by_source ? &request.rule.src_len : &request.rule.dst_len) = rule->prefix.length;
+	nl_attr_put8(header, sizeof(request), FRA_PROTOCOL, RTPROT_WEFT);
+	nl_attr_put32(header, sizeof(request), FRA_PRIORITY, rule->priority);
+	if (rule->table)
+		nl_attr_put32(header, sizeof(request), FRA_TABLE, rule->table);
+	if (rule->port[0])
+		nl_attr_put(header, sizeof(request), FRA_IIFNAME, rule->port,
+			    strlen(rule->port) + 1);
+	if (rule->prefix.length)
+		nl_attr_put(header, sizeof(request), rule->by_source ? FRA_SRC : FRA_DST,
+			    address->words, weft_address_size(address));
+	talk(&request, type, NLM_F_ACK);
+}
+
+static size_t write_missing(const struct rules *these, const struct rules *among, uint16_t type)
+{
+	size_t count = 0;
+
+	for (const struct rule *rule = these->at; these->count && rule < these->at + these->count;
+	     rule++) {
+		if (among->count && bsearch(rule, among->at, among->count, sizeof(*rule), compare))
+			continue;
+		write_rule(rule, type);
+		count++;
+	}
+	return count;
+}
+
+/* New rules go in before old ones come out, so that there is no moment without any. */
+static size_t reconcile(void)
+{
+	struct request ipv4 = new_request(AF_INET), ipv6 = new_request(AF_INET6);
+	size_t count = 0;
+
+	if (!talk(&ipv4, RTM_GETRULE, NLM_F_DUMP) && !talk(&ipv6, RTM_GETRULE, NLM_F_DUMP)) {
+		sort(&found);
+		count = write_missing(&wanted, &found, RTM_NEWRULE);
+		count += write_missing(&found, &wanted, RTM_DELRULE);
+	}
+	clear(&found);
+	return count;
+}
+
+size_t weft_kernel_rules_repair(void)
+{
+	return wanted.count ? reconcile() : 0;
+}
+
+void weft_kernel_rules_put(const Weft__KernelRuleList *list)
+{
+	struct rules old = wanted;
+
+	wanted = (struct rules){ 0 };
+	for (size_t i = 0; list && i < list->n_rules; i++) {
+		const Weft__KernelRule *message = list->rules[i];
+		struct rule rule = { .priority = message->priority, .table = message->table };
+
+		if (!rule.priority || !weft_prefix_read(&rule.prefix, message->prefix) ||
+		    strlcpy(rule.port, message->port, sizeof(rule.port)) >= sizeof(rule.port)) {
+			zlog_warn("weft: ignoring a malformed kernel rule");
+			continue;
+		}
+		rule.by_source = message->by_source && rule.prefix.length;
+		add(&wanted, &rule);
+	}
+	sort(&wanted);
+	if (!told || old.count != wanted.count ||
+	    (old.count && memcmp(old.at, wanted.at, old.count * sizeof(*old.at)) != 0))
+		reconcile();
+	told = true;
+	clear(&old);
+}
+
+void weft_kernel_rules_fini(void)
+{
+	clear(&wanted);
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <zebra.h>
+
+#include "zebra/rib.h"
+#include "zebra/zebra_dplane.h"
+#include "zebra/zebra_router.h"
+
+#include "zebra-dplane/groups.h"
+#include "zebra-dplane/kernel_rules.h"
+#include "zebra-dplane/provider.h"
+#include "zebra-dplane/restart.h"
+#include "zebra-dplane/shim.h"
+#include "zebra-dplane/store.h"
+
+/* How long a new zebra without --graceful_restart waits for bgpd. */
+#define BGPD_WAIT_S 15
+/* For a bgpd that will never say that it is done: one without the module, or with an older one. */
+#define SILENT_BGPD_S 5
+#define QUIET_MS 20
+#define MAX_QUIET_WAITS 500
+
+static struct {
+	bool has_bgpd;
+	bool silent; /* bgpd will not say when it is done */
+	unsigned int silent_s;
+	bool synced;	/* since zebra started */
+	bool holding;	/* routes, from the shim */
+	time_t left_at; /* bgpd's routes from before this are stale. 0 if none were kept. */
+	time_t give_up_at;
+
+	bool swept;
+	unsigned int quiet_waits;
+	uint64_t route_writes;
+	struct event *t_finish, *t_watch;
+} restart;
+
+static void each_bgp_route(void (*visit)(struct route_node *node, struct route_entry *route))
+{
+	struct zebra_router_table *table;
+	struct route_entry *route, *next;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables)
+		for (struct route_node *node = route_top(table->table); node;
+		     node = srcdest_route_next(node))
+			RNODE_FOREACH_RE_SAFE (node, route, next)
+				if (route->type == ZEBRA_ROUTE_BGP &&
+				    !CHECK_FLAG(route->status, ROUTE_ENTRY_REMOVED))
+					visit(node, route);
+}
+
+/* A route's age is in whole seconds, and bgpd can be back within one. */
+static void age(struct route_node *node, struct route_entry *route)
+{
+	route->uptime = MIN(route->uptime, restart.left_at - 1);
+}
+
+/* One that zebra read from the kernel at its start does not count as installed, though it is. */
+static void remove_if_stale(struct route_node *node, struct route_entry *route)
+{
+	if (route->uptime >= restart.left_at && !CHECK_FLAG(route->flags, ZEBRA_FLAG_SELFROUTE))
+		return;
+	SET_FLAG(route->status, ROUTE_ENTRY_INSTALLED);
+	rib_delnode(node, route);
+}
+
+static void remove_settings(void)
+{
+	Weft__Settings settings = WEFT__SETTINGS__INIT;
+	Weft__Change change = WEFT__CHANGE__INIT;
+
+	change.remove = true;
+	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
+	change.settings = &settings;
+	weft_shim_change(&change);
+}
+
+static void remove_rules(void)
+{
+	Weft__RuleList rules = WEFT__RULE_LIST__INIT;
+	Weft__Change change = WEFT__CHANGE__INIT;
+
+	change.remove = true;
+	change.object_case = WEFT__CHANGE__OBJECT_RULES;
+	change.rules = &rules;
+	weft_shim_change(&change);
+	weft_kernel_rules_put(NULL);
+}
+
+static bool kernel_had_our_routes(void)
+{
+	return !restart.synced && zrouter.t_rib_sweep && weft_groups_highest_id();
+}
+
+bool weft_restart_is_under_way(void)
+{
+	return restart.left_at || restart.holding;
+}
+
+/* Whether the routes that zebra had been sent at the last call have all been through it. */
+static bool is_quiet(void)
+{
+	uint64_t before = restart.route_writes;
+
+	restart.route_writes = weft_provider_route_writes();
+	return ++restart.quiet_waits > MAX_QUIET_WAITS ||
+	       (!zrouter.mq->size && !dplane_get_in_queue_len() && before == restart.route_writes);
+}
+
+/* zebra's own sweep leaves out tenants' tables, and bgpd asks for it after one neighbour's routes.
+ */
+static void sweep(void)
+{
+	if (restart.left_at || kernel_had_our_routes())
+		each_bgp_route(remove_if_stale);
+	if (!restart.synced)
+		weft_groups_retire_leftovers();
+	if (!restart.has_bgpd)
+		remove_settings();
+	restart.left_at = 0;
+	restart.swept = true;
+}
+
+static void finish(struct event *event)
+{
+	bool quiet = is_quiet();
+
+	if (quiet && restart.swept) {
+		restart.synced = true;
+		restart.holding = false;
+		weft_shim_resume();
+		return;
+	}
+	if (quiet)
+		sweep();
+	event_add_timer_msec(zrouter.master, finish, NULL, QUIET_MS, &restart.t_finish);
+}
+
+void weft_restart_bgpd_is_done(void)
+{
+	restart.swept = restart.silent = false;
+	restart.quiet_waits = 0;
+	restart.give_up_at = 0;
+	event_add_timer_msec(zrouter.master, finish, NULL, QUIET_MS, &restart.t_finish);
+}
+
+static void watch(struct event *event)
+{
+	bool plain = !restart.has_bgpd && zserv_find_client(ZEBRA_ROUTE_BGP, 0);
+
+	restart.silent_s = plain || restart.silent ? restart.silent_s + 1 : 0;
+	if (restart.silent_s == SILENT_BGPD_S) {
+		/* Such a bgpd has zebra sweep its routes as usual. */
+		restart.left_at = 0;
+		if (plain)
+			remove_rules();
+		weft_restart_bgpd_is_done();
+	} else if (restart.give_up_at && monotime(NULL) >= restart.give_up_at &&
+		   !kernel_had_our_routes()) {
+		weft_restart_bgpd_is_done();
+	}
+	event_add_timer(zrouter.master, watch, NULL, 1, &restart.t_watch);
+}
+
+static uint32_t stale_time_s(const struct zserv *client)
+{
+	const struct client_gr_info *info;
+	uint32_t longest = 0;
+
+	TAILQ_FOREACH (info, &client->gr_info_queue, gr_info)
+		if (info->gr_enable)
+			longest = MAX(longest, info->stale_removal_time);
+	return longest;
+}
+
+void weft_restart_bgpd_left(const struct zserv *client)
+{
+	bool steered = weft_groups_count() || weft_store_has(WEFT__CHANGE__OBJECT_RULES);
+
+	restart.has_bgpd = restart.silent = false;
+	event_cancel(&restart.t_finish);
+	if (steered && stale_time_s(client)) {
+		restart.left_at = monotime(NULL);
+		restart.give_up_at = restart.left_at + stale_time_s(client);
+		each_bgp_route(age);
+	} else {
+		restart.give_up_at = monotime(NULL) + BGPD_WAIT_S;
+		remove_settings();
+	}
+}
+
+void weft_restart_bgpd_came(struct zserv *client, const Weft__Hello *theirs, Weft__Hello *ours)
+{
+	event_cancel(&restart.t_finish);
+	restart.has_bgpd = true;
+	restart.silent = !theirs->ends_sync;
+	restart.give_up_at = 0;
+	/* So that zebra's own sweep finds no route to be older. */
+	if (theirs->ends_sync && restart.left_at)
+		client->restart_time = 0;
+
+	ours->restarting = weft_restart_is_under_way() || kernel_had_our_routes();
+	ours->last_set_id = weft_groups_highest_id();
+	ours->keeps_kernel_rules = true;
+}
+
+void weft_restart_shim_has_tables(void)
+{
+	restart.holding = !restart.synced;
+}
+
+bool weft_restart_holds_routes(void)
+{
+	return restart.holding;
+}
+
+void weft_restart_start(void)
+{
+	restart.give_up_at = monotime(NULL) + BGPD_WAIT_S;
+	watch(NULL);
+}
+
+void weft_restart_stop(void)
+{
+	event_cancel(&restart.t_finish);
+	event_cancel(&restart.t_watch);
+}
