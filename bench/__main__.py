@@ -14,12 +14,16 @@ def main() -> int:
     names = [m.name for m in modules if not m.ispkg and not m.name.startswith("_")]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("name", choices=names)
-    module = importlib.import_module(f"bench.{parser.parse_args().name}")
+    module = importlib.import_module(f"bench.{parser.parse_args(sys.argv[1:2]).name}")
+    has_options = hasattr(module, "add_arguments")
+    if has_options:
+        module.add_arguments(parser)
+    arguments = parser.parse_args()
 
     print(module.__doc__)
     report = Report()
     try:
-        module.measure(report)
+        module.measure(report, *[arguments] * has_options)
     except CannotMeasure as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2

@@ -34,6 +34,8 @@ def bgp_lines(fabric: Fabric, switch: Switch) -> list[str]:
     ]
     if switch.weft:
         lines.append(" bgp fabric mode capacity")
+    if switch.graceful:
+        lines += [" bgp graceful-restart", " bgp graceful-restart preserve-fw-state"]
 
     every = sessions(fabric, switch.name)
     unnumbered = [name for name, families in every if families == FAMILIES]

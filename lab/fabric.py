@@ -9,6 +9,7 @@ Address = IPv4Interface | IPv6Interface
 FAMILIES = (4, 6)
 # One address pair has only 16,384 RoCEv2 source ports, too few flows to measure a share closely.
 ADDRESSES_PER_HOST = 4
+GRACEFUL_OPTIONS = {"zebra": ["-K120", "--retain"], "weft-shim": ["--retain"]}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Switch:
     link_local: str | None = None
     # Further lines inside "router bgp".
     bgp_lines: list[str] = field(default_factory=list)
+    # Set up for restarts that lose nothing.
+    graceful: bool = False
+
+    def daemon_options(self, daemon: str) -> list[str]:
+        options = ["-M", "weft"] if self.weft and daemon in ("zebra", "bgpd") else []
+        return options + (GRACEFUL_OPTIONS.get(daemon, []) if self.graceful else [])
 
 
 @dataclass

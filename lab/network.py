@@ -3,6 +3,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 from zlib import crc32
 
 from lab.config import sessions
@@ -26,6 +27,15 @@ SWITCH_SYSCTLS = {
     "ipv6/fib_multipath_hash_policy": 3,
     "ipv6/fib_multipath_hash_fields": 0x37,
 }
+
+
+def check_sessions_whole(fabric: Fabric, switch: str, neighbors: Mapping[str, Any]) -> None:
+    """By "show bgp neighbors json": each session is up, and has sent all its routes."""
+    for peer, families in sessions(fabric, switch):
+        state = neighbors.get(peer, {})
+        ends = state.get("gracefulRestartInfo", {}).get("endOfRibRecv", ())
+        if state.get("bgpState") != "Established" or len(ends) < len(families):
+            raise NotYet(f"{switch}: the session with {peer} is {state.get('bgpState')}")
 
 
 class Network:

@@ -98,6 +98,12 @@ class Recorder:
             tap.setblocking(False)
             self.taps[tap] = name
 
+    def restart(self, trace: Trace) -> None:
+        """Packets that are still on their way are ignored."""
+        self.mark = os.urandom(8)
+        self.trace = trace
+        self.arrived = 0
+
     def payload(self, index: int) -> bytes:
         return self.mark + index.to_bytes(4, "big")
 

@@ -3,7 +3,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -37,48 +37,84 @@ def add_node(name: str, logs: Path, cleanup: ExitStack) -> Node:
     return Node(name, holder.pid, logs / name, pathspace=name)
 
 
-def start_switch(fabric: Fabric, switch: Switch, node: Node, cleanup: ExitStack) -> None:
-    def start(program: Path, *options: str) -> "subprocess.Popen[bytes]":
-        process = node.start(str(program), *node.frr_options, *options, log=f"{program.name}.log")
-        # Nothing that a daemon holds outlives its namespaces, so it need not exit in good order.
-        cleanup.callback(process.wait)
-        cleanup.callback(process.kill)
-        return process
+class Daemons:
+    """Those of one switch. Each gets `environment`, and FRR's get `options` too."""
 
-    prefix = Path(os.environ["WEFT_PREFIX"])
-    module = ["-M", "weft"] if switch.weft else []
-    config = node.path(f"/etc/frr/{node.name}")
-    (config / "vtysh.conf").write_text("service integrated-vtysh-config\n")
-    (config / "frr.conf").write_text(frr_conf(fabric, switch.name))
+    def __init__(
+        self, switch: Switch, node: Node, environment: Mapping[str, str], options: Sequence[str]
+    ) -> None:
+        self.switch = switch
+        self.node = node
+        self.environment = environment
+        self.options = options
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
-    for daemon in ("mgmtd", "zebra", "bgpd"):
-        options = [] if daemon == "mgmtd" else module
-        process = start(prefix / "lib/frr" / daemon, "--log=stdout", "--vty_port=0", *options)
-        vty = node.path(f"/run/frr/{node.name}/{daemon}.vty")
-        wait_until(f"{daemon} on {node.name}", lambda: vty.exists() or process.poll() is not None)
+    def start(self, daemon: str) -> None:
+        prefix = Path(os.environ["WEFT_PREFIX"])
+        if daemon == "weft-shim":
+            argv = [daemon, "--backend", BACKEND]
+            socket = "weft-shim.sock"
+        else:
+            argv = [str(prefix / "lib/frr" / daemon), "--log=stdout", "--vty_port=0", *self.options]
+            socket = f"{daemon}.vty"
+        ready = self.node.path(f"/run/frr/{self.node.name}/{socket}")
+        ready.unlink(missing_ok=True)
+        settings = [f"{key}={value}" for key, value in self.environment.items()]
+        argv += self.node.frr_options + self.switch.daemon_options(daemon)
+        process = self.node.start("env", *settings, *argv, log=f"{daemon}.log")
+        self.processes[daemon] = process
+        wait_until(f"{daemon} on {self.node.name}",
+                   lambda: ready.exists() or process.poll() is not None)
         if process.poll() is not None:
-            log = (node.logs / f"{daemon}.log").read_text().strip()
-            raise CommandFailed(f"{node.name}: {daemon} did not start: {log}")
-    if switch.weft:
-        start(prefix / "bin/weft-shim", "--backend", BACKEND)
-    node.run("vtysh", *node.frr_options, "--boot")
+            log = (self.node.logs / f"{daemon}.log").read_text().strip()
+            raise CommandFailed(f"{self.node.name}: {daemon} did not start: {log}")
+
+    def boot(self) -> None:
+        self.node.run("vtysh", *self.node.frr_options, "--boot")
+
+    def kill_all(self) -> None:
+        """Nothing that a daemon holds outlives its namespaces, so none need exit in good order."""
+        for process in self.processes.values():
+            process.kill()
+            process.wait()
+
+
+class Lab(Network):
+    daemons: dict[str, Daemons]
+
+
+def start_switch(fabric: Fabric, daemons: Daemons) -> None:
+    config = daemons.node.path(f"/etc/frr/{daemons.node.name}")
+    (config / "vtysh.conf").write_text("service integrated-vtysh-config\n")
+    (config / "frr.conf").write_text(frr_conf(fabric, daemons.switch.name))
+    for daemon in ["mgmtd", "zebra", "bgpd"] + ["weft-shim"] * daemons.switch.weft:
+        daemons.start(daemon)
+    daemons.boot()
 
 
 @contextmanager
-def running(fabric: Fabric, logs: Path) -> Iterator[Network]:
+def running(
+    fabric: Fabric,
+    logs: Path,
+    environment: Mapping[str, str] | None = None,
+    options: Sequence[str] = (),
+) -> Iterator[Lab]:
     """Yields the fabric once BGP has converged, and ends every process of it afterwards."""
     with ExitStack() as cleanup:
         nodes = {name: add_node(name, logs, cleanup) for name in [*fabric.switches, *fabric.hosts]}
         for a, b in fabric.cables:
             far = f"peer name {b.name} netns {nodes[b.node].pid}"
             nodes[a.node].ip(f"link add name {a.name} type veth {far}")
-        network = Network(fabric, nodes)
+        network = Lab(fabric, nodes)
         network.prepare()
+        network.daemons = {
+            name: Daemons(switch, nodes[name], environment or {}, options)
+            for name, switch in fabric.switches.items()
+        }
+        for daemons in network.daemons.values():
+            cleanup.callback(daemons.kill_all)
         with ThreadPoolExecutor() as pool:
-            starts = [
-                pool.submit(start_switch, fabric, switch, nodes[name], cleanup)
-                for name, switch in fabric.switches.items()
-            ]
+            starts = [pool.submit(start_switch, fabric, each) for each in network.daemons.values()]
         for start in starts:
             start.result()
         eventually(network.check_converged)

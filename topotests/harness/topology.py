@@ -23,20 +23,21 @@ PRIVATE_FOLDERS = [*TopoRouter.PRIVATE_DIRS, "/var/tmp/frr"]
 class Router(Node):
     """A switch whose daemons a test can stop and start."""
 
-    def __init__(self, gear, has_weft):
+    def __init__(self, gear, switch):
         super().__init__(gear.name, gear.net.pid, Path(gear.gearlogdir))
         self.gear = gear
-        self.has_weft = has_weft
+        self.switch = switch
+        self.has_weft = switch.weft
         self.shim = None
         # A module's prepare() may change these.
         self.zebra_options = ""
-        self.shim_options = ["--backend", BACKEND]
+        self.shim_options = ["--backend", BACKEND, *switch.daemon_options("weft-shim")]
 
     def boot(self, config):
-        options = "-M weft" if self.has_weft else ""
+        zebra, bgpd = (" ".join(self.switch.daemon_options(name)) for name in ("zebra", "bgpd"))
         daemons = [
-            (TopoRouter.RD_ZEBRA, f"{options} {self.zebra_options}"),
-            (TopoRouter.RD_BGP, options),
+            (TopoRouter.RD_ZEBRA, f"{zebra} {self.zebra_options}"),
+            (TopoRouter.RD_BGP, bgpd),
         ]
         # FRR's harness cannot copy from a path with a space in it.
         copy = self.logs / "boot.conf"
@@ -78,9 +79,9 @@ class Router(Node):
             for pid in pids:
                 os.kill(pid, signal.SIGCONT)
 
-    def start_daemon(self, daemon):
-        """As FRR's init script does it: start the daemon, then replay the saved configuration."""
-        self.gear.net.startRouterDaemons([daemon])
+    def start_daemon(self, *daemons):
+        """As FRR's init script does it: start the daemons, then replay the saved configuration."""
+        self.gear.net.startRouterDaemons(list(daemons))
         self.run("vtysh", "--boot")
 
     def dead_daemons(self):
@@ -161,7 +162,7 @@ def running(fabric, module):
         cleanup.callback(tgen.stop_topology)
         tgen.start_topology()
 
-        routers = {name: Router(tgen.gears[name], s.weft) for name, s in fabric.switches.items()}
+        routers = {name: Router(tgen.gears[name], s) for name, s in fabric.switches.items()}
         hosts = {
             name: Node(name, tgen.net[name].pid, Path(tgen.gears[name].gearlogdir))
             for name in fabric.hosts
