@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/capability.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/edge.h"
 #include "bgpd-plugin/neighbors.h"
 
 /* From the experimental range, which anyone may use: hence the name in the value. */
@@ -27,7 +28,8 @@ int weft_capability_write(struct peer *peer, struct stream *open)
 	uint32_t color = strict_color(peer);
 
 	/* A first greeting, for a neighbour that we may never send a route. */
-	weft_greeting_encode(greeting, weft_greeting_for(peer));
+	weft_greeting_encode(greeting, weft_session_is_edge(peer) ? (struct weft_greeting){ 0 }
+								  : weft_greeting_for(peer));
 	stream_putc(open, CAPABILITY_CODE);
 	stream_putc(open, CAPABILITY_SIZE);
 	stream_put(open, CAPABILITY_NAME, NAME_SIZE);
@@ -102,5 +104,5 @@ void weft_capability_refresh(struct peer *peer)
 
 bool weft_peer_speaks_weft(const struct peer *peer)
 {
-	return CHECK_FLAG(peer->cap, PEER_SPEAKS_WEFT);
+	return CHECK_FLAG(peer->cap, PEER_SPEAKS_WEFT) && !weft_session_is_edge(peer);
 }

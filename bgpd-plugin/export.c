@@ -2,6 +2,8 @@
 #include "bgpd-plugin/export.h"
 #include "bgpd-plugin/anchors.h"
 #include "bgpd-plugin/communities.h"
+#include "bgpd-plugin/drain.h"
+#include "bgpd-plugin/edge.h"
 #include "bgpd-plugin/export_colors.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/routes.h"
@@ -206,12 +208,21 @@ static void tag_own_prefix(const struct outgoing *route)
 	weft_attr_replace(route->attr, weft_greeting_is, community, sizeof(community));
 }
 
+/* bgpd announces every route again for a graceful shutdown, before the terms could follow. */
+static bool is_draining(const struct outgoing *route)
+{
+	return (route->terms.greeting.flags & WEFT_GREETING_DRAINING) ||
+	       bgp_in_graceful_shutdown(SUBGRP_INST(route->subgroup));
+}
+
 static void put_greeting(const struct outgoing *route, bool follows)
 {
 	uint64_t anchored = weft_origin_anchored_by(bgp_dest_get_prefix(route->dest));
 	struct weft_greeting greeting = route->terms.greeting;
 	uint8_t community[WEFT_COMMUNITY_SIZE];
 
+	if (is_draining(route))
+		greeting.flags |= WEFT_GREETING_DRAINING;
 	if (follows)
 		greeting.flags |= WEFT_GREETING_FOLLOWS;
 	if (anchored && route->shape && route->shape->paths.origin == anchored)
@@ -247,6 +258,12 @@ int weft_route_export(struct update_subgroup *subgroup, struct bgp_dest *dest,
 	if (weft_config_has_colors(route.config) &&
 	    !weft_export_colors(route.config, dest, path, attr, route.terms.greeting.color, via_us))
 		return 1;
+	if (is_draining(&route))
+		weft_drain_sent(SUBGRP_PEER(subgroup), attr);
+	if (route.terms.edge) {
+		weft_edge_strip(attr, route.terms.code);
+		return 0;
+	}
 	tag_own_prefix(&route);
 	put_greeting(&route, put_bandwidths(&route, via_us));
 	return 0;

@@ -4,21 +4,70 @@
 #include "bgpd-plugin/capability.h"
 #include "bgpd-plugin/communities.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/drain.h"
+#include "bgpd-plugin/edge.h"
 #include "bgpd-plugin/neighbors.h"
+#include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/sessions.h"
+
+static void hear_greeting(struct peer *peer, const struct prefix *prefix, const struct attr *attr)
+{
+	struct weft_greeting greeting = weft_greeting_in(peer, attr);
+
+	weft_neighbor_hear(peer, greeting);
+	if (greeting.flags & WEFT_GREETING_ANCHOR)
+		weft_anchor_updated(peer->bgp, prefix);
+}
+
+/* bgpd has no hook for graceful shutdown, but it asks for the routes again when that changes. */
+static void notice_graceful_shutdown(const struct peer *peer, bool drained)
+{
+	const struct weft_neighbor *neighbor = weft_neighbor_of(peer);
+
+	if (drained != neighbor->imported_drained ||
+	    (bgp_in_graceful_shutdown(peer->bgp) && !neighbor->drained_ms))
+		weft_refresh_sessions();
+}
 
 int weft_route_import(struct peer *peer, afi_t afi, safi_t safi, const struct prefix *prefix,
 		      struct attr *attr)
 {
-	struct weft_greeting greeting;
+	const struct weft_config *config = weft_config_of(peer->bgp);
+	bool drained;
 
-	if (safi != SAFI_UNICAST || !weft_peer_speaks_weft(peer))
+	if (safi != SAFI_UNICAST)
 		return 0;
-	greeting = weft_greeting_in(peer, attr);
-	weft_neighbor_hear(peer, greeting);
-	if (greeting.flags & WEFT_GREETING_ANCHOR)
-		weft_anchor_updated(peer->bgp, prefix);
+	if (weft_peer_speaks_weft(peer))
+		hear_greeting(peer, prefix, attr);
+	if (!weft_config_is_active(config))
+		return 0;
+
+	if (weft_session_is_edge(peer))
+		weft_edge_strip(attr, config->dynamic.code);
+	drained = weft_session_is_drained(peer);
+	if (drained)
+		weft_drain_received(peer, attr);
+	notice_graceful_shutdown(peer, drained);
 	return 0;
+}
+
+void weft_import_follow_session(struct peer *peer)
+{
+	struct weft_neighbor *neighbor = weft_neighbor_of(peer);
+	bool drained = weft_session_is_drained(peer), edge = weft_session_is_edge(peer);
+
+	if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE))
+		return;
+	neighbor->has_stale_routes &= peer_established(peer->connection);
+	if (drained == neighbor->imported_drained && edge == neighbor->imported_at_edge)
+		return;
+	neighbor->imported_drained = drained;
+	neighbor->imported_at_edge = edge;
+	neighbor->has_stale_routes = false;
+	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++)
+		if (peer->afc_nego[afi][SAFI_UNICAST])
+			neighbor->has_stale_routes |=
+				peer_clear_soft(peer, afi, SAFI_UNICAST, BGP_CLEAR_SOFT_IN) != 0;
 }
 
 static bool should_hide(const struct bgp_path_info *path)
@@ -56,8 +105,8 @@ int weft_session_has_aigp(struct peer *peer)
 
 	/* Only an update group's copy of a peer has terms, and only a real one has a name. */
 	if (terms.greeting.mode)
-		return terms.greeting.color != 0;
-	return weft_greeting_for(peer).color != 0;
+		return terms.greeting.color && !terms.edge;
+	return weft_greeting_for(peer).color && !weft_session_is_edge(peer);
 }
 
 static bool is_tracked_by_the_wrong_color(struct bgp_path_info *path)

@@ -14,4 +14,7 @@ int weft_session_has_aigp(struct peer *peer);
 /* Has bgpd choose again among a prefix's paths, if the configuration now treats one differently. */
 void weft_import_refresh(struct bgp_dest *dest);
 
+/* Asks the neighbour for its routes again if its drain or its edge has come or gone. */
+void weft_import_follow_session(struct peer *peer);
+
 #endif

@@ -92,6 +92,7 @@ static int weft_start(struct event_loop *loop)
 	weft_cli_dynamic_init();
 	weft_cli_static_init();
 	weft_cli_colors_init();
+	weft_cli_sessions_init();
 	weft_show_init();
 	weft_debug_init();
 	return 0;

@@ -3,6 +3,7 @@
 #include "bgpd-plugin/capability.h"
 #include "bgpd-plugin/communities.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/refresh.h"
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_NEIGHBOR, "Weft neighbor");
@@ -63,9 +64,16 @@ void weft_neighbor_hear(const struct peer *peer, struct weft_greeting greeting)
 	struct weft_neighbor *neighbor = weft_neighbor_of(peer);
 
 	/* Whether it can follow anchors is one of its session's terms. */
-	if (!greeting.mode != !neighbor->greeting.mode)
+	if (!greeting.mode != !neighbor->greeting.mode ||
+	    ((greeting.flags ^ neighbor->greeting.flags) & WEFT_GREETING_DRAINING))
 		weft_refresh_sessions();
 	neighbor->greeting = greeting;
+}
+
+struct weft_greeting weft_greeting_of(const struct peer *peer)
+{
+	return weft_peer_speaks_weft(peer) ? weft_neighbor_of(peer)->greeting
+					   : (struct weft_greeting){ 0 };
 }
 
 uint32_t weft_peer_color(const struct peer *peer)
@@ -80,12 +88,13 @@ struct weft_greeting weft_greeting_for(const struct peer *peer)
 	const struct weft_config *config = weft_config_of(peer->bgp);
 	bool by_sum = config->mode == WEFT_MODE_DYNAMIC &&
 		      config->dynamic.quality.combine == WEFT_COMBINE_SUM;
+	bool draining = config->drain || weft_session_is_drained(peer);
 
 	if (!weft_config_is_active(config))
 		return (struct weft_greeting){ 0 };
 	return (struct weft_greeting){
 		.mode = config->mode,
-		.flags = by_sum ? WEFT_GREETING_SUM : 0,
+		.flags = (by_sum ? WEFT_GREETING_SUM : 0) | (draining ? WEFT_GREETING_DRAINING : 0),
 		.color = weft_peer_color(peer),
 	};
 }
@@ -103,7 +112,7 @@ struct weft_greeting weft_greeting_in(const struct peer *from, const struct attr
 enum weft_mismatch weft_neighbor_mismatch(const struct peer *peer, uint32_t *their_color)
 {
 	const struct weft_neighbor *neighbor = weft_neighbor_of(peer);
-	struct weft_greeting ours = weft_greeting_for(peer), theirs = neighbor->greeting;
+	struct weft_greeting ours = weft_greeting_for(peer), theirs = weft_greeting_of(peer);
 	bool established = peer_established(peer->connection);
 
 	*their_color = established && theirs.mode ? theirs.color : neighbor->their_strict_color;

@@ -5,6 +5,7 @@
 
 #include "bgpd-plugin/frr.h"
 #include "core/community.h"
+#include "core/quiet.h"
 
 PREDECL_HASH(weft_neighbors);
 
@@ -19,6 +20,11 @@ struct weft_neighbor {
 	/* The strict colours in the last OPENs, or 0. */
 	uint32_t our_strict_color, their_strict_color;
 	bool refused; /* by us, for its colour */
+
+	/* What its routes were last imported under, and whether it could not send them again. */
+	bool imported_drained, imported_at_edge, has_stale_routes;
+	uint64_t drained_ms; /* since when, or 0 */
+	struct weft_quiet quiet;
 };
 
 /* For the stand-in that bgpd makes for an incoming connection, the configured neighbour's. */
@@ -27,6 +33,9 @@ void weft_neighbor_forget(const struct peer *peer);
 void weft_neighbors_forget_all(void);
 
 void weft_neighbor_hear(const struct peer *peer, struct weft_greeting greeting);
+
+/* The latest that it sent, unless we are not to listen. */
+struct weft_greeting weft_greeting_of(const struct peer *peer);
 
 /* What we tell this neighbour of ourselves. */
 struct weft_greeting weft_greeting_for(const struct peer *peer);

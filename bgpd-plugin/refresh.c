@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/drain_watch.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
@@ -83,6 +84,7 @@ static void refresh_sessions(struct event *event)
 	if (weft_uplinks_refresh())
 		weft_refresh_routes();
 	weft_sessions_refresh();
+	weft_drain_watch_refresh();
 	weft_anchors_refresh();
 	if (config_changed) {
 		weft_shapes_judge_all();
@@ -159,6 +161,7 @@ void weft_refresh_stop(void)
 {
 	stopped = true;
 	weft_pins_stop();
+	weft_drain_watch_stop();
 	weft_refresh_leave(walk.bgp);
 	event_cancel(&walk.t_slice);
 	event_cancel(&t_sessions);

@@ -108,7 +108,7 @@ static bool survey(struct weft_prefix_state *state, struct bgp_path_info *best)
 	state->tenancy = tenancy;
 	state->only_anchor =
 		is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best);
-	weft_pins_add(survey, bgp_dest_table(dest)->afi, tenancy.place.table, &state->pins);
+	weft_pins_add(survey, dest, tenancy.place.table, &state->pins);
 	changed |= place(state, &survey->paths);
 	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
 	       survey->paths.member_count, survey->paths.class_count,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/selection.h"
 #include "bgpd-plugin/communities.h"
+#include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/neighbors.h"
 
 enum {
@@ -89,19 +90,26 @@ static void select_colors(struct weft_selection *selection, const struct weft_co
 	bool *by_default = selection->chosen[DEFAULT_ROW], *any = selection->chosen[ANY_ROW];
 	size_t count = selection->path_count;
 	struct weft_coloring colorings[WEFT_MAX_PATHS];
+	struct weft_undrained undrained = { 0 };
+	bool drained[WEFT_MAX_PATHS];
 
 	for (size_t i = 0; i < count; i++) {
 		colorings[i] = weft_coloring_of(config, selection->paths[i]);
-		by_default[i] = any[i] = !colorings[i].exclusive;
+		drained[i] = weft_path_is_drained(selection->paths[i]);
+		undrained.serve |= drained[i] ? 0 : colorings[i].serves;
+		undrained.any |= !drained[i] && !colorings[i].exclusive;
 	}
+	for (size_t i = 0; i < count; i++)
+		by_default[i] = any[i] = !colorings[i].exclusive && !(drained[i] && undrained.any);
 	keep_multipath(selection, dest, any);
 
 	for (size_t c = 0; c < palette->count; c++) {
 		const struct weft_color *color = &palette->colors[c];
 		bool *chosen = selection->chosen[FIRST_COLOR_ROW + c];
+		bool can_drain = weft_color_can_drain(palette, color, undrained);
 
 		for (size_t i = 0; i < count; i++)
-			chosen[i] = colorings[i].serves >> c & 1;
+			chosen[i] = (colorings[i].serves >> c & 1) && !(drained[i] && can_drain);
 		prefer_aigp(selection, chosen);
 		keep_multipath(selection, dest, chosen);
 		selection->classes[FIRST_COLOR_ROW + c] =
@@ -110,7 +118,8 @@ static void select_colors(struct weft_selection *selection, const struct weft_co
 		/* A longer path is safe only over a coloured session, where packets keep the
 		 * colour. */
 		for (size_t i = 0; i < count && !color->exclusive; i++)
-			any[i] |= chosen[i] && weft_peer_color(selection->paths[i]->peer);
+			any[i] |= chosen[i] && weft_peer_color(selection->paths[i]->peer) &&
+				  !(drained[i] && undrained.any);
 	}
 
 	if (prefer_aigp(selection, by_default))
@@ -136,16 +145,19 @@ void weft_select(struct weft_selection *selection, const struct weft_config *con
 /* The higher the better, and 0 for a path that must not be offered. */
 static int merit(const struct weft_config *config, const struct bgp_path_info *path, uint32_t color)
 {
+	int undrained = weft_path_is_drained(path) ? 0 : 4;
 	const struct weft_palette *palette = &config->colors.palette;
 	const struct weft_color *wanted = weft_palette_find(palette, color);
 	struct weft_communities list = weft_attr_communities(path->attr);
 	struct weft_coloring coloring = weft_coloring_of(config, path);
 
 	if (wanted ? coloring.serves >> (wanted - palette->colors) & 1 : !coloring.exclusive)
-		return 2 + weft_path_has_aigp(path);
+		return undrained + 2 + weft_path_has_aigp(path);
 	/* It has this colour too, but came over another's link, where a fallback must take it. */
-	return wanted && wanted->fallback == WEFT_FALLBACK_ANY && !coloring.exclusive &&
-	       weft_route_color(&list) && weft_color_allows(&list, color);
+	if (wanted && wanted->fallback == WEFT_FALLBACK_ANY && !coloring.exclusive &&
+	    weft_route_color(&list) && weft_color_allows(&list, color))
+		return undrained + 1;
+	return 0;
 }
 
 struct bgp_path_info *weft_path_for_color(const struct weft_config *config, struct bgp_dest *dest,

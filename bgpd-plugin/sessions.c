@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/edge.h"
+#include "bgpd-plugin/import.h"
 #include "bgpd-plugin/links.h"
 #include "bgpd-plugin/capability.h"
 #include "bgpd-plugin/neighbors.h"
@@ -57,6 +59,7 @@ static void fill_terms(struct weft_terms *terms, const struct peer *peer, afi_t 
 	terms->greeting.color = greeting.color;
 	terms->code = weft_config_of(peer->bgp)->dynamic.code;
 	terms->speaks_weft = weft_peer_speaks_weft(peer);
+	terms->edge = weft_session_is_edge(peer);
 	terms->follows = terms->speaks_weft && weft_neighbor_of(peer)->greeting.mode;
 	terms->action = policy.action;
 	terms->encoding = encoding_for(peer);
@@ -115,6 +118,7 @@ void weft_sessions_refresh(void)
 		for (ALL_LIST_ELEMENTS(bgp->peer, peer_node, next, peer)) {
 			refresh(peer, AFI_IP);
 			refresh(peer, AFI_IP6);
+			weft_import_follow_session(peer);
 			weft_capability_refresh(peer);
 		}
 	}

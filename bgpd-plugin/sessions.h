@@ -16,6 +16,7 @@ struct weft_terms {
 	uint8_t action;	  /* enum weft_bandwidth_action */
 	uint8_t encoding; /* enum weft_bandwidth_encoding */
 	uint8_t non_transitive;
+	bool edge;
 	uint32_t scale;
 	/* For "divide": the speed to this neighbour's router, and to all that share the value. */
 	uint64_t share_bytes_per_s;

@@ -2,6 +2,7 @@
 #include "bgpd-plugin/zebra_link.h"
 
 #include "bgpd-plugin/debug.h"
+#include "bgpd-plugin/drain_watch.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/links.h"
@@ -94,6 +95,7 @@ static int on_fragment(ZAPI_CALLBACK_ARGS)
 		on_report(message->report);
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPLY) {
 		weft_show_answer(message->reply);
+		weft_drain_watch_take(message->reply);
 	}
 	weft__message__free_unpacked(message, NULL);
 	return 0;

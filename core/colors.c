@@ -40,6 +40,19 @@ uint32_t weft_palette_find_long_chain(const struct weft_palette *palette)
 	return 0;
 }
 
+bool weft_color_can_drain(const struct weft_palette *palette, const struct weft_color *color,
+			  struct weft_undrained undrained)
+{
+	for (size_t steps = 0; color && steps <= WEFT_MAX_FALLBACKS; steps++) {
+		if (undrained.serve >> (color - palette->colors) & 1)
+			return true;
+		if (color->fallback == WEFT_FALLBACK_ANY)
+			return undrained.any;
+		color = fall_back(palette, color, 1);
+	}
+	return false;
+}
+
 static uint32_t color_at(const struct weft_communities *route, size_t index)
 {
 	return weft_color_decode(weft_community_at(route, index), route->unit_size);

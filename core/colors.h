@@ -37,6 +37,16 @@ uint32_t weft_palette_find_loop(const struct weft_palette *palette);
 /* A colour that falls back through more than WEFT_MAX_FALLBACKS others, or 0. */
 uint32_t weft_palette_find_long_chain(const struct weft_palette *palette);
 
+/* The paths of one prefix that are not drained. */
+struct weft_undrained {
+	uint64_t serve; /* a bit for each colour of the palette */
+	bool any;	/* one of them is not exclusive */
+};
+
+/* Whether a colour can do without its drained paths: it has others, or one of its fallbacks has. */
+bool weft_color_can_drain(const struct weft_palette *palette, const struct weft_color *color,
+			  struct weft_undrained undrained);
+
 /* Whether a route may be sent, or used, on a session. */
 bool weft_color_allows(const struct weft_communities *route, uint32_t session_color);
 

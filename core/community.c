@@ -218,6 +218,18 @@ bool weft_code_point_is_taken(struct weft_code_point code)
 	       weft_route_origin_find(&list);
 }
 
+bool weft_community_steers(const uint8_t *community, size_t size,
+			   struct weft_code_point path_bandwidth)
+{
+	const struct weft_communities list = { community, 1, size };
+
+	return weft_link_bandwidth_is(community, size) ||
+	       weft_path_bandwidth_is(community, size, path_bandwidth) ||
+	       weft_color_is(community, size) || weft_greeting_is(community, size) ||
+	       weft_route_target_is(community, size) ||
+	       weft_router_of_origin(weft_route_origin_find(&list));
+}
+
 static uint64_t community_of(uint8_t type, uint8_t subtype, uint64_t value)
 {
 	return (uint64_t)(type << 8 | subtype) << 48 | value;

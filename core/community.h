@@ -87,6 +87,7 @@ enum weft_greeting_flag {
 	WEFT_GREETING_ANCHOR = 1 << 1,	    /* this route is its origin's anchor */
 	WEFT_GREETING_FOLLOWS = 1 << 2,	    /* this route has its anchor's values */
 	WEFT_GREETING_ONLY_ANCHOR = 1 << 3, /* and nothing else, so it is not to be installed */
+	WEFT_GREETING_DRAINING = 1 << 4,    /* the sender is draining this session */
 };
 
 bool weft_greeting_is(const uint8_t *community, size_t size);
@@ -95,6 +96,10 @@ void weft_greeting_encode(uint8_t community[WEFT_COMMUNITY_SIZE], struct weft_gr
 
 /* Whether Path Bandwidth at this code point would be mistaken for something that we read. */
 bool weft_code_point_is_taken(struct weft_code_point code);
+
+/* Whether it is of a kind that steers a fabric, and so must not cross its edge. */
+bool weft_community_steers(const uint8_t *community, size_t size,
+			   struct weft_code_point path_bandwidth);
 
 /* The Route Origin that a router tags its prefixes with, and back: 0 if it is of another form. */
 uint64_t weft_origin_of_router(uint32_t router_id);

@@ -19,6 +19,11 @@ static inline void weft_uplinks_add(struct weft_uplinks *set, size_t uplink)
 	set->words[uplink / 64] |= 1ULL << (uplink % 64);
 }
 
+static inline void weft_uplinks_remove(struct weft_uplinks *set, size_t uplink)
+{
+	set->words[uplink / 64] &= ~(1ULL << (uplink % 64));
+}
+
 static inline bool weft_uplinks_have(const struct weft_uplinks *set, size_t uplink)
 {
 	return set->words[uplink / 64] >> (uplink % 64) & 1;

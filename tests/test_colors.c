@@ -175,6 +175,37 @@ static void a_greeting_has_these_octets(void **state)
 	assert_int_equal(weft_greeting_find(&list).mode, 0);
 }
 
+static void a_color_is_drained_only_if_its_traffic_has_somewhere_to_go(void **state)
+{
+	static const struct weft_palette chained = {
+		4,
+		{ { .number = BLACK },
+		  { .number = GRAY, .fallback = WEFT_FALLBACK_COLOR, .fallback_color = BLACK },
+		  { .number = RED, .fallback = WEFT_FALLBACK_DROP },
+		  { .number = UNKNOWN, .fallback = WEFT_FALLBACK_COLOR, .fallback_color = RED } }
+	};
+	static const struct {
+		const char *name;
+		size_t color;
+		struct weft_undrained undrained;
+		bool can_drain;
+	} cases[] = {
+		{ "the last path", 0, { 0, false }, false },
+		{ "another of its own", 2, { 1 << 2, false }, true },
+		{ "falls back to any", 0, { 0, true }, true },
+		{ "any has only exclusive paths", 0, { 1 << 2, false }, false },
+		{ "its fallback has one", 3, { 1 << 2, false }, true },
+		{ "by its fallback to any", 1, { 0, true }, true },
+		{ "it would be dropped", 2, { 1 << 0, true }, false },
+		{ "its fallback would drop it", 3, { 1 << 0, true }, false },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		check(weft_color_can_drain(&chained, &chained.colors[cases[i].color],
+					   cases[i].undrained) == cases[i].can_drain,
+		      "%s", cases[i].name);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -185,6 +216,7 @@ int main(void)
 		cmocka_unit_test(a_loop_is_told_from_the_longest_chain),
 		cmocka_unit_test(a_chain_may_have_seven_fallbacks),
 		cmocka_unit_test(a_greeting_has_these_octets),
+		cmocka_unit_test(a_color_is_drained_only_if_its_traffic_has_somewhere_to_go),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

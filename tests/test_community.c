@@ -192,6 +192,34 @@ static void route_targets_are_read_strictly(void **state)
 		      cases[i].text);
 }
 
+static void only_what_steers_a_fabric_stops_at_its_edge(void **state)
+{
+	static const struct {
+		const char *name;
+		uint64_t number;
+		bool steers;
+	} cases[] = {
+		{ "Link Bandwidth", 0x0004fde8513a43b7, true },
+		{ "non-transitive Link Bandwidth", 0x4004fde8513a43b7, true },
+		{ "Path Bandwidth at our code point", 0x8807fde8513a43b7, true },
+		{ "Color", 0x030b000000000064, true },
+		{ "greeting", 0xc402020000000000, true },
+		{ "route target", 0x0002fde800000001, true },
+		{ "a router's Route Origin", 0x01030a0000010000, true },
+		{ "an operator's Route Origin", 0x01030a0000010007, false },
+		{ "Route Origin by AS", 0x0003fde800000000, false },
+		{ "encapsulation", 0x030c000000000008, false },
+	};
+	uint8_t community[WEFT_COMMUNITY_SIZE];
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		weft_community_from_number(community, cases[i].number);
+		check(weft_community_steers(community, sizeof(community),
+					    (struct weft_code_point){ 0x88, 7 }) == cases[i].steers,
+		      "%s", cases[i].name);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -203,6 +231,7 @@ int main(void)
 		cmocka_unit_test(route_origin_is_found_among_others),
 		cmocka_unit_test(any_octets_give_a_bounded_value),
 		cmocka_unit_test(route_targets_are_read_strictly),
+		cmocka_unit_test(only_what_steers_a_fabric_stops_at_its_edge),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

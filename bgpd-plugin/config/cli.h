@@ -54,6 +54,9 @@ weft_writer weft_write_leaves;	   /* bgp fabric NODE [KEY] [LEAF VALUE]... */
 weft_writer weft_write_mode, weft_write_bandwidth;
 void weft_cli_capacity_init(void);
 
+weft_writer weft_write_session_mark;
+void weft_cli_sessions_init(void);
+
 weft_writer weft_write_collector;
 void weft_cli_dynamic_init(void);
 

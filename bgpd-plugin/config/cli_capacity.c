@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The commands that choose a mode, and those of capacity mode, which every mode builds on. */
 #include "bgpd-plugin/config/cli.h"
+#include "bgpd-plugin/config/config.h"
 
 #include "bgpd-plugin/config/cli_capacity_clippy.c"
 
@@ -28,6 +29,7 @@ DEFPY_YANG(no_fabric_mode, no_fabric_mode_cmd,
 	   "no bgp fabric mode [<capacity|dynamic|static> [observe]]",
 	   NO_STR MODE_HELP)
 {
+	weft_config_hold_mode(VTY_GET_CONTEXT(bgp));
 	return weft_edit_leaf(vty, true, NULL, "steering", NULL);
 }
 

@@ -101,6 +101,14 @@ struct weft_session_color weft_session_color_of(const struct peer *peer)
 	return neighbor->color.color ? neighbor->color : group_of(peer)->color;
 }
 
+struct weft_session_marks weft_session_marks_of(const struct peer *peer)
+{
+	struct weft_session_marks own = find_neighbor(peer->bgp, weft_peer_name(peer))->marks;
+	struct weft_session_marks group = group_of(peer)->marks;
+
+	return (struct weft_session_marks){ own.drain || group.drain, own.edge || group.edge };
+}
+
 const char *weft_mode_name(unsigned int mode)
 {
 	static const char *const names[] = { "off", "capacity", "dynamic", "static" };
@@ -177,6 +185,18 @@ void weft_config_hold(struct bgp *bgp)
 
 	if (instance && weft_config_is_active(&instance->config) &&
 	    (instance->config.colors.palette.count || instance->config.statics.tenant_count))
+		restart_hold(instance);
+}
+
+void weft_config_hold_mode(struct bgp *bgp)
+{
+	struct instance *instance = find(bgp);
+	const struct weft_config *config = weft_config_of(bgp);
+	bool marked = config->drain;
+
+	for (size_t i = 0; i < config->neighbor_count; i++)
+		marked |= config->neighbors[i].marks.drain || config->neighbors[i].marks.edge;
+	if (marked && weft_config_is_active(config))
 		restart_hold(instance);
 }
 

@@ -43,11 +43,17 @@ struct weft_session_color {
 	bool strict;
 };
 
+struct weft_session_marks {
+	bool drain;
+	bool edge;
+};
+
 struct weft_neighbor_config {
 	const char *name;
 	bool has_bandwidth;
 	struct weft_bandwidth_policy bandwidth;
 	struct weft_session_color color;
+	struct weft_session_marks marks;
 };
 
 struct weft_dynamic_config {
@@ -107,6 +113,7 @@ struct weft_config {
 	bool observe;
 	enum weft_missing_bandwidth missing_bandwidth;
 	bool downlink_bandwidth;
+	bool drain;
 	uint32_t move_gap_us;
 	uint32_t move_force_ms;
 
@@ -146,6 +153,8 @@ bool weft_any_mode_is_set(void);
 /* The neighbour's own, else its peer group's, else the default. */
 struct weft_bandwidth_policy weft_bandwidth_policy_of(const struct peer *peer);
 struct weft_session_color weft_session_color_of(const struct peer *peer);
+/* Its own and its peer group's together. */
+struct weft_session_marks weft_session_marks_of(const struct peer *peer);
 
 const char *weft_mode_name(unsigned int mode);
 const char *weft_missing_bandwidth_name(enum weft_missing_bandwidth missing);
@@ -167,6 +176,8 @@ uint32_t weft_color_of_class(const struct weft_config *config, uint32_t class_id
 #define WEFT_CONFIG_HOLD_MS 3000
 
 void weft_config_hold(struct bgp *bgp);
+/* Likewise for the mode alone, without which a drain or an edge would lapse. */
+void weft_config_hold_mode(struct bgp *bgp);
 bool weft_config_is_held(const struct bgp *bgp);
 
 /* Puts the instance's new configuration in force, now or when the hold ends. */

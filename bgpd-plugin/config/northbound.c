@@ -143,6 +143,7 @@ const struct frr_yang_module_info weft_yang_info = {
 		NODE("/bucket-move", .cli_show = weft_write_leaves),
 		LEAF("/bucket-move/gap"),
 		LEAF("/bucket-move/force"),
+		LEAF("/drain", .cli_show = weft_write_flag),
 
 		OPTIONAL("/combine", .cli_show = weft_write_leaf),
 		SETTING("/link-weight/uplink"),
@@ -212,6 +213,8 @@ const struct frr_yang_module_info weft_yang_info = {
 		LEAF("/neighbor/bandwidth/divide"),
 		LEAF("/neighbor/bandwidth/non-transitive"),
 		LEAF("/neighbor/bandwidth/scale"),
+		LEAF("/neighbor/drain", .cli_show = weft_write_session_mark),
+		LEAF("/neighbor/edge", .cli_show = weft_write_session_mark),
 		{ .xpath = NULL },
 	},
 };

@@ -92,6 +92,8 @@ static void read_neighbor(struct weft_reader *reader, struct weft_neighbor_confi
 			  const struct lyd_node *node)
 {
 	neighbor->name = weft_read_text(reader, node, "name");
+	neighbor->marks.drain = yang_dnode_get_bool(node, "drain");
+	neighbor->marks.edge = yang_dnode_get_bool(node, "edge");
 	neighbor->has_bandwidth = yang_dnode_exists(node, "bandwidth");
 	if (neighbor->has_bandwidth)
 		neighbor->bandwidth = (struct weft_bandwidth_policy){
@@ -151,6 +153,7 @@ bool weft_config_read(struct weft_config *config, const struct lyd_node *instanc
 	}
 	config->missing_bandwidth = yang_dnode_get_enum(instance, "missing-bandwidth");
 	config->downlink_bandwidth = yang_dnode_get_bool(instance, "downlink-bandwidth");
+	config->drain = yang_dnode_get_bool(instance, "drain");
 	config->move_gap_us = yang_dnode_get_uint32(instance, "bucket-move/gap");
 	config->move_force_ms = yang_dnode_get_uint32(instance, "bucket-move/force");
 

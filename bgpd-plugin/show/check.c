@@ -228,6 +228,7 @@ int weft_draw_check(struct weft_view *view)
 		WARNING(view, "no \"bgp fabric mode\" is set, so Weft changes nothing");
 	else
 		find_warnings(view);
+	weft_warn_of_neighbors(view);
 	weft_close(out);
 
 	weft_put_bool(out, NULL, "ok", ok);

@@ -26,6 +26,7 @@ static const struct view {
 	{ "colors", weft_draw_colors, STATUS },	      { "pins", weft_draw_pins, NOTHING },
 	{ "tenants", weft_draw_tenants, NOTHING },    { "events", weft_draw_events, EVENTS },
 	{ "captures", weft_draw_captures, CAPTURES }, { "check", weft_draw_check, SETS },
+	{ "drain", weft_draw_drain, NOTHING },
 };
 
 static ProtobufCBinaryData address_of(const union sockunion *address)
@@ -69,7 +70,7 @@ static const char *flaw_in(const Weft__Flow *flow)
 /* clang-format off */
 DEFPY(show_fabric, show_fabric_cmd,
       "show fabric [vrf NAME$vrf] <summary|neighbors|links|groups|colors|pins|tenants|events"
-      "|captures|check>$what [json$json]",
+      "|captures|check|drain>$what [json$json]",
       SHOW_FABRIC_HELP
       "The mode, and the state of zebra's plugin and the shim\n"
       "Each session's link, mode and color, and what it is sent\n"
@@ -81,6 +82,7 @@ DEFPY(show_fabric, show_fabric_cmd,
       "What moved traffic lately, and why\n"
       "The latest packets that were delayed too long\n"
       "Whether everything is programmed as it should be\n"
+      "The links that are being drained, and whether they are quiet\n"
       JSON_STR)
 {
 	const struct view *view = views;

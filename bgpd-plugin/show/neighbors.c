@@ -2,6 +2,7 @@
 /* "show fabric neighbors" */
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/capability.h"
+#include "bgpd-plugin/edge.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/sessions.h"
 
@@ -70,13 +71,19 @@ static void put_neighbor(struct weft_output *out, const struct peer *peer)
 
 	if (policy.scale > 1)
 		snprintf(scale, sizeof(scale), " scale %u", policy.scale);
-	weft_put_format(out, "Bandwidth", NULL, "%s%s%s%s",
-			weft_bandwidth_action_name(policy.action), policy.divide ? " divide" : "",
-			policy.non_transitive ? " non-transitive" : "", scale);
+	if (weft_session_is_edge(peer))
+		weft_put_text(out, "Bandwidth", NULL, "none, at the edge");
+	else
+		weft_put_format(out, "Bandwidth", NULL, "%s%s%s%s",
+				weft_bandwidth_action_name(policy.action),
+				policy.divide ? " divide" : "",
+				policy.non_transitive ? " non-transitive" : "", scale);
+	weft_put_bool(out, NULL, "edge", weft_session_is_edge(peer));
 	weft_put_text(out, NULL, "bandwidth", weft_bandwidth_action_name(policy.action));
 	weft_put_bool(out, NULL, "divide", policy.divide);
 	weft_put_bool(out, NULL, "nonTransitive", policy.non_transitive);
 	weft_put_number(out, NULL, "scale", policy.scale);
+	weft_put_text(out, "Drain", "drain", weft_drain_format(peer));
 	weft_put_text(out, "Mismatch", "mismatch", weft_mismatch_format(peer));
 }
 

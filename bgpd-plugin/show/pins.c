@@ -4,6 +4,7 @@
 
 #include "lib/printfrr.h"
 
+#include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/pins.h"
@@ -57,6 +58,18 @@ static void put_fallback(struct weft_output *out, size_t uplink, afi_t afi, bool
 	weft_put_text(out, "State", "state", "fallback");
 }
 
+static bool is_drained(const char *uplink)
+{
+	struct listnode *node;
+	struct peer *peer;
+
+	for (ALL_LIST_ELEMENTS_RO(bgp_get_default()->peer, node, peer))
+		if (weft_peer_port(peer) && strmatch(weft_peer_port(peer)->name, uplink) &&
+		    weft_drain_cause(peer))
+			return true;
+	return false;
+}
+
 static void put_state(struct weft_output *out, size_t uplink, uint32_t table, afi_t afi)
 {
 	const char *name = weft_static_config()->uplinks[uplink];
@@ -71,8 +84,10 @@ static void put_state(struct weft_output *out, size_t uplink, uint32_t table, af
 		put_fallback(out, uplink, afi, standing.without_path);
 		weft_put_age(out, "Since", "sinceMs", MAX(standing.first_unpinned_ms, changed_ms));
 		if (standing.without_path)
-			weft_put_format(out, "Why", "why", "%zu of %zu prefixes have no path by %s",
-					standing.without_path, standing.prefixes, name);
+			weft_put_format(out, "Why", "why",
+					"%zu of %zu prefixes have no path by %s%s",
+					standing.without_path, standing.prefixes, name,
+					is_drained(name) ? ", which is drained" : "");
 		else
 			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s",
 					standing.unpinned, standing.prefixes,

@@ -2,6 +2,7 @@
 /* "show fabric route" */
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/communities.h"
+#include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sets.h"
@@ -91,6 +92,10 @@ static const char *reason_for(const struct subject *subject, size_t row, size_t 
 	const struct weft_paths *paths = &subject->survey->paths;
 	struct bgp_path_info *path = subject->survey->entries[member].path;
 
+	if (weft_path_is_drained(path))
+		return weft_paths_eligible(paths, row)[member]
+			       ? "drained, but there is no other path"
+			       : "drained";
 	if (!weft_paths_eligible(paths, row)[member])
 		return weft_coloring_of(subject->config, path).exclusive
 			       ? "only for its exclusive color"

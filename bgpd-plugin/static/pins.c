@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/static/pins.h"
+#include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/events.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/refresh.h"
@@ -149,10 +150,27 @@ static bool find_paths(const struct weft_survey *survey, bool of_a_tenant, int *
 	return beyond_the_spines;
 }
 
-void weft_pins_add(struct weft_survey *survey, afi_t afi, bool of_a_tenant,
+/* One that is drained counts as down, and so leaves the others' pins alone. */
+static struct weft_uplinks live_uplinks(struct bgp_dest *dest, const struct weft_uplinks *with_path)
+{
+	struct weft_uplinks live = uplinks.live[bgp_dest_table(dest)->afi];
+	const struct bgp_path_info *path;
+
+	for_each_path (path, dest) {
+		const struct interface *port =
+			weft_path_is_drained_here(path) ? weft_peer_port(path->peer) : NULL;
+		int position = port ? position_of(port->ifindex) : -1;
+
+		if (position >= 0 && !weft_uplinks_have(with_path, position))
+			weft_uplinks_remove(&live, position);
+	}
+	return live;
+}
+
+void weft_pins_add(struct weft_survey *survey, struct bgp_dest *dest, bool of_a_tenant,
 		   struct weft_prefix_pins **pins)
 {
-	struct weft_uplinks with_path = { 0 };
+	struct weft_uplinks with_path = { 0 }, live;
 	int positions[WEFT_SURVEY_MAX];
 	struct weft_pinning *pinning;
 
@@ -166,8 +184,9 @@ void weft_pins_add(struct weft_survey *survey, afi_t afi, bool of_a_tenant,
 		**pins = (struct weft_prefix_pins){ .generation = uplinks.generation };
 
 	pinning = &(*pins)->pinning;
-	weft_pinning_update(pinning, &uplinks.live[afi], &with_path,
-			    weft_static_config()->only_affected, weft_now_ms());
+	live = live_uplinks(dest, &with_path);
+	weft_pinning_update(pinning, &live, &with_path, weft_static_config()->only_affected,
+			    weft_now_ms());
 	if (pinning->held_until_ms)
 		wake_at(pinning->held_until_ms);
 

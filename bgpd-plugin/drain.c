@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bgpd-plugin/drain.h"
+
+#include "bgpd/bgp_community.h"
+
+#include "bgpd-plugin/communities.h"
+#include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/neighbors.h"
+
+bool weft_session_is_drained(const struct peer *peer)
+{
+	return weft_config_is_active(weft_config_of(peer->bgp)) &&
+	       (CHECK_FLAG(peer->flags, PEER_FLAG_GRACEFUL_SHUTDOWN) ||
+		weft_session_marks_of(peer).drain);
+}
+
+const char *weft_drain_cause(const struct peer *peer)
+{
+	const struct weft_config *config = weft_config_of(peer->bgp);
+
+	if (!weft_config_is_active(config))
+		return NULL;
+	if (weft_session_marks_of(peer).drain)
+		return "fabric-drain";
+	if (config->drain)
+		return "bgp fabric drain";
+	if (weft_session_is_drained(peer) || bgp_in_graceful_shutdown(peer->bgp))
+		return "graceful-shutdown";
+	if (peer_established(peer->connection) &&
+	    (weft_greeting_of(peer).flags & WEFT_GREETING_DRAINING))
+		return "the neighbor";
+	return NULL;
+}
+
+/*
+ * RFC 8326's community, with a local preference of 0. Many routers ignore it unless a policy tells
+ * them otherwise, but none ignores a longer path.
+ */
+static void make_worst(struct attr *attr, const struct peer *peer, as_t as)
+{
+	bgp_attr_add_gshut_community(attr);
+	if (peer->sort == BGP_PEER_EBGP)
+		attr->aspath = aspath_add_seq(
+			attr->aspath->refcnt ? aspath_dup(attr->aspath) : attr->aspath, as);
+}
+
+void weft_drain_received(const struct peer *from, struct attr *attr)
+{
+	struct weft_greeting greeting = weft_greeting_in(from, attr);
+	uint8_t community[WEFT_COMMUNITY_SIZE];
+
+	make_worst(attr, from, from->as);
+	attr->weight = 0;
+	/* As if the neighbour had drained its end. It lasts until the route is received again. */
+	greeting.flags |= WEFT_GREETING_DRAINING;
+	weft_greeting_encode(community, greeting);
+	weft_attr_replace(attr, weft_greeting_is, community, sizeof(community));
+}
+
+void weft_drain_sent(const struct peer *to, struct attr *attr)
+{
+	make_worst(attr, to, to->change_local_as ?: to->local_as);
+}
+
+bool weft_path_is_drained_here(const struct bgp_path_info *path)
+{
+	struct weft_communities list = weft_attr_communities(path->attr);
+
+	return weft_greeting_find(&list).flags & WEFT_GREETING_DRAINING;
+}
+
+bool weft_path_is_drained(const struct bgp_path_info *path)
+{
+	struct community *list = bgp_attr_get_community(path->attr);
+
+	return (list && community_include(list, COMMUNITY_GSHUT)) ||
+	       weft_path_is_drained_here(path);
+}

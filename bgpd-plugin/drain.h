@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Taking traffic off a link or a router. The routes over a drained session are made the worst, in
+ * ways that any BGP speaker understands, and are never withdrawn. So the last path stays in use.
+ */
+#ifndef WEFT_DRAIN_H
+#define WEFT_DRAIN_H
+
+#include "bgpd-plugin/frr.h"
+
+/* By our own line for this neighbour, which acts on what we receive as well as on what we send. */
+bool weft_session_is_drained(const struct peer *peer);
+
+/* Why the neighbour's link is being drained, from either end, or NULL. */
+const char *weft_drain_cause(const struct peer *peer);
+
+void weft_drain_received(const struct peer *from, struct attr *attr);
+void weft_drain_sent(const struct peer *to, struct attr *attr);
+
+/* Anywhere along its way. */
+bool weft_path_is_drained(const struct bgp_path_info *path);
+/* On the session that it came over. */
+bool weft_path_is_drained_here(const struct bgp_path_info *path);
+
+#endif
