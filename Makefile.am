@@ -29,6 +29,7 @@ include asic-shim/subdir.am
 include agent/subdir.am
 include tests/subdir.am
 include bench/subdir.am
+include fuzz/subdir.am
 
 # clang-tidy, one stamp for each file. A folder that needs other flags sets TIDY_FLAGS for its own.
 TIDY_FLAGS = $(AM_CPPFLAGS)

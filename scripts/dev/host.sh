@@ -14,6 +14,7 @@ build_packages=(
 test_packages=(
 	python3-pytest python3-pytest-xdist python3-protobuf protobuf-compiler
 	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
+	bird2 gobgpd libclang-rt-dev
 	shellcheck flake8 mypy clang-format clang-tidy
 )
 packaging_packages=(debootstrap e2fsprogs)

@@ -57,26 +57,20 @@ def missing_link_types(item):
     return {link_type.split()[0] for link_type in wanted if not kernel_has(link_type)}
 
 
-def run_inside(items, config):
-    modules = " ".join(sorted(set().union(*map(missing_link_types, items))))
-    assert INSIDE not in os.environ, f"user-mode Linux has no {modules} device either"
-    if not shutil.which(KERNEL):
-        pytest.skip(f"this kernel has no {modules} device, and {KERNEL} is not installed")
-
-    folder = Path(config.option.rundir, f"uml.{items[0].path.stem}")
+def boot(folder, pytest_argv, modules, directory, timeout_s=TIMEOUT_S):
+    """Runs pytest inside. It leaves pytest.log in folder, and "status" unless the kernel failed."""
     (folder / "memory").mkdir(parents=True)
     variables = {key: value for key, value in os.environ.items() if key.startswith(PASSED_ON)}
     variables |= {INSIDE: "1", "TMPDIR": f"{folder}/memory"}
-    command = [sys.executable, "-m", "pytest", "-p", "topotests.harness.plugin"]
     init = folder / "init"
     init.write_text(
         INIT.format(
             environment=shlex.join(["export", *map("=".join, variables.items())]),
             folder=shlex.quote(str(folder)),
-            modules=modules,
+            modules=" ".join(modules),
             python=shlex.quote(sys.executable),
-            checkout=shlex.quote(str(config.rootpath)),
-            pytest=shlex.join(command + [item.nodeid for item in items]),
+            checkout=shlex.quote(str(directory)),
+            pytest=shlex.join(pytest_argv),
         )
     )
     init.chmod(0o755)
@@ -89,9 +83,21 @@ def run_inside(items, config):
             stdin=subprocess.DEVNULL,
             stdout=console,
             stderr=console,
-            timeout=TIMEOUT_S,
+            timeout=timeout_s,
             start_new_session=True,
         )
+
+
+def run_inside(items, config):
+    modules = sorted(set().union(*map(missing_link_types, items)))
+    lacking = " ".join(modules)
+    assert INSIDE not in os.environ, f"user-mode Linux has no {lacking} device either"
+    if not shutil.which(KERNEL):
+        pytest.skip(f"this kernel has no {lacking} device, and {KERNEL} is not installed")
+
+    folder = Path(config.option.rundir, f"uml.{items[0].path.stem}")
+    command = [sys.executable, "-m", "pytest", "-p", "topotests.harness.plugin"]
+    boot(folder, command + [item.nodeid for item in items], modules, config.rootpath)
     if not (folder / "status").exists():
         pytest.fail((folder / "console.log").read_text()[-3000:], pytrace=False)
     output = (folder / "pytest.log").read_text()
