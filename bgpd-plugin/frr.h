@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* bgpd's headers in an order that compiles, and the one place for what differs between releases. */
+/* bgpd's headers in an order that compiles, and short ways to ask it common things. */
 #ifndef WEFT_FRR_H
 #define WEFT_FRR_H
 
@@ -27,11 +27,10 @@
 #include "bgpd/bgp_vty.h"
 #include "bgpd/bgp_zebra.h"
 
+#include "bgpd-plugin/compat.h"
 #include "frr-module/guard.h"
 #include "frr-module/port.h"
 #include "frr-module/zapi.h"
-
-extern struct zclient *zclient;
 
 /* Linux's. Its header clashes with FRR's. */
 #define WEFT_MAIN_TABLE 254

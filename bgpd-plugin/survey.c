@@ -67,8 +67,7 @@ static const char *obstacle_in_path(const struct weft_survey_entry *entry, afi_t
 
 	if (path->sub_type != BGP_ROUTE_NORMAL)
 		return "it is imported from another table";
-	if (BGP_PATH_INFO_NUM_LABELS(path) || attr->srv6_l3vpn || attr->srv6_vpn ||
-	    attr->srte_color)
+	if (BGP_PATH_INFO_NUM_LABELS(path) || weft_path_has_sid_or_policy(path))
 		return "it has a label, a SID or an SR-TE policy";
 	if (attr->rmap_table_id || attr->nh_type == NEXTHOP_TYPE_BLACKHOLE)
 		return "a route-map sends it elsewhere";

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The one place for what differs between FRR's releases. Weft is written in the words of 10.3,
+ * and this gives them their meaning in 10.7. frr.h includes it after bgpd's headers.
+ */
+#ifndef WEFT_COMPAT_H
+#define WEFT_COMPAT_H
+
+#include "lib/northbound.h"
+
+#if WEFT_FRR_RELEASE < 1007
+
+extern struct zclient *zclient;
+
+static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
+{
+	return path->attr->srv6_l3vpn || path->attr->srv6_vpn || path->attr->srte_color;
+}
+
+#else
+
+/* A macro would rename "struct zclient" too. */
+extern struct zclient *zclient __asm__("bgp_zclient");
+
+static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
+{
+	return bgp_attr_get_srv6_l3service(path->attr) || bgp_attr_get_srv6_vpn(path->attr) ||
+	       (path->extra && path->extra->srte_color);
+}
+
+static inline void vty_mgmt_resume_response(struct vty *vty, int status)
+{
+	vty->mgmt_req_pending_cmd = NULL;
+	vty_resume_response(vty, status);
+}
+
+static inline const char *weft_yang_value(const struct yang_data *data)
+{
+	return data ? data->value : NULL;
+}
+
+#define nb_candidate_edit(candidate, node, operation, xpath, previous, data) \
+	nb_candidate_edit(candidate, node, operation, xpath, weft_yang_value(data))
+
+/* The new argument is the path that a leaked one came from. */
+#define bgp_find_or_add_nexthop(...) bgp_find_or_add_nexthop(__VA_ARGS__, NULL)
+
+#define bgp_path_info_delete bgp_path_info_mark_for_delete
+
+#endif
+
+#endif
