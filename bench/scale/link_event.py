@@ -16,6 +16,8 @@ from lab.wait import eventually
 SIOCSIFFLAGS = 0x8914
 PREFIX = "10.2.1.0/24"
 TIMEOUT_S = 300
+# Enough for an anchor. The last write is timed, and without one that is IPv6's, 50 ms later.
+IPV6_PREFIXES = 8
 
 
 def take_down(node: Node, port: str) -> float:
@@ -36,17 +38,18 @@ def link_event_s(prefixes: int, repeats: int) -> float:
             *(
                 f"route add blackhole {11 + (n >> 16)}.{n >> 8 & 255}.{n & 255}.0/24"
                 for n in range(prefixes)
-            )
+            ),
+            *(f"route add blackhole 2001:db8:11:{n}::/64" for n in range(IPV6_PREFIXES)),
         )
-        net["leaf2"].configure("router bgp", "address-family ipv4", "redistribute kernel")
+        for family in ("ipv4", "ipv6"):
+            net["leaf2"].configure("router bgp", f"address-family {family}", "redistribute kernel")
 
         def settled(percent: float) -> None:
             sets = [each for each in leaf.show("fabric groups")["pathSets"] if each["routes"] > 1]
-            assert [each["routes"] for each in sets] == [prefixes + 1]
-            shares = {
-                m["interface"]: m["programmedPercent"] for m in sets[0]["groups"][0]["members"]
-            }
-            assert abs(shares["to-spine1"] - percent) < 0.5
+            assert sum(each["routes"] for each in sets) == prefixes + IPV6_PREFIXES + 2
+            for members in (each["groups"][0]["members"] for each in sets):
+                shares = {m["interface"]: m.get("programmedPercent", 0) for m in members}
+                assert abs(shares["to-spine1"] - percent) < 0.5
             for name in fabric.switches:
                 peers = net[name].show("bgp summary")["ipv4Unicast"]["peers"].values()
                 assert not any(peer["inq"] or peer["outq"] for peer in peers)

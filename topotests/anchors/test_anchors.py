@@ -146,12 +146,13 @@ def test_a_plain_neighbour_gets_values_for_each_prefix_and_no_anchor(net):
     bgp(net["spine2"], f"no neighbor {peer}")
 
 
-def filter_in(stack, switch, neighbor, prefix):
-    """Until the stack closes, the switch does not accept the prefix from that neighbour."""
-    switch.configure(f"ip prefix-list but deny {prefix}", "ip prefix-list but permit any")
-    line = f"neighbor {neighbor} prefix-list but in"
+def filter_in(stack, switch, neighbor, *prefixes):
+    """Until the stack closes, the switch does not accept the prefixes from that neighbour."""
+    denials = (f"ip prefix-list {neighbor} deny {prefix}" for prefix in prefixes)
+    switch.configure(*denials, f"ip prefix-list {neighbor} permit any")
+    line = f"neighbor {neighbor} prefix-list {neighbor} in"
     bgp(switch, "address-family ipv4", line)
-    stack.callback(switch.configure, "no ip prefix-list but")
+    stack.callback(switch.configure, f"no ip prefix-list {neighbor}")
     stack.callback(bgp, switch, "address-family ipv4", f"no {line}")
 
 
@@ -172,6 +173,23 @@ def test_a_filtered_anchor_loses_no_traffic_and_is_pointed_out(net):
         filter_in(stack, net["leaf1"], "fabric", f"{LEAF2_ID}/32")
         eventually(check_warned)
         expect_split(net, "leaf1", WHOLE, families=(4,))
+
+
+def test_a_spine_with_half_of_an_origin_gets_traffic_for_that_half_alone(net):
+    with ExitStack() as stack:
+        for link in ("to-leaf2-1", "to-leaf2-2"):
+            filter_in(stack, net["spine1"], link, HOST2[4], "10.200.0.0/17 le 24")
+        expect_split(net, "leaf1", {"to-spine2": 1}, families=(4,))
+        expect_programmed(net["leaf1"], MORE[4][0], {"to-spine2": 1})
+        expect_programmed(net["leaf1"], MORE[4][-1], WHOLE)
+
+
+def test_a_prefix_by_one_spine_and_its_anchor_by_the_other_loses_no_traffic(net):
+    with ExitStack() as stack:
+        filter_in(stack, net["leaf1"], "to-spine1", HOST2[4])
+        filter_in(stack, net["leaf1"], "to-spine2", f"{LEAF2_ID}/32")
+        expect_programmed(net["leaf1"], MORE[4][0], {"to-spine1": 1})
+        expect_split(net, "leaf1", {"to-spine2": 1}, families=(4,))
 
 
 def test_two_leaves_with_one_router_id_keep_their_own_values(net):
