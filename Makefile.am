@@ -10,6 +10,7 @@ AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-p
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-frr-src=$(FRR_SRC)
 
 bin_PROGRAMS =
+bin_SCRIPTS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
@@ -26,7 +27,9 @@ include bgpd-plugin/subdir.am
 include zebra-dplane/subdir.am
 include asic-shim/backends.am
 include asic-shim/subdir.am
+include bus/subdir.am
 include agent/subdir.am
+include controller/subdir.am
 include tests/subdir.am
 include bench/subdir.am
 include fuzz/subdir.am

@@ -34,6 +34,8 @@ PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.1])
 PKG_CHECK_MODULES([LIBCAP], [libcap >= 2.30])
 PKG_CHECK_MODULES([NFTABLES], [libnftables >= 1.0])
 PKG_CHECK_MODULES([HIREDIS], [hiredis >= 0.14])
+PKG_CHECK_MODULES([NATS], [libnats >= 3.4])
+PKG_CHECK_MODULES([LIBCRYPTO], [libcrypto >= 3.0])
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN(["make check" needs cmocka])])
 
@@ -61,4 +63,5 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([bus/weft-credentials], [chmod +x bus/weft-credentials])
 AC_OUTPUT

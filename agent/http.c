@@ -8,7 +8,6 @@
 #include <event2/listener.h>
 
 #include "agent/http.h"
-#include "agent/metrics.h"
 #include "asic-shim/system.h"
 #include "asic-shim/timer.h"
 
@@ -18,17 +17,18 @@
 
 static void accept_again(void);
 
+static struct http_site served;
 static struct evhttp *server;
 static struct evconnlistener *listener;
 static struct timer pause_timer = { .run = accept_again };
 
-static void on_metrics(struct evhttp_request *request, void *context)
+static void send_metrics(struct evhttp_request *request)
 {
 	char *text;
 	size_t size;
 	struct exposition out = { .text = must_have(open_memstream(&text, &size)) };
 
-	metrics_write(&out);
+	served.write_metrics(&out);
 	if (fclose(out.text) ||
 	    evbuffer_add(evhttp_request_get_output_buffer(request), text, size)) {
 		evhttp_send_error(request, HTTP_INTERNAL, NULL);
@@ -40,10 +40,22 @@ static void on_metrics(struct evhttp_request *request, void *context)
 	free(text);
 }
 
-/* libevent's own answer would repeat the path. */
-static void on_other(struct evhttp_request *request, void *context)
+const char *http_path(struct evhttp_request *request)
 {
-	evhttp_send_error(request, HTTP_NOTFOUND, "Only /metrics is here");
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+
+	return path ? path : "";
+}
+
+/* libevent's own answer to an unknown path would repeat it. */
+static void on_request(struct evhttp_request *request, void *context)
+{
+	if (served.answer && served.answer(request))
+		return;
+	if (!strcmp(http_path(request), "/metrics"))
+		send_metrics(request);
+	else
+		evhttp_send_error(request, HTTP_NOTFOUND, "Not Found");
 }
 
 static void accept_again(void)
@@ -58,19 +70,20 @@ static void on_accept_error(struct evconnlistener *failed, void *context)
 	timer_once(&pause_timer, NS_PER_S);
 }
 
-bool http_open(struct event_base *base, const struct endpoint *endpoint)
+bool http_open(struct event_base *base, const struct endpoint *endpoint, struct http_site site)
 {
 	int fd = endpoint_bind(endpoint, SOCK_STREAM);
 
 	if (fd >= 0)
 		listener = evconnlistener_new(base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE, BACKLOG, fd);
 	if (!listener) {
-		log_line("cannot serve metrics on %s: %s", endpoint_format(endpoint).text,
+		log_line("cannot serve HTTP on %s: %s", endpoint_format(endpoint).text,
 			 strerror(errno));
 		if (fd >= 0)
 			close(fd);
 		return false;
 	}
+	served = site;
 	server = must_have(evhttp_new(base));
 	must_have(evhttp_bind_listener(server, listener));
 	evconnlistener_set_error_cb(listener, on_accept_error);
@@ -78,8 +91,7 @@ bool http_open(struct event_base *base, const struct endpoint *endpoint)
 	evhttp_set_max_headers_size(server, MAX_HEADER_BYTES);
 	evhttp_set_max_body_size(server, 0);
 	evhttp_set_timeout(server, TIMEOUT_S);
-	evhttp_set_cb(server, "/metrics", on_metrics, NULL);
-	evhttp_set_gencb(server, on_other, NULL);
+	evhttp_set_gencb(server, on_request, NULL);
 	return true;
 }
 

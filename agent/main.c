@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "agent/controller.h"
 #include "agent/http.h"
+#include "agent/metrics.h"
 #include "agent/options.h"
 #include "agent/privileges.h"
 #include "agent/shim.h"
@@ -20,12 +22,14 @@ static void stop(evutil_socket_t number, short what, void *base)
 /* Ports are bound first, as STAMP's is a privileged one. Nothing is read before the drop. */
 static bool start(struct event_base *base)
 {
-	return http_open(base, &options.metrics) && privileges_drop() &&
-	       shim_open(base, options.instance);
+	return http_open(base, &options.metrics, (struct http_site){ metrics_write, NULL }) &&
+	       controller_read_credentials(&options) && privileges_drop(FRR_USER) &&
+	       shim_open(base, options.instance) && controller_open(base, &options);
 }
 
 static void finish(void)
 {
+	controller_close();
 	shim_close();
 	http_close();
 }

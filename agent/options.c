@@ -8,6 +8,7 @@
 #include "agent/options.h"
 #include "asic-shim/arguments.h"
 #include "asic-shim/system.h"
+#include "bus/bus.h"
 #include "protocol/protocol.h"
 
 #define PPM_PER_PERCENT 1e4
@@ -31,6 +32,9 @@ static const char usage[] =
 	"      --tolerance US     a difference in delay that does not count (default 100)\n"
 	"      --large-flow PERCENT\n"
 	"                         of its port's speed, from which a flow is large (default 1)\n"
+	"      --nats HOST[:PORT] report to a controller, and follow it, through this NATS\n"
+	"                         server, or several with commas between (default: none)\n"
+	"      --credentials DIR  holds ca.pem, cert.pem and key.pem (default /etc/weft/agent)\n"
 	"  -h, --help\n"
 	"  -v, --version\n";
 
@@ -43,6 +47,8 @@ static const struct option long_options[] = {
 	{ "probe-dscp", required_argument, NULL, 'd' },
 	{ "tolerance", required_argument, NULL, 't' },
 	{ "large-flow", required_argument, NULL, 'l' },
+	{ "nats", required_argument, NULL, 'n' },
+	{ "credentials", required_argument, NULL, 'c' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'v' },
 	{ 0 },
@@ -107,6 +113,12 @@ static void parse_option(struct options *options, int letter, const char *value)
 	case 'l':
 		options->large_flow_ppm = parse_large_flow(value);
 		break;
+	case 'n':
+		options->nats = bus_parse_servers(value);
+		break;
+	case 'c':
+		options->credentials = value;
+		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(EXIT_SUCCESS);
@@ -126,6 +138,7 @@ void options_parse(struct options *options, int argc, char **argv)
 
 	*options = (struct options){
 		.instance = "",
+		.credentials = "/etc/weft/agent",
 		.probe_interval_ms = 100,
 		.probe_dscp = 26,
 		.tolerance_us = 100,

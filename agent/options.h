@@ -9,6 +9,8 @@
 
 struct options {
 	const char *instance; /* FRR's -N, or "" */
+	const char *nats;     /* NULL for no controller */
+	const char *credentials;
 	struct endpoint metrics;
 	struct endpoint stamp;
 	struct weft_address reflectors[MAX_REFLECTORS];

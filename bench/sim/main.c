@@ -52,8 +52,8 @@ static void usage(void)
 {
 	puts("Usage: weft-sim [OPTION...]\n\n"
 	     "  --pattern NAME  mice (default), permutation, pair or collide\n"
-	     "  --scheme NAME   ecmp, flowlet, spray, capacity, undamped, sum or bottleneck;\n"
-	     "                  may be repeated (default: all)\n"
+	     "  --scheme NAME   ecmp, flowlet, spray, capacity, undamped, sum, bottleneck\n"
+	     "                  or controller; may be repeated (default: all)\n"
 	     "  --json          print every tick instead of a summary\n"
 	     "  --svg FILE      draw link load over time\n"
 	     "  --lp FILE       write the linear program for the optimum, for glpsol --lp");

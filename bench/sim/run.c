@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "bench/sim/baselines.h"
+#include "bench/sim/central.h"
 #include "bench/sim/leaves.h"
 #include "bench/sim/run.h"
 
 const char *const scheme_names[SCHEME_COUNT] = {
-	"ecmp", "flowlet", "spray", "capacity", "undamped", "sum", "bottleneck",
+	"ecmp", "flowlet", "spray", "capacity", "undamped", "sum", "bottleneck", "controller",
 };
 
 static struct leaves *start(struct network *network, enum scheme scheme)
@@ -75,12 +76,15 @@ struct run run_scheme(const struct scenario *scenario, enum scheme scheme)
 	double capacity = scenario_capacity(scenario);
 	struct network network, before;
 	size_t traced[TRACED_LINKS];
+	struct central *central = NULL;
 	struct leaves *leaves;
 
 	choose_traced(scenario, traced);
 	network_init(&network, scenario);
 	network_init(&before, scenario);
 	leaves = start(&network, scheme);
+	if (scheme == SCHEME_CONTROLLER)
+		central = central_new(&network);
 	traffic_moved(&network, &before);
 
 	run.moments = allocate(run.ticks, sizeof(struct moment));
@@ -98,6 +102,8 @@ struct run run_scheme(const struct scenario *scenario, enum scheme scheme)
 			leaves_steer(leaves);
 			moment->announcements = (double)(leaves_announcements(leaves) - earlier) /
 						(double)scenario->link_count;
+		} else if (central) {
+			central_steer(central, &random);
 		} else if (scheme == SCHEME_FLOWLET) {
 			flowlets_steer(&network, &random);
 		}
@@ -108,6 +114,8 @@ struct run run_scheme(const struct scenario *scenario, enum scheme scheme)
 		run.reordered = spray_reordering(&network, &random);
 	if (leaves)
 		leaves_free(leaves);
+	if (central)
+		central_free(central);
 	network_free(&network);
 	network_free(&before);
 	return run;

@@ -40,6 +40,10 @@ run_linters() {
 	make -s -C "$build" -j "$(nproc)" tidy
 	echo "== shellcheck"
 	shellcheck --external-sources --check-sourced dev .ci/run sonic/add-to-buildimage sonic/build-package
+	shellcheck bus/weft-credentials.in
+	echo "== eslint"
+	# Only Debian's own build of Node.js looks there by itself.
+	NODE_PATH=/usr/share/nodejs eslint --format unix controller/page
 	echo "== flake8"
 	"$python" -m flake8
 	echo "== mypy"

@@ -7,15 +7,18 @@ build_packages=(
 	debian-archive-keyring python3-dev clang help2man
 	libjson-c-dev libelf-dev libreadline-dev libcap-dev libc-ares-dev libpcre2-dev
 	libprotobuf-c-dev protobuf-c-compiler libevent-dev libnl-3-dev libnl-route-3-dev libbpf-dev
-	libnftables-dev libhiredis-dev
+	libnftables-dev libhiredis-dev libnats-dev libssl-dev
 	glpk-utils libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
 )
 
+lab_packages=(nats-server openssl)
+
 test_packages=(
+	"${lab_packages[@]}" chromium chromium-driver python3-selenium
 	python3-pytest python3-pytest-xdist python3-protobuf protobuf-compiler
 	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
 	bird2 gobgpd libclang-rt-dev
-	shellcheck flake8 mypy clang-format clang-tidy
+	shellcheck flake8 mypy clang-format clang-tidy eslint
 )
 packaging_packages=(debootstrap e2fsprogs)
 
@@ -25,7 +28,7 @@ if [ "$(uname -m)" = x86_64 ]; then
 	packaging_packages+=(user-mode-linux)
 fi
 
-bench_packages=(bird2)
+bench_packages=("${lab_packages[@]}" bird2 python3-protobuf protobuf-compiler)
 
 require_root() {
 	[ "$(id -u)" -eq 0 ] ||

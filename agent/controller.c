@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+
+#include "agent/controller.h"
+#include "agent/decisions.h"
+#include "agent/metrics.h"
+#include "agent/shim.h"
+#include "agent/telemetry.h"
+#include "asic-shim/system.h"
+#include "bus/bus.h"
+
+/* Every fifth snapshot, even if that comes a little early. */
+#define REPORT_MS 900
+
+static struct credentials credentials;
+static struct bus *bus;
+static struct weft_stamp stamp;
+static struct weft_tenure tenure;
+static uint64_t links_digest, unsent_reports, outcomes[FABRIC_OUTCOME_COUNT];
+
+static void report(const Weft__Snapshot *snapshot)
+{
+	uint64_t now_ms = monotonic_ms(), digest = telemetry_links_digest(snapshot);
+	struct weft_stamp next = { stamp.session, stamp.sequence + 1, now_ms };
+	Weft__Fabric__Stamp stamp_message = fabric_stamp_message(&next);
+	Weft__Fabric__Telemetry *message;
+
+	if (!bus_is_connected(bus) || !snapshot->router_id ||
+	    (digest == links_digest && now_ms - stamp.clock_ms < REPORT_MS))
+		return;
+	message = telemetry_build(snapshot);
+	message->stamp = &stamp_message;
+	unsent_reports += !bus_publish(bus, FABRIC_TELEMETRY, credentials.name, &message->base);
+	telemetry_release();
+	stamp = next;
+	links_digest = digest;
+}
+
+static void on_decisions(const char *subject, const void *data, size_t size, void *unused)
+{
+	Weft__Fabric__Decisions *message;
+	enum fabric_outcome outcome = fabric_parse_decisions(data, size, &message);
+	uint64_t now_ms = monotonic_ms();
+
+	if (message) {
+		struct weft_grant grant = { message->term, message->sequence,
+					    fabric_stamp_read(message->report), message->lease_ms };
+
+		outcome = fabric_outcome_of(weft_tenure_admit(&tenure, &grant, now_ms));
+		if (outcome == FABRIC_ACCEPTED)
+			decisions_apply(message, tenure.until_ms - now_ms);
+	}
+	outcomes[outcome]++;
+	fabric_free(message);
+}
+
+static void on_bus_change(bool connected, const char *text, void *unused)
+{
+	log_line("NATS: %s", text);
+}
+
+static void write_metrics(struct exposition *out)
+{
+	expose_value(out, "weft_nats_up", "Whether the agent is connected to NATS.",
+		     bus_is_connected(bus));
+	expose_metric(out, "weft_reports_total", "Telemetry for the controller.");
+	expose_sample(out, (double)(stamp.sequence - unsent_reports), "outcome", "sent", NULL);
+	expose_sample(out, (double)unsent_reports, "outcome", "unsent", NULL);
+	expose_metric(out, "weft_leases_total",
+		      "Messages from a controller, by what became of them.");
+	for (int i = 0; i < FABRIC_OUTCOME_COUNT; i++)
+		expose_sample(out, (double)outcomes[i], "outcome", fabric_outcome_names[i], NULL);
+}
+
+bool controller_read_credentials(const struct options *options)
+{
+	char error[CREDENTIALS_ERROR_SIZE];
+
+	if (!options->nats || credentials_read(&credentials, options->credentials, error))
+		return true;
+	log_line("%s", error);
+	return false;
+}
+
+bool controller_open(struct event_base *base, const struct options *options)
+{
+	static struct shim_listener listener = { .snapshot = report };
+	static struct metrics_source metrics = { .write = write_metrics };
+	static char subject[sizeof(FABRIC_DECISIONS) + FABRIC_MAX_NAME];
+
+	if (!options->nats)
+		return true;
+	snprintf(subject, sizeof(subject), FABRIC_DECISIONS "%s", credentials.name);
+	tenure.session = stamp.session = bus_time_of_day_ms();
+	bus = bus_open(base, &(struct bus_config){
+				     .servers = options->nats,
+				     .credentials = &credentials,
+				     .subjects = { subject },
+				     .received = on_decisions,
+				     .changed = on_bus_change,
+			     });
+	if (!bus) {
+		log_line("cannot start the thread for NATS");
+		return false;
+	}
+	shim_listen(&listener);
+	metrics_add(&metrics);
+	return true;
+}
+
+void controller_close(void)
+{
+	if (bus)
+		bus_close(bus);
+	bus = NULL;
+}

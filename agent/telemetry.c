@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "agent/telemetry.h"
+#include "asic-shim/system.h"
+#include "core/colors.h"
+#include "core/flow.h"
+
+struct block {
+	struct block *next;
+	max_align_t content[];
+};
+
+static struct block *blocks;
+
+static void *take(size_t size)
+{
+	struct block *block = must_calloc(1, sizeof(*block) + size);
+
+	block->next = blocks;
+	blocks = block;
+	return block->content;
+}
+
+void telemetry_release(void)
+{
+	while (blocks) {
+		struct block *block = blocks;
+
+		blocks = block->next;
+		free(block);
+	}
+}
+
+static void *new_message(const ProtobufCMessageDescriptor *type)
+{
+	void *message = take(type->sizeof_message);
+
+	protobuf_c_message_init(type, message);
+	return message;
+}
+
+static void *new_list(size_t count)
+{
+	return take(count * sizeof(void *));
+}
+
+static char *new_text(const char *text)
+{
+	char *copy = take(FABRIC_MAX_TEXT + 1);
+
+	fabric_copy_text(copy, text);
+	return copy;
+}
+
+static uint64_t bounded(uint64_t bytes)
+{
+	return MIN(bytes, FABRIC_MAX_BYTES_PER_S);
+}
+
+uint64_t telemetry_class_id(uint32_t sequence, const char *tenant)
+{
+	uint64_t id = weft_hash_step(0, sequence);
+
+	for (; *tenant; tenant++)
+		id = weft_hash_step(id, (unsigned char)*tenant);
+	return id | 1;
+}
+
+static bool is_up(const Weft__LinkState *link)
+{
+	return link->up && link->neighbor->established;
+}
+
+uint64_t telemetry_links_digest(const Weft__Snapshot *snapshot)
+{
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < snapshot->n_links; i++) {
+		const Weft__LinkState *link = snapshot->links[i];
+
+		if (!link->neighbor || !is_up(link))
+			continue;
+		digest = weft_hash_step(digest, link->ifindex);
+		digest = weft_hash_step(digest, link->neighbor->router_id);
+		digest = weft_hash_step(digest, link->speed_bytes_per_s / 1000);
+	}
+	return digest;
+}
+
+static void add_links(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
+{
+	report->links = new_list(snapshot->n_links);
+	for (size_t i = 0; i < snapshot->n_links && report->n_links < FABRIC_MAX_LINKS; i++) {
+		const Weft__LinkState *state = snapshot->links[i];
+		Weft__Fabric__Link *link;
+
+		if (!state->neighbor)
+			continue;
+		link = report->links[report->n_links++] =
+			new_message(&weft__fabric__link__descriptor);
+		link->ifindex = state->ifindex;
+		link->port = new_text(state->name);
+		link->neighbor_id = state->neighbor->router_id;
+		link->neighbor_name = new_text(state->neighbor->hostname);
+		link->color = state->neighbor->color;
+		link->up = is_up(state);
+		link->speed_bytes_per_s = bounded(state->speed_bytes_per_s);
+		link->sent_bytes_per_s = bounded(state->sent_bytes_per_s);
+		link->queue_bytes = bounded(state->queue_bytes);
+	}
+}
+
+static void add_prefixes(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
+{
+	report->n_prefixes = MIN(snapshot->n_subnets, FABRIC_MAX_PREFIXES);
+	report->prefixes = new_list(report->n_prefixes);
+	for (size_t i = 0; i < report->n_prefixes; i++) {
+		report->prefixes[i] = new_message(&weft__fabric__prefix__descriptor);
+		report->prefixes[i]->address = snapshot->subnets[i]->address;
+		report->prefixes[i]->length = snapshot->subnets[i]->length;
+	}
+}
+
+static void add_colors(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
+{
+	report->n_colors = MIN(snapshot->n_colors, WEFT_MAX_COLORS);
+	report->colors = new_list(report->n_colors);
+	for (size_t i = 0; i < report->n_colors; i++) {
+		Weft__Fabric__Color *color = new_message(&weft__fabric__color__descriptor);
+
+		color->number = snapshot->colors[i]->number;
+		color->name = new_text(snapshot->colors[i]->name);
+		color->exclusive = snapshot->colors[i]->exclusive;
+		report->colors[i] = color;
+	}
+}
+
+static Weft__Fabric__Destination *new_destination(const Weft__Snapshot *snapshot, uint64_t origin,
+						  ProtobufCBinaryData address)
+{
+	Weft__Fabric__Destination *destination =
+		new_message(&weft__fabric__destination__descriptor);
+
+	destination->address = address;
+	for (size_t i = 0; i < snapshot->n_leaves; i++)
+		if (snapshot->leaves[i]->origin == origin) {
+			destination->router_id = snapshot->leaves[i]->router_id;
+			destination->asn = snapshot->leaves[i]->asn;
+			break;
+		}
+	return destination;
+}
+
+/* For an idle class, the one that its next packet would take, if that is settled. */
+static uint32_t main_color(const Weft__Snapshot *snapshot, const Weft__ClassState *class)
+{
+	uint32_t best = class->lease ? class->lease->value : class->color;
+	uint64_t most = 0;
+
+	for (size_t c = 0; c < snapshot->n_colors; c++) {
+		uint64_t sum = 0;
+
+		for (size_t i = 0; i < class->n_demands; i++)
+			if (class->demands[i]->color == snapshot->colors[c]->number)
+				sum += class->demands[i]->bytes_per_s;
+		if (sum > most) {
+			most = sum;
+			best = snapshot->colors[c]->number;
+		}
+	}
+	return best;
+}
+
+static Weft__Fabric__Class *new_class(const Weft__Snapshot *snapshot, const Weft__ClassState *state,
+				      size_t max_demands)
+{
+	Weft__Fabric__Class *class = new_message(&weft__fabric__class__descriptor);
+
+	class->id = telemetry_class_id(state->sequence, state->tenant);
+	class->sequence = state->sequence;
+	class->tenant = new_text(state->tenant);
+	class->match = new_text(state->matches);
+	class->automatic = !state->color && snapshot->table;
+	class->color = main_color(snapshot, state);
+	if (state->lease)
+		class->placer = WEFT__FABRIC__PLACER__PLACER_CONTROLLER;
+	else if (!state->color)
+		class->placer = WEFT__FABRIC__PLACER__PLACER_SWITCH;
+
+	class->n_demands = MIN(state->n_demands, max_demands);
+	class->demands = new_list(class->n_demands);
+	for (size_t i = 0; i < class->n_demands; i++) {
+		Weft__Fabric__Demand *demand = new_message(&weft__fabric__demand__descriptor);
+		const Weft__Demand *measured = state->demands[i];
+
+		demand->destination =
+			new_destination(snapshot, measured->origin, measured->destination);
+		demand->color = measured->color;
+		demand->bytes_per_s = bounded(measured->bytes_per_s);
+		class->demands[i] = demand;
+	}
+	return class;
+}
+
+static void add_classes(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
+{
+	size_t demands_left = FABRIC_MAX_DEMANDS;
+
+	report->n_classes = MIN(snapshot->n_classes, FABRIC_MAX_CLASSES);
+	report->classes = new_list(report->n_classes);
+	for (size_t i = 0; i < report->n_classes; i++) {
+		report->classes[i] = new_class(snapshot, snapshot->classes[i], demands_left);
+		demands_left -= report->classes[i]->n_demands;
+	}
+}
+
+/* n_links if it is no link of the fabric. */
+static size_t link_of(const Weft__Fabric__Telemetry *report, uint32_t ifindex)
+{
+	size_t link = 0;
+
+	while (link < report->n_links && report->links[link]->ifindex != ifindex)
+		link++;
+	return link;
+}
+
+static ProtobufCBinaryData allowed_links(const Weft__Fabric__Telemetry *report,
+					 const Weft__TrackedFlow *flow)
+{
+	ProtobufCBinaryData bits = { howmany(report->n_links, NBBY), NULL };
+
+	bits.data = take(bits.len);
+	for (size_t i = 0; i < flow->n_usable_ifindexes; i++) {
+		size_t link = link_of(report, flow->usable_ifindexes[i]);
+
+		if (link < report->n_links)
+			setbit(bits.data, link);
+	}
+	return bits;
+}
+
+static Weft__Fabric__Placer placer_of(const Weft__TrackedFlow *flow)
+{
+	if (flow->placer == WEFT__PLACER__PLACER_CONTROLLER)
+		return WEFT__FABRIC__PLACER__PLACER_CONTROLLER;
+	return flow->placer == WEFT__PLACER__PLACER_AGENT ? WEFT__FABRIC__PLACER__PLACER_SWITCH
+							  : WEFT__FABRIC__PLACER__PLACER_RULE;
+}
+
+static void add_flows(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
+{
+	report->flows = new_list(snapshot->n_large_flows);
+	for (size_t i = 0; i < snapshot->n_large_flows && report->n_flows < FABRIC_MAX_FLOWS; i++) {
+		const Weft__TrackedFlow *tracked = snapshot->large_flows[i];
+		size_t link = link_of(report, tracked->ifindex);
+		Weft__Fabric__Flow *flow;
+
+		if (link == report->n_links)
+			continue;
+		flow = report->flows[report->n_flows++] =
+			new_message(&weft__fabric__flow__descriptor);
+		flow->id = tracked->id;
+		flow->source = tracked->source;
+		flow->source_port = tracked->source_port;
+		flow->dest_qp = tracked->dest_qp ? tracked->dest_qp->value : 0;
+		flow->destination =
+			new_destination(snapshot, tracked->origin, tracked->destination);
+		flow->bytes_per_s = bounded(tracked->bytes_per_s);
+		flow->link = link;
+		flow->allowed_links = allowed_links(report, tracked);
+		flow->placer = placer_of(tracked);
+		if (tracked->class_sequence)
+			flow->class_id =
+				telemetry_class_id(tracked->class_sequence, tracked->tenant);
+	}
+}
+
+Weft__Fabric__Telemetry *telemetry_build(const Weft__Snapshot *snapshot)
+{
+	Weft__Fabric__Telemetry *report = new_message(&weft__fabric__telemetry__descriptor);
+
+	report->router_id = snapshot->router_id;
+	report->asn = snapshot->asn;
+	add_links(report, snapshot);
+	add_prefixes(report, snapshot);
+	add_colors(report, snapshot);
+	add_classes(report, snapshot);
+	add_flows(report, snapshot);
+	return report;
+}

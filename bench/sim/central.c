@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "bench/sim/central.h"
+#include "core/flow_plan.h"
+
+#define NOISE 0.02
+/* From the reports to the moves: the plan, the lease and a gap. */
+#define DELAY_TICKS 5
+
+struct central {
+	struct network *network;
+	struct weft_lanes lanes;
+	struct weft_large_flow *flows;
+	uint64_t tick;
+};
+
+struct central *central_new(struct network *network)
+{
+	const struct scenario *scenario = network->scenario;
+	struct central *central = allocate(1, sizeof(*central));
+
+	central->network = network;
+	central->flows = allocate(scenario->flow_count, sizeof(*central->flows));
+	if (!weft_lanes_init(&central->lanes, scenario->options.leaves, scenario->options.spines))
+		abort();
+	for (size_t i = 0; i < scenario->flow_count; i++) {
+		struct weft_large_flow *flow = &central->flows[i];
+
+		flow->source = scenario->pairs[scenario->flows[i].pair].source;
+		flow->destination = scenario->pairs[scenario->flows[i].pair].destination;
+		flow->max_rate = 1;
+		for (uint32_t spine = 0; spine < scenario->options.spines; spine++)
+			weft_planes_add(&flow->allowed, spine);
+	}
+	return central;
+}
+
+void central_free(struct central *central)
+{
+	weft_lanes_free(&central->lanes);
+	free(central->flows);
+	free(central);
+}
+
+static struct weft_lane lane_of(const struct link *link)
+{
+	return (struct weft_lane){ .capacity = link->speed, .load = link->pinned };
+}
+
+static void plan(struct central *central, struct weft_random *random)
+{
+	const struct network *network = central->network;
+	const struct scenario *scenario = network->scenario;
+	struct weft_lanes *lanes = &central->lanes;
+
+	for (uint32_t leaf = 0; leaf < lanes->leaves; leaf++)
+		for (uint32_t spine = 0; spine < lanes->planes; spine++) {
+			*weft_lane(lanes, leaf, WEFT_UP, spine) =
+				lane_of(&scenario->links[uplink(scenario, leaf, spine)]);
+			*weft_lane(lanes, leaf, WEFT_DOWN, spine) =
+				lane_of(&scenario->links[downlink(scenario, leaf, spine)]);
+		}
+	for (size_t i = 0; i < scenario->flow_count; i++) {
+		central->flows[i].plane = network->spines[i];
+		central->flows[i].rate =
+			network->rates[i] * (1 + NOISE * (2 * weft_random_unit(random) - 1));
+	}
+	if (!weft_estimate_demands(lanes, central->flows, scenario->flow_count) ||
+	    !weft_plan_flows(lanes, central->flows, scenario->flow_count))
+		abort();
+}
+
+void central_steer(struct central *central, struct weft_random *random)
+{
+	const struct scenario *scenario = central->network->scenario;
+	uint64_t phase = central->tick++ % TICKS_PER_S;
+
+	if (phase == 0)
+		plan(central, random);
+	if (phase == DELAY_TICKS && !scenario->options.gapless)
+		for (size_t i = 0; i < scenario->flow_count; i++)
+			central->network->spines[i] = central->flows[i].planned;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <limits.h>
+#include <openssl/pem.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "bus/credentials.h"
+
+#define MAX_FILE_BYTES 65536
+
+static char *read_file(const char *folder, const char *name, char *error)
+{
+	char path[PATH_MAX];
+	char *text = calloc(MAX_FILE_BYTES + 1, 1);
+	FILE *file;
+	int problem = 0;
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	file = text ? fopen(path, "re") : NULL;
+	if (file && fread(text, 1, MAX_FILE_BYTES, file) == MAX_FILE_BYTES)
+		problem = EFBIG;
+	else if (!file || ferror(file))
+		problem = errno;
+	if (file)
+		fclose(file);
+	if (!problem)
+		return text;
+	snprintf(error, CREDENTIALS_ERROR_SIZE, "cannot read %s/%s: %s", folder, name,
+		 strerror(problem));
+	free(text);
+	return NULL;
+}
+
+static X509 *parse_certificate(const char *text)
+{
+	BIO *input = BIO_new_mem_buf(text, -1);
+	X509 *certificate = input ? PEM_read_bio_X509(input, NULL, NULL, NULL) : NULL;
+
+	BIO_free(input);
+	return certificate;
+}
+
+static EVP_PKEY *parse_key(const char *text)
+{
+	BIO *input = BIO_new_mem_buf(text, -1);
+	/* With no passphrase, OpenSSL would ask for one on the terminal. */
+	EVP_PKEY *key = input ? PEM_read_bio_PrivateKey(input, NULL, NULL, "") : NULL;
+
+	BIO_free(input);
+	return key;
+}
+
+static bool read_name(const X509 *certificate, char name[FABRIC_MAX_NAME + 1])
+{
+	X509_NAME *subject = X509_get_subject_name(certificate);
+	int length = X509_NAME_get_text_by_NID(subject, NID_commonName, NULL, 0);
+
+	X509_NAME_get_text_by_NID(subject, NID_commonName, name, FABRIC_MAX_NAME + 1);
+	return length == (int)strlen(name) && fabric_name_is_valid(name);
+}
+
+/* What is wrong with them, or NULL. */
+static const char *examine(struct credentials *credentials)
+{
+	X509 *authority = parse_certificate(credentials->authority);
+	X509 *certificate = parse_certificate(credentials->certificate);
+	EVP_PKEY *key = parse_key(credentials->key);
+	const char *problem = NULL;
+
+	if (!authority)
+		problem = "ca.pem holds no certificate";
+	else if (!certificate)
+		problem = "cert.pem holds no certificate";
+	else if (!key)
+		problem = "key.pem holds no unencrypted key";
+	else if (!X509_check_private_key(certificate, key))
+		problem = "key.pem is not the key of cert.pem";
+	else if (!read_name(certificate, credentials->name))
+		problem = "cert.pem needs a common name of up to 63 letters, digits, - _ and dots";
+	X509_free(authority);
+	X509_free(certificate);
+	EVP_PKEY_free(key);
+	return problem;
+}
+
+bool credentials_read(struct credentials *credentials, const char *folder,
+		      char error[CREDENTIALS_ERROR_SIZE])
+{
+	const char *problem;
+
+	*credentials = (struct credentials){ .authority = read_file(folder, "ca.pem", error) };
+	if (credentials->authority)
+		credentials->certificate = read_file(folder, "cert.pem", error);
+	if (credentials->certificate)
+		credentials->key = read_file(folder, "key.pem", error);
+	if (credentials->key) {
+		problem = examine(credentials);
+		if (!problem)
+			return true;
+		snprintf(error, CREDENTIALS_ERROR_SIZE, "%s/%s", folder, problem);
+	}
+	credentials_free(credentials);
+	return false;
+}
+
+void credentials_free(struct credentials *credentials)
+{
+	if (credentials->key)
+		explicit_bzero(credentials->key, strlen(credentials->key));
+	free(credentials->authority);
+	free(credentials->certificate);
+	free(credentials->key);
+	*credentials = (struct credentials){ 0 };
+}

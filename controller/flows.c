@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdlib.h>
+
+#include "asic-shim/system.h"
+#include "controller/flows.h"
+#include "controller/moves.h"
+#include "core/flow_plan.h"
+
+/* One switch as a fabric of its own, in which each link is a plane. */
+struct local {
+	const struct node *node;
+	const struct leaf *leaf; /* or NULL */
+	struct weft_large_flow *flows;
+	struct weft_large_flow *
+		*in_fabric; /* for each flow, or NULL if it crosses no lane of ours */
+};
+
+static void link_lanes(struct weft_lanes *lanes, const Weft__Fabric__Telemetry *report)
+{
+	need_memory(weft_lanes_init(lanes, 1, report->n_links));
+	for (size_t i = 0; i < report->n_links; i++)
+		weft_lane(lanes, 0, WEFT_UP, i)->capacity = link_capacity(report->links[i]);
+}
+
+/* color is the one that the flow's class is leased to, or 0. */
+static bool may_use(const Weft__Fabric__Telemetry *report, const Weft__Fabric__Flow *flow,
+		    uint32_t color, size_t link)
+{
+	return fabric_flow_may_use(flow, link) && link_capacity(report->links[link]) > 0 &&
+	       (!color || report->links[link]->color == color);
+}
+
+/* Its class has been given another colour, and it is about to follow. */
+static bool is_leaving(const struct reporter *reporter, const Weft__Fabric__Flow *flow)
+{
+	uint32_t color = leased_color(reporter, flow);
+
+	return color && reporter->report->links[flow->link]->color != color;
+}
+
+/* A flow that has been told to move counts as moved, until it has had time to find a gap. */
+static uint32_t expected_link(const Weft__Fabric__Telemetry *report, const Weft__Fabric__Flow *flow,
+			      uint32_t color, struct flow_state *state, uint64_t now_ms)
+{
+	if (report->links[flow->link]->ifindex == state->ifindex)
+		state->ordered_ms = 0;
+	if (state->ordered_ms && now_ms - state->ordered_ms > OBEY_MS) {
+		state->ordered_ms = 0;
+		state->spared_until_ms = now_ms + SPARE_MS;
+	}
+	for (size_t i = 0; state->ordered_ms && i < report->n_links; i++)
+		if (report->links[i]->ifindex == state->ifindex && may_use(report, flow, color, i))
+			return i;
+	state->ordered_ms = 0;
+	return flow->link;
+}
+
+static void read_local(struct local *local, uint64_t now_ms)
+{
+	const Weft__Fabric__Telemetry *report = local->node->report;
+	struct weft_lanes lanes;
+
+	for (size_t f = 0; f < report->n_flows; f++) {
+		struct flow_state *state = &local->node->reporter->flows[f];
+		struct weft_large_flow *flow = &local->flows[f];
+		uint32_t color = leased_color(local->node->reporter, report->flows[f]);
+
+		flow->destination = 1;
+		flow->plane = expected_link(report, report->flows[f], color, state, now_ms);
+		if (is_leaving(local->node->reporter, report->flows[f]))
+			continue;
+		flow->rate = (double)report->flows[f]->bytes_per_s;
+		flow->demand = state->demand;
+		for (size_t i = 0; i < report->n_links; i++) {
+			flow->max_rate = fmax(flow->max_rate, link_capacity(report->links[i]));
+			if (now_ms >= state->spared_until_ms &&
+			    may_use(report, report->flows[f], color, i))
+				weft_planes_add(&flow->allowed, i);
+		}
+	}
+	link_lanes(&lanes, report);
+	need_memory(weft_estimate_demands(&lanes, local->flows, report->n_flows));
+	weft_lanes_free(&lanes);
+}
+
+static void add_measured(struct model *model, const struct weft_large_flow *flow, uint32_t plane)
+{
+	if (plane == NONE)
+		return;
+	weft_lane(&model->lanes, flow->source, WEFT_UP, plane)->load += flow->rate;
+	weft_lane(&model->lanes, flow->destination, WEFT_DOWN, plane)->load += flow->rate;
+}
+
+/* Appends the leaf's flows at `next`, and returns the new end. */
+static struct weft_large_flow *add_to_fabric(struct model *model, struct local *local,
+					     struct weft_large_flow *next)
+{
+	const Weft__Fabric__Telemetry *report = local->node->report;
+	const uint32_t *planes = local->leaf->planes;
+	uint32_t source = local->leaf - model->leaves;
+
+	for (size_t f = 0; f < report->n_flows; f++) {
+		const struct weft_large_flow *flow = &local->flows[f];
+
+		if (planes[flow->plane] == NONE ||
+		    is_leaving(local->node->reporter, report->flows[f]))
+			continue;
+		*next = (struct weft_large_flow){
+			.source = source,
+			.destination =
+				model_destination(model, source, report->flows[f]->destination),
+			.plane = planes[flow->plane],
+			.rate = flow->rate,
+			.max_rate = flow->max_rate,
+		};
+		for (size_t i = 0; i < report->n_links; i++)
+			if (weft_planes_have(&flow->allowed, i) && planes[i] != NONE)
+				weft_planes_add(&next->allowed, planes[i]);
+		add_measured(model, next, planes[report->flows[f]->link]);
+		local->in_fabric[f] = next++;
+	}
+	return next;
+}
+
+/* Leaves a flow only the links into its plane, or to its neighbour, and starts it on one. */
+static void narrow(const struct local *local, size_t f, double *loads)
+{
+	const struct weft_large_flow *planned = local->in_fabric[f];
+	const uint32_t *keys = planned ? local->leaf->planes : local->node->neighbors;
+	struct weft_large_flow *flow = &local->flows[f];
+	uint32_t key = planned ? planned->planned : keys[flow->plane], emptiest = NONE;
+	struct weft_planes allowed = { 0 };
+
+	for (size_t i = 0; key != NONE && i < local->node->report->n_links; i++)
+		if (keys[i] == key && weft_planes_have(&flow->allowed, i)) {
+			weft_planes_add(&allowed, i);
+			if (emptiest == NONE || loads[i] < loads[emptiest])
+				emptiest = i;
+		}
+	flow->allowed = allowed;
+	if (keys[flow->plane] != key && emptiest != NONE) {
+		loads[flow->plane] -= flow->demand;
+		loads[emptiest] += flow->demand;
+		flow->plane = emptiest;
+	}
+}
+
+static const char *reason_to_move(const struct weft_large_flow *flow)
+{
+	return flow->makes_room ? "to make room for a flow that collided"
+				: "it shared a full link with other traffic";
+}
+
+static void decide(const struct model *model, const struct local *local, size_t f, uint64_t now_ms)
+{
+	const struct weft_large_flow *flow = &local->flows[f], *planned = local->in_fabric[f];
+	struct reporter *reporter = local->node->reporter;
+	const Weft__Fabric__Flow *reported = reporter->report->flows[f];
+	const Weft__Fabric__Link *from = reporter->report->links[reported->link];
+	const Weft__Fabric__Link *to = reporter->report->links[flow->planned];
+	struct flow_state *state = &reporter->flows[f];
+	char text[FLOW_TEXT_SIZE];
+
+	state->demand = flow->demand;
+	state->crowded = flow->crowded || (planned && planned->crowded);
+	if (!planned && to == from) {
+		reporter->decided |= state->ifindex != 0;
+		state->ifindex = 0;
+		return;
+	}
+	if (state->ifindex == to->ifindex)
+		return;
+	reporter->decided = true;
+	state->ifindex = to->ifindex;
+	if (to == from) {
+		state->ordered_ms = 0;
+		state->reason = now_ms < state->spared_until_ms ? "it found no gap to move in"
+								: "kept where it was";
+		return;
+	}
+	state->ordered_ms = now_ms;
+	state->gap_us = planned ? model_queue_us(model, planned->destination, planned->plane) : 0;
+	state->reason =
+		reason_to_move(planned && planned->planned != planned->plane ? planned : flow);
+	moves_add(&(struct move){ MOVE_FLOW, now_ms, reporter->name, flow_text(reported, text),
+				  from->port, to->port, state->reason });
+}
+
+static void choose_links(const struct model *model, const struct local *local, uint64_t now_ms)
+{
+	const Weft__Fabric__Telemetry *report = local->node->report;
+	double loads[FABRIC_MAX_LINKS] = { 0 };
+	struct weft_lanes lanes;
+
+	for (size_t f = 0; f < report->n_flows; f++)
+		loads[local->flows[f].plane] += local->flows[f].demand;
+	for (size_t f = 0; f < report->n_flows; f++)
+		narrow(local, f, loads);
+	link_lanes(&lanes, report);
+	need_memory(weft_plan_flows(&lanes, local->flows, report->n_flows));
+	weft_lanes_free(&lanes);
+	for (size_t f = 0; f < report->n_flows; f++)
+		decide(model, local, f, now_ms);
+}
+
+/* A flow may be held back by a full lane, or by one full link of several: the higher guess wins. */
+static void agree_on_demands(const struct local *local)
+{
+	for (size_t f = 0; f < local->node->report->n_flows; f++)
+		if (local->in_fabric[f])
+			local->in_fabric[f]->demand = local->flows[f].demand =
+				fmax(local->in_fabric[f]->demand, local->flows[f].demand);
+}
+
+void flows_place(struct model *model, uint64_t now_ms)
+{
+	struct local *locals = must_calloc(model->graph.reporting, sizeof(*locals)), *end = locals;
+	struct weft_large_flow *all, *next;
+	size_t total = 0;
+
+	for (uint32_t n = 0; n < model->graph.reporting; n++)
+		total += model->graph.nodes[n].report->n_flows;
+	all = next = must_calloc(total, sizeof(*all));
+
+	model_clear_loads(model);
+	for (uint32_t n = 0; n < model->graph.reporting; n++) {
+		const struct node *node = &model->graph.nodes[n];
+		uint32_t leaf = model->leaf_of_node[n];
+
+		if (!node->report->n_flows)
+			continue;
+		*end = (struct local){
+			node,
+			leaf == NONE ? NULL : &model->leaves[leaf],
+			must_calloc(node->report->n_flows, sizeof(*end->flows)),
+			must_calloc(node->report->n_flows, sizeof(*end->in_fabric)),
+		};
+		read_local(end, now_ms);
+		if (end->leaf)
+			next = add_to_fabric(model, end, next);
+		end++;
+	}
+	model_keep_unexplained(model, PLANNER_FLOWS, now_ms);
+
+	need_memory(weft_estimate_demands(&model->lanes, all, next - all));
+	for (struct local *local = locals; local < end; local++)
+		agree_on_demands(local);
+	need_memory(weft_plan_flows(&model->lanes, all, next - all));
+	for (struct local *local = locals; local < end; local++) {
+		choose_links(model, local, now_ms);
+		free(local->flows);
+		free(local->in_fabric);
+	}
+	free(locals);
+	free(all);
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "asic-shim/system.h"
+#include "controller/model.h"
+
+void need_memory(bool succeeded)
+{
+	if (!succeeded)
+		must_have(NULL);
+}
+
+static struct lane_reading *reading_of(const struct model *model, uint32_t leaf,
+				       enum weft_direction direction, uint32_t plane)
+{
+	return &model->readings[weft_lane(&model->lanes, leaf, direction, plane) -
+				model->lanes.all];
+}
+
+/* A spine with sessions of several colours is a plane for each. */
+static uint32_t find_or_add_plane(struct model *model, uint32_t group, uint32_t color)
+{
+	struct weft_lanes *lanes = &model->lanes;
+
+	for (uint32_t plane = 0; plane < lanes->planes; plane++)
+		if (model->plane_groups[plane] == group && lanes->colors[plane] == color)
+			return plane;
+	if (lanes->planes == WEFT_MAX_PLANES)
+		return NONE;
+	model->plane_groups[lanes->planes] = group;
+	lanes->colors[lanes->planes] = color;
+	return lanes->planes++;
+}
+
+static void add_leaf(struct model *model, struct leaf *leaf, const struct node *node)
+{
+	leaf->node = node;
+	leaf->planes = must_calloc(node->report->n_links, sizeof(*leaf->planes));
+	for (size_t i = 0; i < node->report->n_links; i++) {
+		uint32_t far = node->neighbors[i];
+
+		leaf->planes[i] = NONE;
+		if (far != NONE && model->graph.nodes[far].tier == TIER_SPINE)
+			leaf->planes[i] = find_or_add_plane(model, model->graph.nodes[far].group,
+							    node->report->links[i]->color);
+		if (leaf->planes[i] != NONE)
+			weft_planes_add(&leaf->attached, leaf->planes[i]);
+	}
+}
+
+static bool is_exclusive(const Weft__Fabric__Telemetry *report, uint32_t number)
+{
+	const Weft__Fabric__Color *color = report ? color_find(report, number) : NULL;
+
+	return color && color->exclusive;
+}
+
+static void read_leaf(struct model *model, uint32_t number)
+{
+	const struct leaf *leaf = &model->leaves[number];
+	const struct node *node = leaf->node;
+
+	for (size_t i = 0; i < node->report->n_links; i++) {
+		const Weft__Fabric__Link *link = node->report->links[i];
+		uint32_t plane = leaf->planes[i];
+
+		if (plane == NONE)
+			continue;
+		for (int direction = WEFT_UP; direction <= WEFT_DOWN; direction++) {
+			struct weft_lane *lane = weft_lane(&model->lanes, number, direction, plane);
+			struct lane_reading *reading = reading_of(model, number, direction, plane);
+
+			lane->capacity += link_capacity(link);
+			lane->exclusive |=
+				is_exclusive(node->report, link->color) ||
+				is_exclusive(model->graph.nodes[node->neighbors[i]].report,
+					     link->color);
+			if (!reading->state)
+				reading->state = &node->reporter->links[i];
+		}
+		reading_of(model, number, WEFT_UP, plane)->sent += (double)link->sent_bytes_per_s;
+		reading_of(model, number, WEFT_UP, plane)->is_read = true;
+	}
+}
+
+/* The two ends of a session need not both be coloured. */
+static uint32_t plane_towards(const struct leaf *leaf, uint32_t spine, uint32_t color)
+{
+	uint32_t plane = NONE;
+
+	for (size_t i = 0; i < leaf->node->report->n_links; i++)
+		if (leaf->node->neighbors[i] == spine &&
+		    (plane == NONE || leaf->node->report->links[i]->color == color))
+			plane = leaf->planes[i];
+	return plane;
+}
+
+static void read_spine(struct model *model, uint32_t spine)
+{
+	const struct node *node = &model->graph.nodes[spine];
+
+	for (size_t i = 0; i < node->report->n_links; i++) {
+		const Weft__Fabric__Link *link = node->report->links[i];
+		uint32_t far = node->neighbors[i], plane = NONE;
+		uint32_t leaf = far == NONE ? NONE : model->leaf_of_node[far];
+		struct lane_reading *reading;
+
+		if (leaf != NONE)
+			plane = plane_towards(&model->leaves[leaf], spine, link->color);
+		if (plane == NONE)
+			continue;
+		reading = reading_of(model, leaf, WEFT_DOWN, plane);
+		reading->is_read = true;
+		reading->sent += (double)link->sent_bytes_per_s;
+		reading->far_capacity += link_capacity(link);
+		if (link_capacity(link) > 0)
+			reading->queue_s = fmax(reading->queue_s,
+						(double)link->queue_bytes / link_capacity(link));
+	}
+}
+
+/* Whichever end reports a loss first is believed. */
+static void take_the_lesser_end(struct model *model)
+{
+	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++)
+		for (uint32_t plane = 0; plane < model->lanes.planes; plane++) {
+			const struct lane_reading *far = reading_of(model, leaf, WEFT_DOWN, plane);
+			struct weft_lane *up = weft_lane(&model->lanes, leaf, WEFT_UP, plane);
+
+			if (far->is_read)
+				up->capacity = fmin(up->capacity, far->far_capacity);
+			weft_lane(&model->lanes, leaf, WEFT_DOWN, plane)->capacity = up->capacity;
+		}
+}
+
+void model_build(struct model *model)
+{
+	struct graph *graph = &model->graph;
+	struct weft_lanes found;
+	uint32_t leaves = 0;
+
+	*model = (struct model){ 0 };
+	graph_build(graph);
+	model->leaves = must_calloc(graph->reporting, sizeof(*model->leaves));
+	model->leaf_of_node = must_calloc(graph->count, sizeof(*model->leaf_of_node));
+	for (uint32_t n = 0; n < graph->count; n++) {
+		bool is_leaf = graph->nodes[n].report && graph->nodes[n].tier == TIER_LEAF;
+
+		model->leaf_of_node[n] = is_leaf ? leaves : NONE;
+		if (is_leaf)
+			add_leaf(model, &model->leaves[leaves++], &graph->nodes[n]);
+	}
+
+	found = model->lanes;
+	need_memory(weft_lanes_init(&model->lanes, leaves, found.planes));
+	memcpy(model->lanes.colors, found.colors, sizeof(found.colors));
+	model->readings = must_calloc(weft_lane_count(&model->lanes), sizeof(*model->readings));
+
+	for (uint32_t leaf = 0; leaf < leaves; leaf++)
+		read_leaf(model, leaf);
+	for (uint32_t n = 0; n < graph->reporting; n++)
+		if (graph->nodes[n].tier == TIER_SPINE)
+			read_spine(model, n);
+	take_the_lesser_end(model);
+}
+
+void model_free(struct model *model)
+{
+	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++)
+		free(model->leaves[leaf].planes);
+	free(model->leaves);
+	free(model->leaf_of_node);
+	free(model->readings);
+	weft_lanes_free(&model->lanes);
+	graph_free(&model->graph);
+}
+
+uint32_t model_destination(const struct model *model, uint32_t leaf,
+			   const Weft__Fabric__Destination *destination)
+{
+	uint32_t node = node_of_destination(&model->graph, destination);
+	uint32_t far = node == NONE ? NONE : model->leaf_of_node[node];
+
+	/* With no plane in common, the way between the two is one that we cannot see. */
+	for (size_t i = 0; far != NONE && i < WEFT_MAX_PLANES / 64; i++)
+		if (model->leaves[leaf].attached.words[i] & model->leaves[far].attached.words[i])
+			return far;
+	return model->lanes.leaves;
+}
+
+uint32_t model_queue_us(const struct model *model, uint32_t leaf, uint32_t plane)
+{
+	return fmin(1e6 * reading_of(model, leaf, WEFT_DOWN, plane)->queue_s, FABRIC_MAX_GAP_US);
+}
+
+void model_clear_loads(struct model *model)
+{
+	for (size_t i = 0; i < weft_lane_count(&model->lanes); i++)
+		model->lanes.all[i].load = 0;
+}
+
+void model_keep_unexplained(struct model *model, enum planner planner, uint64_t now_ms)
+{
+	for (size_t i = 0; i < weft_lane_count(&model->lanes); i++) {
+		const struct lane_reading *reading = &model->readings[i];
+		struct weft_lane *lane = &model->lanes.all[i];
+		size_t direction = i / model->lanes.planes % 2;
+		double rest = 0;
+
+		if (reading->state)
+			rest = weft_floor_update(&reading->state->unexplained[planner][direction],
+						 reading->sent - lane->load, now_ms);
+		lane->load = rest;
+	}
+}

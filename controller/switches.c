@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "asic-shim/system.h"
+#include "controller/switches.h"
+
+#define SHOWN_AS_SILENT_MS 600000
+
+struct switches switches;
+
+static struct reporter *find_or_add(const char *name)
+{
+	size_t low = 0, high = switches.count;
+	struct reporter *reporter;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		int order = strcmp(name, switches.all[middle]->name);
+
+		if (!order)
+			return switches.all[middle];
+		if (order < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	if (switches.count == MAX_SWITCHES)
+		return NULL;
+	reporter = must_calloc(1, sizeof(*reporter));
+	snprintf(reporter->name, sizeof(reporter->name), "%s", name);
+	memmove(switches.all + low + 1, switches.all + low,
+		(switches.count++ - low) * sizeof(*switches.all));
+	switches.all[low] = reporter;
+	return reporter;
+}
+
+/* Neighbours know each other by router ID, so taking one would be speaking for its owner. */
+static bool may_have_id(struct reporter *reporter, uint32_t router_id)
+{
+	if (reporter->report && reporter->report->router_id == router_id)
+		return true;
+	for (size_t i = 0; i < switches.count; i++) {
+		const struct reporter *owner = switches.all[i];
+
+		if (!owner->report || owner->report->router_id != router_id)
+			continue;
+		if (!reporter->disputed_id)
+			log_line("%s is ignored: it reports the router ID of %s", reporter->name,
+				 owner->name);
+		reporter->disputed_id = router_id;
+		return false;
+	}
+	return true;
+}
+
+static bool same_state(const Weft__Fabric__Link *a, const Weft__Fabric__Link *b)
+{
+	return a->up == b->up && a->speed_bytes_per_s == b->speed_bytes_per_s;
+}
+
+/* True if any has changed. */
+static bool carry_links_over(struct reporter *to, const struct reporter *from)
+{
+	size_t count = from->report->n_links;
+	bool changed = to->report->n_links != count;
+
+	for (size_t i = 0; i < to->report->n_links; i++)
+		for (size_t step = 0; step < count; step++) {
+			size_t old = (i + step) % count;
+
+			if (from->report->links[old]->ifindex == to->report->links[i]->ifindex) {
+				to->links[i] = from->links[old];
+				changed |=
+					!same_state(to->report->links[i], from->report->links[old]);
+				break;
+			}
+		}
+	return changed;
+}
+
+static void carry_decisions_over(struct reporter *to, const struct reporter *from)
+{
+	const Weft__Fabric__Telemetry *before = from->report, *now = to->report;
+
+	for (size_t i = 0, old = 0; i < now->n_flows; i++) {
+		while (old < before->n_flows && before->flows[old]->id < now->flows[i]->id)
+			old++;
+		if (old < before->n_flows && before->flows[old]->id == now->flows[i]->id)
+			to->flows[i] = from->flows[old];
+	}
+	for (size_t i = 0, old = 0; i < now->n_classes; i++) {
+		while (old < before->n_classes && before->classes[old]->id < now->classes[i]->id)
+			old++;
+		if (old < before->n_classes && before->classes[old]->id == now->classes[i]->id)
+			to->classes[i] = from->classes[old];
+	}
+}
+
+static void drop_report(struct reporter *reporter)
+{
+	fabric_free(reporter->report);
+	free(reporter->links);
+	free(reporter->flows);
+	free(reporter->classes);
+	reporter->report = NULL;
+	reporter->links = NULL;
+	reporter->flows = NULL;
+	reporter->classes = NULL;
+}
+
+static bool replace_report(struct reporter *reporter, Weft__Fabric__Telemetry *report)
+{
+	struct reporter before = *reporter;
+	bool changed = false;
+
+	reporter->report = report;
+	reporter->disputed_id = 0;
+	reporter->links = must_calloc(report->n_links, sizeof(*reporter->links));
+	reporter->flows = must_calloc(report->n_flows, sizeof(*reporter->flows));
+	reporter->classes = must_calloc(report->n_classes, sizeof(*reporter->classes));
+	if (before.report) {
+		changed = carry_links_over(reporter, &before);
+		carry_decisions_over(reporter, &before);
+	}
+	drop_report(&before);
+	return changed;
+}
+
+bool switches_receive(const char *name, const void *data, size_t size, uint64_t now_ms)
+{
+	Weft__Fabric__Telemetry *report = NULL;
+	enum fabric_outcome outcome = FABRIC_MALFORMED;
+	struct reporter *reporter = NULL;
+
+	if (fabric_name_is_valid(name))
+		outcome = fabric_parse_telemetry(data, size, &report);
+	if (report)
+		reporter = find_or_add(name);
+	if (reporter) {
+		struct weft_stamp stamp = fabric_stamp_read(report->stamp);
+
+		outcome = fabric_outcome_of(weft_sender_admit(&reporter->sender, &stamp, now_ms));
+	}
+
+	if (outcome != FABRIC_ACCEPTED) {
+		switches.outcomes[outcome]++;
+	} else if (!reporter || !may_have_id(reporter, report->router_id)) {
+		switches.refused++;
+	} else {
+		switches.outcomes[outcome]++;
+		return replace_report(reporter, report);
+	}
+	fabric_free(report);
+	return false;
+}
+
+void switches_expire(uint64_t age_ms, uint64_t now_ms)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < switches.count; i++) {
+		struct reporter *reporter = switches.all[i];
+		uint64_t silent_ms = now_ms - reporter->sender.heard_ms;
+
+		if (reporter->report && silent_ms > age_ms)
+			log_line("%s has stopped reporting", reporter->name);
+		if (silent_ms > age_ms || reporter->disputed_id)
+			drop_report(reporter);
+		if (!reporter->report && silent_ms > SHOWN_AS_SILENT_MS)
+			free(reporter);
+		else
+			switches.all[kept++] = reporter;
+	}
+	switches.count = kept;
+}
+
+void switches_forget_decisions(void)
+{
+	for (size_t i = 0; i < switches.count; i++) {
+		struct reporter *reporter = switches.all[i];
+
+		if (!reporter->report)
+			continue;
+		memset(reporter->flows, 0, reporter->report->n_flows * sizeof(*reporter->flows));
+		memset(reporter->classes, 0,
+		       reporter->report->n_classes * sizeof(*reporter->classes));
+	}
+}
+
+void switches_free(void)
+{
+	while (switches.count) {
+		drop_report(switches.all[--switches.count]);
+		free(switches.all[switches.count]);
+	}
+}
+
+uint32_t leased_color(const struct reporter *reporter, const Weft__Fabric__Flow *flow)
+{
+	for (size_t i = 0; flow->class_id && i < reporter->report->n_classes; i++)
+		if (reporter->report->classes[i]->id == flow->class_id)
+			return reporter->classes[i].color;
+	return 0;
+}
+
+const Weft__Fabric__Color *color_find(const Weft__Fabric__Telemetry *report, uint32_t number)
+{
+	for (size_t i = 0; i < report->n_colors; i++)
+		if (report->colors[i]->number == number)
+			return report->colors[i];
+	return NULL;
+}
+
+const char *color_name(const Weft__Fabric__Telemetry *report, uint32_t number, char buffer[16])
+{
+	const Weft__Fabric__Color *color = color_find(report, number);
+
+	if (color && *color->name)
+		return color->name;
+	snprintf(buffer, 16, "%u", number);
+	return buffer;
+}

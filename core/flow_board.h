@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The flow planner's working state: which flows lie on which lanes. Private to core/. */
+#ifndef WEFT_FLOW_BOARD_H
+#define WEFT_FLOW_BOARD_H
+
+#include "core/flow_plan.h"
+
+/* Rates are measured with some error, so a lane counts as overfull only past this. */
+#define BOARD_FILL 1.05
+
+/* Arrays of two are indexed by enum weft_direction. */
+struct piece {
+	struct weft_large_flow *flow;
+	struct piece *next[2], **link[2]; /* in its lanes' lists */
+	double fill[2]; /* above BOARD_FILL if its leaf has more traffic than capacity */
+	bool lifted;
+	bool in_chain;
+};
+
+struct board {
+	struct weft_lanes *lanes;
+	struct piece **on_lane;
+	uint64_t steps_left; /* bounds the search for chains */
+};
+
+static inline struct weft_lane *piece_lane(const struct board *board, const struct piece *piece,
+					   enum weft_direction end, uint32_t plane)
+{
+	const struct weft_large_flow *flow = piece->flow;
+
+	return weft_lane(board->lanes, end == WEFT_UP ? flow->source : flow->destination, end,
+			 plane);
+}
+
+/* What would still fit on that lane. Negative if it is overfull. */
+static inline double piece_room(const struct board *board, const struct piece *piece,
+				enum weft_direction end, uint32_t plane)
+{
+	const struct weft_lane *lane = piece_lane(board, piece, end, plane);
+
+	return piece->fill[end] * lane->capacity - lane->load;
+}
+
+static inline bool piece_finds_exclusive(const struct board *board, const struct piece *piece,
+					 uint32_t plane)
+{
+	return piece_lane(board, piece, WEFT_UP, plane)->exclusive ||
+	       piece_lane(board, piece, WEFT_DOWN, plane)->exclusive;
+}
+
+static inline bool piece_may_use(const struct board *board, const struct piece *piece,
+				 uint32_t plane)
+{
+	const struct weft_lane *up = piece_lane(board, piece, WEFT_UP, plane);
+	const struct weft_lane *down = piece_lane(board, piece, WEFT_DOWN, plane);
+	uint32_t own = piece->flow->plane;
+
+	if (board->lanes->colors[plane] != board->lanes->colors[own] &&
+	    (piece_finds_exclusive(board, piece, plane) ||
+	     piece_finds_exclusive(board, piece, own)))
+		return false;
+	return weft_planes_have(&piece->flow->allowed, plane) && up->capacity > 0 &&
+	       down->capacity > 0;
+}
+
+void weft_board_put(struct board *board, struct piece *piece, uint32_t plane);
+void weft_board_lift(struct board *board, struct piece *piece);
+
+/* Puts a lifted piece down by swapping others out of its way. False if it finds no way to. */
+bool weft_board_squeeze_in(struct board *board, struct piece *piece);
+
+#endif

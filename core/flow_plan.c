@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/flow_board.h"
+
+/* On a lane this full, senders are taken to be held back, and to want this much more. */
+#define FULL 0.9
+#define APPETITE 2
+/* What is kept of the last plan's demand, so that a flow's room is not given away in a pause. */
+#define MEMORY 0.9
+/* A move must gain this part of what parting the flow from another like it would. */
+#define WORTHWHILE 0.1
+#define STEPS_PER_FLOW 500
+#define MIN_STEPS 1000000
+
+bool weft_estimate_demands(const struct weft_lanes *lanes, struct weft_large_flow *flows,
+			   size_t count)
+{
+	double *rates = calloc(weft_lane_count(lanes) + 1, sizeof(*rates));
+
+	if (!rates)
+		return false;
+	for (struct weft_large_flow *flow = flows; flow < flows + count; flow++) {
+		rates[weft_lane(lanes, flow->source, WEFT_UP, flow->plane) - lanes->all] +=
+			flow->rate;
+		rates[weft_lane(lanes, flow->destination, WEFT_DOWN, flow->plane) - lanes->all] +=
+			flow->rate;
+	}
+	for (struct weft_large_flow *flow = flows; flow < flows + count; flow++) {
+		const struct weft_lane *ends[] = {
+			weft_lane(lanes, flow->source, WEFT_UP, flow->plane),
+			weft_lane(lanes, flow->destination, WEFT_DOWN, flow->plane),
+		};
+		double wanted = flow->rate;
+
+		for (int i = 0; i < 2; i++)
+			if (ends[i]->load + rates[ends[i] - lanes->all] > FULL * ends[i]->capacity)
+				wanted = APPETITE * flow->rate;
+		flow->demand = fmin(fmax(wanted, MEMORY * flow->demand), flow->max_rate);
+	}
+	free(rates);
+	return true;
+}
+
+/* How full the piece's lanes at one end would be, if that leaf's traffic were spread evenly. */
+static double even_fill(const struct board *board, const struct piece *piece,
+			enum weft_direction end)
+{
+	double load = 0, capacity = 0;
+
+	for (uint32_t plane = 0; plane < board->lanes->planes; plane++) {
+		const struct weft_lane *lane = piece_lane(board, piece, end, plane);
+
+		if (weft_planes_have(&piece->flow->allowed, plane) || plane == piece->flow->plane) {
+			load += lane->load;
+			capacity += lane->capacity;
+		}
+	}
+	return BOARD_FILL * (load > capacity && capacity > 0 ? load / capacity : 1);
+}
+
+static int overfull_ends(const struct board *board, const struct piece *piece)
+{
+	return (piece_room(board, piece, WEFT_UP, piece->flow->planned) < 0) +
+	       (piece_room(board, piece, WEFT_DOWN, piece->flow->planned) < 0);
+}
+
+/* The strain that a lifted piece would add. */
+static double cost(const struct board *board, const struct piece *piece, uint32_t plane)
+{
+	double sum = 0;
+
+	for (int end = WEFT_UP; end <= WEFT_DOWN; end++) {
+		const struct weft_lane *lane = piece_lane(board, piece, end, plane);
+
+		sum += weft_lane_strain(lane, lane->load + piece->flow->demand, BOARD_FILL) -
+		       weft_lane_strain(lane, lane->load, BOARD_FILL);
+	}
+	return sum;
+}
+
+static double least_gain(const struct weft_large_flow *flow)
+{
+	return flow->demand > 0 ? WORTHWHILE * flow->demand * flow->demand / flow->max_rate : 0;
+}
+
+static bool has_choice(const struct board *board, const struct piece *piece)
+{
+	for (uint32_t plane = 0; plane < board->lanes->planes; plane++)
+		if (plane != piece->flow->plane && piece_may_use(board, piece, plane))
+			return true;
+	return false;
+}
+
+/* One that collides at both ends goes first, as a single move then ends two collisions. */
+static void lift_colliding(struct board *board, struct piece *pieces, size_t count)
+{
+	for (int ends = 2; ends; ends--)
+		for (struct piece *piece = pieces; piece < pieces + count; piece++)
+			if (!piece->lifted && overfull_ends(board, piece) >= ends &&
+			    has_choice(board, piece))
+				weft_board_lift(board, piece);
+}
+
+/* Its own plane if that has room, or else the one that has the most. */
+static bool put_where_it_fits(struct board *board, struct piece *piece, bool own_only)
+{
+	uint32_t own = piece->flow->plane, best = WEFT_MAX_PLANES;
+	uint32_t last = own_only ? own + 1 : board->lanes->planes;
+	double most = 0;
+
+	for (uint32_t plane = own_only ? own : 0; plane < last; plane++) {
+		double room = fmin(piece_room(board, piece, WEFT_UP, plane),
+				   piece_room(board, piece, WEFT_DOWN, plane));
+
+		if (room < piece->flow->demand || !piece_may_use(board, piece, plane))
+			continue;
+		if (room > most || plane == own) {
+			best = plane;
+			most = plane == own ? INFINITY : room;
+		}
+	}
+	if (best < WEFT_MAX_PLANES)
+		weft_board_put(board, piece, best);
+	return !piece->lifted;
+}
+
+static void put_lifted_down(struct board *board, struct piece *pieces, size_t count)
+{
+	struct piece *end = pieces + count, *piece;
+
+	for (piece = pieces; piece < end; piece++)
+		if (piece->lifted)
+			put_where_it_fits(board, piece, true);
+	for (piece = pieces; piece < end; piece++)
+		if (piece->lifted)
+			put_where_it_fits(board, piece, false);
+	for (piece = pieces; piece < end; piece++)
+		if (piece->lifted && !put_where_it_fits(board, piece, false))
+			weft_board_squeeze_in(board, piece);
+	for (piece = pieces; piece < end; piece++)
+		if (piece->lifted)
+			weft_board_put(board, piece, piece->flow->plane);
+}
+
+static bool is_strained(const struct board *board, const struct piece *piece)
+{
+	for (int end = WEFT_UP; end <= WEFT_DOWN; end++) {
+		const struct weft_lane *lane = piece_lane(board, piece, end, piece->flow->planned);
+
+		if (lane->load > BOARD_FILL * lane->capacity)
+			return true;
+	}
+	return false;
+}
+
+static void ease(struct board *board, struct piece *piece)
+{
+	uint32_t best = piece->flow->planned;
+	double least;
+
+	weft_board_lift(board, piece);
+	least = cost(board, piece, best) - least_gain(piece->flow);
+	for (uint32_t plane = 0; plane < board->lanes->planes; plane++) {
+		double here =
+			piece_may_use(board, piece, plane) ? cost(board, piece, plane) : least;
+
+		if (here < least) {
+			least = here;
+			best = plane;
+		}
+	}
+	weft_board_put(board, piece, best);
+}
+
+static void take_back_if_idle(struct board *board, struct piece *piece)
+{
+	const struct weft_large_flow *flow = piece->flow;
+	uint32_t planned = flow->planned;
+	double gain;
+
+	weft_board_lift(board, piece);
+	gain = cost(board, piece, flow->plane) - cost(board, piece, planned);
+	weft_board_put(board, piece, gain > least_gain(flow) ? planned : flow->plane);
+}
+
+static double total_strain(const struct weft_lanes *lanes)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < weft_lane_count(lanes); i++)
+		sum += weft_lane_strain(&lanes->all[i], lanes->all[i].load, BOARD_FILL);
+	return sum;
+}
+
+static void plan(struct board *board, struct piece *pieces, size_t count)
+{
+	struct piece *end = pieces + count, *piece;
+	double before = total_strain(board->lanes), worthwhile = INFINITY;
+
+	for (piece = pieces; piece < end; piece++) {
+		piece->fill[WEFT_UP] = even_fill(board, piece, WEFT_UP);
+		piece->fill[WEFT_DOWN] = even_fill(board, piece, WEFT_DOWN);
+		piece->flow->makes_room = !is_strained(board, piece);
+	}
+	lift_colliding(board, pieces, count);
+	put_lifted_down(board, pieces, count);
+	for (piece = pieces; piece < end; piece++)
+		if (is_strained(board, piece))
+			ease(board, piece);
+	for (piece = pieces; piece < end; piece++) {
+		if (piece->flow->planned != piece->flow->plane)
+			take_back_if_idle(board, piece);
+		if (piece->flow->planned != piece->flow->plane)
+			worthwhile = fmin(worthwhile, least_gain(piece->flow));
+	}
+
+	/* Every plan lowers the strain, so with steady traffic the moves come to an end. */
+	if (before - total_strain(board->lanes) <= worthwhile)
+		for (piece = pieces; piece < end; piece++) {
+			weft_board_lift(board, piece);
+			weft_board_put(board, piece, piece->flow->plane);
+		}
+	for (piece = pieces; piece < end; piece++) {
+		piece->flow->makes_room &= piece->flow->planned != piece->flow->plane;
+		piece->flow->crowded = is_strained(board, piece);
+	}
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct weft_large_flow *x = ((const struct piece *)a)->flow;
+	const struct weft_large_flow *y = ((const struct piece *)b)->flow;
+
+	if (x->demand != y->demand)
+		return x->demand < y->demand ? 1 : -1;
+	return (x > y) - (x < y);
+}
+
+bool weft_plan_flows(struct weft_lanes *lanes, struct weft_large_flow *flows, size_t count)
+{
+	struct piece *pieces = calloc(count + 1, sizeof(*pieces));
+	struct board board = {
+		.lanes = lanes,
+		.on_lane = calloc(weft_lane_count(lanes) + 1, sizeof(*board.on_lane)),
+		.steps_left = MIN_STEPS + STEPS_PER_FLOW * count,
+	};
+	bool allocated = pieces && board.on_lane;
+
+	if (allocated) {
+		for (size_t i = 0; i < count; i++)
+			pieces[i].flow = &flows[i];
+		qsort(pieces, count, sizeof(*pieces), largest_first);
+		for (size_t i = 0; i < count; i++)
+			weft_board_put(&board, &pieces[i], pieces[i].flow->plane);
+		plan(&board, pieces, count);
+	}
+	free(pieces);
+	free(board.on_lane);
+	return allocated;
+}

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Real controllers and a real NATS cluster, with simulated switches."""
+
+import random
+
+import pytest
+
+from lab.simulated import LINK_BYTES_PER_S, SimulatedFabric
+from lab.station import station_on
+from lab.wait import wait_until
+
+BLACK, GRAY, RED = 100, 200, 300
+PERIOD_S = 0.25
+
+
+def five_stages():
+    return SimulatedFabric(leaves=2, spines=3, pods=2, supers_per_plane=1)
+
+
+def colored():
+    fabric = SimulatedFabric(leaves=2, spines=3)
+    fabric.paint("spine1", BLACK, "black")
+    fabric.paint("spine2", GRAY, "gray")
+    fabric.paint("spine3", RED, "red", exclusive=True)
+    return fabric
+
+
+@pytest.fixture(scope="module")
+def cluster(lone_node):
+    with station_on(lone_node, list(five_stages().switches), servers=3) as station:
+        yield station
+
+
+@pytest.fixture
+def station(cluster):
+    yield cluster
+    for name in [name for name in cluster.processes if name.startswith("controller")]:
+        assert cluster.stop(name) == 0
+
+
+def set_downlink(fabric, spine, links):
+    with fabric.lock:
+        fabric[spine].report.links[1].speed_bytes_per_s = int(links * LINK_BYTES_PER_S)
+
+
+def wait_for_renewals(switch, count=2):
+    wanted = len(switch.lease_times_s) + count
+    wait_until("leases", lambda: len(switch.lease_times_s) >= wanted)
+
+
+def test_five_stages_are_learnt_and_a_permutation_ends_with_no_collision(station):
+    fabric = five_stages()
+    for step in (1, 2, 3):
+        for n, leaf in enumerate(fabric.leaves):
+            fabric.add_flow(leaf, fabric.leaves[(n + step) % 4], random.randrange(2))
+    assert fabric.collisions()
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller()
+        wait_until("no collision", lambda: not fabric.collisions())
+        moves = station.state()["controller"]["flow_moves"]
+        wait_for_renewals(fabric["leaf1"])
+        state = station.state()
+    assert state["controller"]["flow_moves"] == moves
+    tiers = {(switch["name"][:4], switch["tier"]) for switch in state["switches"]}
+    assert tiers == {("leaf", "leaf"), ("spin", "spine"), ("supe", "super-spine")}
+
+
+def test_one_tenant_leaves_a_degraded_spine_and_is_handed_back_later(station):
+    fabric = colored()
+    large, small = (fabric.add_tenant(*fabric.leaves, BLACK, links) for links in (0.4, 0.3))
+    fixed = fabric.add_tenant(*fabric.leaves, GRAY, 0.2)
+    fixed.automatic = False
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller("controller1", "--hold=1")
+        station.wait_until_active(len(fabric.switches))
+        assert fabric["leaf1"].lease is None
+
+        set_downlink(fabric, "spine1", 0.5)
+        wait_until("a move", lambda: small.color != BLACK)
+        wait_for_renewals(fabric["leaf1"])
+        # Red is idle, but exclusive.
+        assert (large.color, small.color, fixed.color) == (BLACK, GRAY, GRAY)
+        [decision] = fabric["leaf1"].lease.classes
+        assert decision.reason == "black was offered 140% of its capacity"
+
+        set_downlink(fabric, "spine1", 1)
+        wait_until("its release", lambda: not fabric["leaf1"].lease.classes)
+
+
+def test_a_standby_takes_over_and_moves_nothing(station):
+    fabric = colored()
+    tenant = fabric.add_tenant(*fabric.leaves, BLACK, 0.6)
+    set_downlink(fabric, "spine1", 0.5)
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller()
+        wait_until("a move", lambda: tenant.color == GRAY)
+        station.start_controller("controller2")
+        wait_until("the standby", lambda: station.state("controller2")["controller"]["peers"])
+        wait_for_renewals(fabric["leaf1"])
+        assert station.state("controller2")["messages"]["leases_sent"] == 0
+        term = fabric["leaf1"].lease.term
+
+        station.kill("controller1")
+        wait_until("the takeover", lambda: fabric["leaf1"].lease.controller == "controller2")
+        lease = fabric["leaf1"].lease
+        assert lease.term > term and [each.color for each in lease.classes] == [GRAY]
+        assert station.state("controller2")["moves"] == []
+
+
+def test_the_controller_goes_on_through_another_server(station):
+    fabric = colored()
+    fabric.add_flow(*fabric.leaves, 0)
+
+    def server():
+        """The switches are all on the first."""
+        status = station.state()["controller"]["nats"]
+        return next((name for name, port in station.ports.items()
+                     if status == f"connected to tls://127.0.0.1:{port}"), None)
+
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller("controller1", "--nats=127.0.0.1:4223,127.0.0.1:4224")
+        wait_for_renewals(fabric["leaf1"], 1)
+        first = server()
+        station.kill(first)
+        wait_until("another server", lambda: server() not in (None, first))
+        wait_for_renewals(fabric["leaf1"])
+        station.start_nats(first)
+
+
+def test_a_dry_run_prints_the_plan_and_sends_nothing(station):
+    fabric = SimulatedFabric(leaves=2, spines=2)
+    for _ in range(2):
+        fabric.add_flow(*fabric.leaves, 0)
+    with fabric.reporting(station, PERIOD_S):
+        options = station.client_options("controller", "controller1")
+        lines = station.node.run("weft-controller", "--dry-run", *options).splitlines()
+    assert lines[-3:] == [
+        "Switches reporting: 4, leaves: 2, planes: 2, classes: 0, large flows: 2",
+        "leaf1: 10.0.3.2 > 10.0.4.2 port 49154 qp 2 from to-spine1 to to-spine2: "
+        "it shared a full link with other traffic",
+        "Moves: 1. Nothing was sent.",
+    ]
+    assert fabric["leaf1"].lease is None
