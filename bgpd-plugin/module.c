@@ -5,6 +5,7 @@
 #include "lib/libfrr.h"
 #include "lib/module.h"
 
+#include "bgpd-plugin/audit.h"
 #include "bgpd-plugin/capability.h"
 #include "bgpd-plugin/config/cli.h"
 #include "bgpd-plugin/config/config.h"
@@ -14,6 +15,7 @@
 #include "bgpd-plugin/links.h"
 #include "bgpd-plugin/config/northbound.h"
 #include "bgpd-plugin/refresh.h"
+#include "bgpd-plugin/restart.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
@@ -61,6 +63,7 @@ static int on_peer_deleted(struct peer *peer)
 /* A deleted peer still changes state, on its way out. */
 static int on_peer_status(struct peer *peer)
 {
+	weft_restart_session_changed(peer);
 	weft_refresh_peer(peer);
 	if (peer->connection->status == Deleted)
 		weft_neighbor_forget(peer);
@@ -88,6 +91,8 @@ static int weft_start(struct event_loop *loop)
 {
 	weft_routes_start();
 	weft_zebra_start();
+	weft_restart_start();
+	weft_audit_start();
 	weft_cli_capacity_init();
 	weft_cli_dynamic_init();
 	weft_cli_static_init();
@@ -101,6 +106,8 @@ static int weft_start(struct event_loop *loop)
 static int weft_stop(void)
 {
 	weft_show_stop();
+	weft_audit_stop();
+	weft_restart_stop();
 	weft_refresh_stop();
 	weft_zebra_stop();
 	weft_sets_stop();

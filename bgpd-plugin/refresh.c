@@ -2,6 +2,7 @@
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/drain_watch.h"
+#include "bgpd-plugin/restart.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
@@ -74,9 +75,16 @@ static void walk_slice(struct event *event)
 
 static void send_policy(void)
 {
-	ProtobufCBinaryData changes[] = { weft_rule_list_pack(), weft_settings_pack() };
+	ProtobufCBinaryData changes[2];
+	size_t count = 0;
 
-	weft_zebra_send_changes(changes, array_size(changes));
+	if (!weft_restart_keeps_rules()) {
+		weft_kernel_rules_refresh();
+		changes[count++] = weft_rule_list_pack();
+	}
+	if (!weft_restart_keeps_settings())
+		changes[count++] = weft_settings_pack();
+	weft_zebra_send_changes(changes, count);
 }
 
 static void refresh_sessions(struct event *event)
@@ -96,7 +104,6 @@ static void refresh_sessions(struct event *event)
 	weft_downlinks_refresh();
 	weft_hosts_refresh();
 	weft_tenants_refresh();
-	weft_kernel_rules_refresh();
 	send_policy();
 }
 
@@ -112,6 +119,11 @@ void weft_refresh_routes(void)
 		return;
 	walk.again = true;
 	event_add_event(bm->master, walk_slice, NULL, 0, &walk.t_slice);
+}
+
+bool weft_refresh_is_walking(void)
+{
+	return walk.t_slice;
 }
 
 void weft_refresh_all(void)

@@ -16,6 +16,7 @@ void weft_refresh_links(void);
 void weft_refresh_sessions(void);
 /* Every prefix. */
 void weft_refresh_routes(void);
+bool weft_refresh_is_walking(void);
 
 /* The peer_status_changed hook. */
 int weft_refresh_peer(struct peer *peer);

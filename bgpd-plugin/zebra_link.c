@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/zebra_link.h"
 
+#include "bgpd-plugin/audit.h"
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/drain_watch.h"
+#include "bgpd-plugin/restart.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/links.h"
@@ -16,7 +18,7 @@ static void (*bgpd_connected)(struct zclient *zclient);
 
 static struct weft_zapi_reader reader;
 static uint32_t plugin_version; /* 0 until it has said hello */
-static bool stopped;
+static bool plugin_keeps_rules, stopped;
 
 const char *weft_zebra_obstacle(void)
 {
@@ -32,6 +34,11 @@ const char *weft_zebra_obstacle(void)
 bool weft_zebra_is_clogged(void)
 {
 	return zclient->t_write;
+}
+
+bool weft_zebra_keeps_kernel_rules(void)
+{
+	return weft_zebra_is_ready() && plugin_keeps_rules;
 }
 
 static void send_fragment(struct stream *fragment)
@@ -63,12 +70,26 @@ void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
 		XFREE(MTYPE_WEFT_MESSAGE, changes[i].data);
 }
 
+void weft_zebra_end_sync(void)
+{
+	Weft__Message message = WEFT__MESSAGE__INIT;
+	Weft__Batch batch = WEFT__BATCH__INIT;
+
+	batch.sync_end = true;
+	message.body_case = WEFT__MESSAGE__BODY_BATCH;
+	message.batch = &batch;
+	if (weft_zebra_is_ready())
+		weft_zebra_send(&message);
+}
+
 static void on_report(const Weft__Report *report)
 {
 	if (report->links)
 		weft_links_take(report->links);
 	if (report->hosts)
 		weft_hosts_take(report->hosts);
+	if (report->hosts && report->hosts->complete)
+		weft_restart_hosts_reported();
 }
 
 /* bgpd has no hook for addresses, which decide where tenants' hosts may be. */
@@ -89,12 +110,15 @@ static int on_fragment(ZAPI_CALLBACK_ARGS)
 
 	if (message->body_case == WEFT__MESSAGE__BODY_HELLO) {
 		plugin_version = message->hello->version;
+		plugin_keeps_rules = message->hello->keeps_kernel_rules;
+		weft_restart_zebra_came(message->hello);
 		weft_routes_replay();
 		weft_refresh_sessions();
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPORT) {
 		on_report(message->report);
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPLY) {
 		weft_show_answer(message->reply);
+		weft_audit_answer(message->reply);
 		weft_drain_watch_take(message->reply);
 	}
 	weft__message__free_unpacked(message, NULL);
@@ -106,8 +130,10 @@ static void on_connected(struct zclient *client)
 	Weft__Hello hello;
 	Weft__Message message = weft_hello_message(&hello);
 
+	hello.ends_sync = true;
 	plugin_version = 0;
 	weft_zapi_reader_reset(&reader);
+	weft_restart_register_again();
 	bgpd_connected(client);
 	weft_zebra_send(&message);
 

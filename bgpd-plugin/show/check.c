@@ -5,10 +5,12 @@
  */
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/restart.h"
 #include "bgpd-plugin/routes.h"
 #include "bgpd-plugin/sessions.h"
 #include "bgpd-plugin/sets.h"
 #include "bgpd-plugin/shapes.h"
+#include "bgpd-plugin/show/audit.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/survey.h"
@@ -93,6 +95,10 @@ static void find_problems(struct weft_view *view)
 		PROBLEM(view, "%zu routes have no path set, as the limit of %d is reached",
 			without_room, WEFT_MAX_SETS);
 	report_mismatches(view, false);
+	if (weft_restart_obstacle())
+		PROBLEM(view, "bgpd has restarted, and is waiting for %s", weft_restart_obstacle());
+	else if (zebra && zebra->restarting)
+		PROBLEM(view, "routes from before a restart have yet to be replaced");
 	if (!zebra || (!shim && (zebra->shim_connected || needs_shim(weft_config_of(view->bgp)))))
 		PROBLEM(view, "%s", weft_view_shim_obstacle(view));
 	if (!zebra)
@@ -215,11 +221,13 @@ int weft_draw_check(struct weft_view *view)
 {
 	const struct weft_config *config = weft_config_of(view->bgp);
 	struct weft_output *out = &view->out;
+	struct weft_audits audits = weft_audits_of(view);
 	bool ok;
 
 	weft_open_list(out, "problems");
 	if (weft_config_is_active(config))
 		find_problems(view);
+	weft_put_audit_problems(out, &audits);
 	ok = !weft_list_length(out);
 	weft_close(out);
 
@@ -231,6 +239,7 @@ int weft_draw_check(struct weft_view *view)
 	weft_warn_of_neighbors(view);
 	weft_close(out);
 
+	weft_put_repairs(out, &audits);
 	weft_put_bool(out, NULL, "ok", ok);
 	weft_say(out, "%s\n", ok ? "No problems found" : "Problems found");
 	return CMD_SUCCESS;

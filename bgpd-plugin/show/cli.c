@@ -91,6 +91,7 @@ DEFPY(show_fabric, show_fabric_cmd,
 	while (!strmatch(view->name, what))
 		view++;
 	query.all_sets = view->needs == SETS;
+	query.audit = query.zebra_sets = view->draw == weft_draw_check;
 	query.events = view->needs == EVENTS;
 	query.captures = view->needs == CAPTURES;
 	return weft_show(vty, vrf, json, view->draw, view->needs == NOTHING ? NULL : &query, NULL);

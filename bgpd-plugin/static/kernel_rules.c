@@ -4,6 +4,7 @@
 #include "lib/pbr.h"
 
 #include "bgpd-plugin/static/kernel_rules.h"
+#include "bgpd-plugin/zebra_link.h"
 #include "core/pins.h"
 
 /* After the kernel's rule for VRFs, at 1000. */
@@ -70,11 +71,14 @@ static void list_wanted(struct rules *rules, const struct weft_static_config *st
 	}
 }
 
+static bool is_by_source(const struct rule *rule)
+{
+	return rule->key.priority == FROM_A_TENANT || rule->key.priority == OUT_OF_A_TENANT;
+}
+
 static void send_rule(const struct rule *rule, uint16_t command)
 {
 	struct prefix prefix = weft_prefix_to_frr(&rule->key.prefix);
-	bool by_source =
-		rule->key.priority == FROM_A_TENANT || rule->key.priority == OUT_OF_A_TENANT;
 	struct pbr_rule message = {
 		.family = prefix.family,
 		.seq = rule->unique,
@@ -85,7 +89,7 @@ static void send_rule(const struct rule *rule, uint16_t command)
 	};
 
 	strlcpy(message.ifname, rule->key.port, sizeof(message.ifname));
-	if (prefix.prefixlen && by_source) {
+	if (prefix.prefixlen && is_by_source(rule)) {
 		message.filter.filter_bm = PBR_FILTER_SRC_IP;
 		message.filter.src_ip = prefix;
 	} else if (prefix.prefixlen) {
@@ -106,6 +110,36 @@ static const struct rule *find(const struct rules *rules, const struct rule *wan
 	return NULL;
 }
 
+static void put_rule(Weft__KernelRule *message, Weft__Prefix *prefix, struct rule *rule)
+{
+	weft__kernel_rule__init(message);
+	*prefix = weft_prefix_message(&rule->key.prefix);
+	message->priority = rule->key.priority;
+	/* That table's routes go when bgpd does. */
+	message->table = rule->key.table == WEFT_CLOSED_TABLE ? 0 : rule->key.table;
+	message->prefix = prefix;
+	message->by_source = is_by_source(rule);
+	message->port = rule->key.port;
+}
+
+static void give_to_plugin(struct rules *rules)
+{
+	static Weft__KernelRule messages[MAX_RULES], *message_list[MAX_RULES];
+	static Weft__Prefix prefixes[MAX_RULES];
+	Weft__KernelRuleList list = WEFT__KERNEL_RULE_LIST__INIT;
+	Weft__Change change = WEFT__CHANGE__INIT;
+	ProtobufCBinaryData packed;
+
+	for (size_t i = 0; i < rules->count; i++)
+		put_rule(message_list[i] = &messages[i], &prefixes[i], &rules->at[i]);
+	list.n_rules = rules->count;
+	list.rules = message_list;
+	change.object_case = WEFT__CHANGE__OBJECT_KERNEL_RULES;
+	change.kernel_rules = &list;
+	packed = weft_message_pack(&change.base);
+	weft_zebra_send_changes(&packed, 1);
+}
+
 /* New rules go in before old ones come out, so that there is no moment without any. */
 void weft_kernel_rules_refresh(void)
 {
@@ -116,6 +150,11 @@ void weft_kernel_rules_refresh(void)
 	wanted.count = 0;
 	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
 		list_wanted(&wanted, statics);
+	/* zebra's own rules are the second choice, as they do not outlive bgpd. */
+	if (weft_zebra_keeps_kernel_rules()) {
+		give_to_plugin(&wanted);
+		wanted.count = 0;
+	}
 
 	for (size_t i = 0; i < wanted.count; i++) {
 		const struct rule *old = find(&sent, &wanted.at[i]);
