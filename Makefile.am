@@ -7,7 +7,11 @@ DEFS = -D_GNU_SOURCE -DWEFT_VERSION='"$(PACKAGE_VERSION)"'
 AM_CPPFLAGS = -I$(builddir) -I$(srcdir) $(PROTOBUF_C_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter $(WERROR)
 
-AM_DISTCHECK_CONFIGURE_FLAGS = --with-frr-src=$(FRR_SRC)
+# The trial installation must stay out of FRR's own folders.
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-frr-src=$(FRR_SRC) \
+	--with-moduledir='$${libdir}/frr/modules' --with-yangmodelsdir='$${datadir}/yang' \
+	PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
+	PYTHON='$(PYTHON)'
 
 bin_PROGRAMS =
 bin_SCRIPTS =
@@ -18,7 +22,9 @@ noinst_LTLIBRARIES =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = frr-patches sonic
+EXTRA_DIST = .clang-format .clang-tidy .gitignore README.md controller/page/.eslintrc.json dev \
+	docs frr-patches lab scripts setup.cfg sonic topotests \
+	$(shell cd $(srcdir) && find bench fuzz -name '*.py')
 
 include core/subdir.am
 include protocol/subdir.am
@@ -33,6 +39,8 @@ include controller/subdir.am
 include tests/subdir.am
 include bench/subdir.am
 include fuzz/subdir.am
+include man/subdir.am
+include examples/subdir.am
 
 # clang-tidy, one stamp for each file. A folder that needs other flags sets TIDY_FLAGS for its own.
 TIDY_FLAGS = $(AM_CPPFLAGS)
@@ -50,3 +58,6 @@ tidy-stamps/%.ok: %.c $(tidy_headers) $(srcdir)/.clang-tidy $(BUILT_SOURCES)
 
 clean-local:
 	rm -rf tidy-stamps
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

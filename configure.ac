@@ -4,7 +4,7 @@ AC_INIT([weft], [0.1.0])
 AC_CONFIG_SRCDIR([core/capacity.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -52,8 +52,12 @@ AC_SUBST([FRR_SRC], [$(cd "$with_frr_src" && pwd)])
 frr_setting() {
   sed -n "s/^@%:@define $[]1[[[:space:]]]*\"\(.*\)\"/\1/p" "$FRR_SRC/config.h" "$FRR_SRC/lib/config_paths.h"
 }
-AC_SUBST([frrmoduledir], [$(frr_setting MODULE_PATH)])
-AC_SUBST([frryangdir], [$(frr_setting YANG_MODELS_PATH)])
+AC_ARG_WITH([moduledir],
+  [AS_HELP_STRING([--with-moduledir=DIR], [where the modules go (default: FRR's folder)])])
+AC_ARG_WITH([yangmodelsdir],
+  [AS_HELP_STRING([--with-yangmodelsdir=DIR], [where the YANG model goes (default: FRR's folder)])])
+AC_SUBST([frrmoduledir], [${with_moduledir:-$(frr_setting MODULE_PATH)}])
+AC_SUBST([frryangdir], [${with_yangmodelsdir:-$(frr_setting YANG_MODELS_PATH)}])
 AC_SUBST([FRR_RUN_DIR], [$(frr_setting FRR_RUNSTATE_PATH)])
 AC_SUBST([FRR_USER], [$(frr_setting FRR_USER)])
 # 1003 for FRR 10.3.

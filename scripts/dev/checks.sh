@@ -20,7 +20,7 @@ check_patch_series() {
 	check_port frr-patches/10.7
 	check_port sonic/frr-patches
 	for patch in frr-patches/10.3/*.patch; do
-		[ "$patch" -ef "frr-patches/10.7/${patch##*/}" ] ||
+		cmp -s "$patch" "frr-patches/10.7/${patch##*/}" ||
 			grep -qF "${patch##*/}" frr-patches/10.7/ported-from ||
 			fail "$patch has not been ported to frr-patches/10.7; see docs/building.md"
 	done
