@@ -137,6 +137,9 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	/* A coloured session may be offered a path other than the best, which bgpd does not watch.
 	 */
 	changed = survey(state, best) || weft_config_has_colors(config);
+	/* The last colour has gone, and must come off the wire. */
+	changed |= state->colored;
+	state->colored = weft_config_has_colors(config);
 	return state->active != was_active || (state->active && changed);
 }
 

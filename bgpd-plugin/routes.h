@@ -18,6 +18,7 @@ struct weft_prefix_state {
 	struct weft_tenancy tenancy;
 	bool surveyed; /* it has a best path, and a mode governs that */
 	bool active;   /* and the mode is not just observing */
+	bool colored;  /* that mode has colours */
 	bool own;      /* we originate it */
 	bool only_anchor;
 
