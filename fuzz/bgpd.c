@@ -2,6 +2,7 @@
 /* bgpd's module in a running fabric: capabilities and UPDATEs from neighbours, and ZAPI. */
 #include "fuzz/daemon.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 
 #include "lib/workqueue.h"
@@ -177,11 +178,14 @@ static void find_models(void)
 
 void fuzz_set_up(struct event_loop *loop)
 {
+	/* The module is loaded after us, and only its functions can be bound late. */
+	const typeof(weft_sets) *sets = dlsym(RTLD_DEFAULT, "weft_sets");
+	const struct weft_set *set;
 	union sockunion address;
 	int silent[2];
 
 	bgp = bgp_get_default();
-	fuzz_require(bgp && !str2sockunion(IDLE_NEIGHBOR, &address));
+	fuzz_require(sets && bgp && !str2sockunion(IDLE_NEIGHBOR, &address));
 	idle_peer = peer_lookup(bgp, &address);
 	nowhere = open("/dev/null", O_WRONLY);
 	fuzz_require(idle_peer && nowhere >= 0 && !pipe(silent));
@@ -194,7 +198,6 @@ void fuzz_set_up(struct event_loop *loop)
 	terminal->node = VIEW_NODE;
 	terminal->fd = silent[0];
 	terminal->wfd = nowhere;
-	for (const struct weft_set *set = TAILQ_FIRST(&weft_sets.all); set;
-	     set = TAILQ_NEXT(set, link))
+	TAILQ_FOREACH (set, &sets->all, link)
 		fuzz_suggest(set->id);
 }

@@ -34,9 +34,12 @@ static void check_colors(const struct weft_communities *list)
 	};
 	struct weft_greeting greeting = weft_greeting_find(list), back;
 	uint8_t community[WEFT_COMMUNITY_SIZE];
+	struct weft_coloring coloring;
 
 	fuzz_require(weft_color_allows(list, 0) && weft_color_allows(list, weft_route_color(list)));
-	fuzz_require(weft_path_coloring(&palette, list, greeting.color).serves < 4);
+	coloring = weft_path_coloring(&palette, list, greeting.color);
+	fuzz_require(!coloring.exclusive || coloring.serves == 2);
+	fuzz_require(coloring.serves < 4 || (!greeting.color && !weft_route_color(list)));
 
 	weft_greeting_encode(community, greeting);
 	back = weft_greeting_find(&(struct weft_communities){ community, 1, sizeof(community) });
