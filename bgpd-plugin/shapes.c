@@ -10,6 +10,7 @@ DEFINE_MTYPE_STATIC(WEFT, WEFT_SHAPE, "Weft path shape");
 
 struct standing {
 	struct weft_verdict *verdict;
+	bool trails_anchor;
 	/* Since its prefixes were last announced. */
 	bool told_values;
 	bool told_to_follow[AFI_MAX], could_not_follow[AFI_MAX];
@@ -55,14 +56,28 @@ struct weft_verdict *weft_judge(const struct weft_paths *paths)
 	return weft_verdict_reach(&facts);
 }
 
-bool weft_shape_lacks_anchor(const struct weft_shape *shape)
+/* The family of the anchor that any of the paths follows, or 0. */
+static afi_t followed_family(const struct weft_paths *paths)
 {
-	const struct weft_paths *paths = &shape->paths;
-
 	for (size_t i = 0; i < paths->member_count; i++)
 		if (paths->signals[i].anchor_family)
-			return !anchor_shape(paths, paths->signals[i].anchor_family);
-	return false;
+			return paths->signals[i].anchor_family;
+	return 0;
+}
+
+bool weft_shape_lacks_anchor(const struct weft_shape *shape)
+{
+	afi_t afi = followed_family(&shape->paths);
+
+	return afi && !anchor_shape(&shape->paths, afi);
+}
+
+static bool trails_anchor(const struct weft_paths *paths)
+{
+	afi_t afi = followed_family(paths);
+	const struct weft_shape *anchor = afi ? anchor_shape(paths, afi) : NULL;
+
+	return anchor && anchor->paths.member_count > paths->member_count;
 }
 
 static struct standing *standing_of(struct weft_shape *shape)
@@ -72,6 +87,7 @@ static struct standing *standing_of(struct weft_shape *shape)
 	if (!standing) {
 		standing = shape->user = XCALLOC(MTYPE_WEFT_SHAPE, sizeof(*standing));
 		standing->verdict = weft_judge(&shape->paths);
+		standing->trails_anchor = trails_anchor(&shape->paths);
 	}
 	return standing;
 }
@@ -81,10 +97,9 @@ const struct weft_verdict *weft_shape_verdict(struct weft_shape *shape)
 	return standing_of(shape)->verdict;
 }
 
-static bool has_members(const struct weft_paths *paths, size_t row)
+bool weft_shape_trails_anchor(struct weft_shape *shape)
 {
-	return row < paths->class_count &&
-	       memchr(weft_paths_eligible(paths, row), 1, paths->member_count);
+	return standing_of(shape)->trails_anchor;
 }
 
 struct weft_offer weft_shape_offer(struct weft_shape *shape, uint32_t class_id)
@@ -94,7 +109,7 @@ struct weft_offer weft_shape_offer(struct weft_shape *shape, uint32_t class_id)
 
 	if (!verdict)
 		return (struct weft_offer){ 0 };
-	return verdict->offers[has_members(&shape->paths, row) ? row : 0];
+	return verdict->offers[weft_paths_serve(&shape->paths, row) ? row : 0];
 }
 
 void weft_shape_told_values(struct weft_shape *shape)
@@ -120,7 +135,7 @@ bool weft_shape_matches_anchor(struct weft_shape *shape, afi_t afi)
 		uint32_t class_id = shape->paths.classes[row].id;
 		struct weft_offer ours, anchors;
 
-		if (class_id >= WEFT_CLASS_ANY || (row && !has_members(&shape->paths, row)))
+		if (class_id >= WEFT_CLASS_ANY || (row && !weft_paths_serve(&shape->paths, row)))
 			continue;
 		ours = weft_shape_offer(shape, class_id);
 		anchors = weft_shape_offer(anchor, class_id);
@@ -138,6 +153,7 @@ static void judge_again(struct weft_shape *shape)
 	if (!new)
 		return;
 	standing->verdict = new;
+	standing->trails_anchor = trails_anchor(&shape->paths);
 	standing->new_weights =
 		!old || memcmp(old->weights, new->weights,
 			       new->member_count *new->class_count * sizeof(*new->weights)) != 0;

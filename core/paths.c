@@ -40,6 +40,12 @@ size_t weft_paths_row(const struct weft_paths *paths, uint32_t class_id)
 	return row;
 }
 
+bool weft_paths_serve(const struct weft_paths *paths, size_t row)
+{
+	return row < paths->class_count &&
+	       memchr(weft_paths_eligible(paths, row), 1, paths->member_count);
+}
+
 static size_t eligible_size(const struct weft_paths *paths)
 {
 	return paths->class_count * paths->member_count;

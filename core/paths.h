@@ -66,6 +66,9 @@ static inline const uint8_t *weft_paths_eligible(const struct weft_paths *paths,
 /* class_count if there is no such class. */
 size_t weft_paths_row(const struct weft_paths *paths, uint32_t class_id);
 
+/* Whether there is such a row, and its class may use any member. */
+bool weft_paths_serve(const struct weft_paths *paths, size_t row);
+
 int weft_member_compare(const struct weft_member *a, const struct weft_member *b);
 int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_paths *b);
 int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b);

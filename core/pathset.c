@@ -9,10 +9,20 @@ static int shape_order(const void *a, const void *b)
 	return weft_paths_compare(a, b);
 }
 
+/* The prefixes of one UPDATE come in a row, and most want the same shape. */
+static struct weft_shape *shape_find(const struct weft_sets *sets, const struct weft_paths *paths)
+{
+	struct weft_shape **found;
+
+	if (sets->last_shape && !weft_paths_compare(paths, &sets->last_shape->paths))
+		return sets->last_shape;
+	found = tfind(paths, &sets->shapes, shape_order);
+	return found ? *found : NULL;
+}
+
 static struct weft_shape *shape_get(struct weft_sets *sets, const struct weft_paths *paths)
 {
-	struct weft_shape **found = tfind(paths, &sets->shapes, shape_order);
-	struct weft_shape *shape = found ? *found : NULL;
+	struct weft_shape *shape = shape_find(sets, paths);
 
 	if (!shape) {
 		shape = calloc(1, sizeof(*shape) + weft_paths_storage_size(paths));
@@ -26,6 +36,7 @@ static struct weft_shape *shape_get(struct weft_sets *sets, const struct weft_pa
 		LIST_INSERT_HEAD(&sets->all_shapes, shape, link);
 	}
 	shape->references++;
+	sets->last_shape = shape;
 	return shape;
 }
 
@@ -35,6 +46,8 @@ static void shape_put(struct weft_sets *sets, struct weft_shape *shape)
 		return;
 	if (sets->events->shape_deleted)
 		sets->events->shape_deleted(shape);
+	if (sets->last_shape == shape)
+		sets->last_shape = NULL;
 	LIST_REMOVE(shape, link);
 	tdelete(shape, &sets->shapes, shape_order);
 	free(shape);

@@ -81,6 +81,7 @@ struct weft_sets {
 	/* Private */
 	const struct weft_set_events *events;
 	void *shapes;
+	struct weft_shape *last_shape;
 	TAILQ_HEAD(, weft_set) unsettled;
 };
 

@@ -103,9 +103,13 @@ struct weft_session_color weft_session_color_of(const struct peer *peer)
 
 struct weft_session_marks weft_session_marks_of(const struct peer *peer)
 {
-	struct weft_session_marks own = find_neighbor(peer->bgp, weft_peer_name(peer))->marks;
-	struct weft_session_marks group = group_of(peer)->marks;
+	struct weft_session_marks own, group;
 
+	/* This is asked several times for each path received. */
+	if (!weft_config_of(peer->bgp)->neighbor_count)
+		return (struct weft_session_marks){ 0 };
+	own = find_neighbor(peer->bgp, weft_peer_name(peer))->marks;
+	group = group_of(peer)->marks;
 	return (struct weft_session_marks){ own.drain || group.drain, own.edge || group.edge };
 }
 

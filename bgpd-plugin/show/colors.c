@@ -67,7 +67,7 @@ static void put_routes(struct weft_view *view, uint32_t class_id)
 
 		if (!paths || row == paths->class_count)
 			continue;
-		if (memchr(weft_paths_eligible(paths, row), 1, paths->member_count))
+		if (weft_paths_serve(paths, row))
 			with_path++;
 		else
 			without++;

@@ -179,7 +179,7 @@ static void put_colors(const struct subject *subject)
 		weft_open_object(out, NULL);
 		weft_put_text(out, "Color", "color",
 			      weft_class_format(subject->config, class->id).text);
-		if (!memchr(weft_paths_eligible(paths, row), 1, paths->member_count))
+		if (!weft_paths_serve(paths, row))
 			weft_put_text(
 				out, "No path, so fallback", "fallback",
 				class->standby_id == WEFT_NO_CLASS
