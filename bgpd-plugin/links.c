@@ -25,7 +25,7 @@ static int link_compare(const struct link *a, const struct link *b)
 
 static uint32_t link_hash(const struct link *link)
 {
-	return (uint32_t)link->ifindex * 0x9e3779b9U;
+	return weft_hash_step(0, link->ifindex);
 }
 
 DECLARE_HASH(links, struct link, item, link_compare, link_hash);

@@ -57,7 +57,7 @@ static int notice_compare(const struct notice *a, const struct notice *b)
 
 static uint32_t notice_hash(const struct notice *notice)
 {
-	return notice->id * 0x9e3779b9U;
+	return weft_hash_step(0, notice->id);
 }
 
 DECLARE_HASH(notices, struct notice, hash_item, notice_compare, notice_hash);

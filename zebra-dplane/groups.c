@@ -9,6 +9,7 @@
 #include "zebra/zebra_router.h"
 
 #include "core/capacity.h"
+#include "core/flow.h"
 #include "core/weights.h"
 #include "frr-module/zapi.h"
 #include "zebra-dplane/fpm.h"
@@ -43,7 +44,7 @@ static int group_compare(const struct group *a, const struct group *b)
 
 static uint32_t group_hash(const struct group *group)
 {
-	return group->id * 0x9e3779b9U;
+	return weft_hash_step(0, group->id);
 }
 
 DECLARE_HASH(groups, struct group, hash_item, group_compare, group_hash);

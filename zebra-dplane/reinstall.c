@@ -7,6 +7,7 @@
 #include "zebra/zebra_nhg.h"
 #include "zebra/zebra_router.h"
 
+#include "core/flow.h"
 #include "frr-module/zapi.h"
 #include "zebra-dplane/reinstall.h"
 
@@ -28,7 +29,7 @@ static int due_compare(const struct due_group *a, const struct due_group *b)
 
 static uint32_t due_hash(const struct due_group *group)
 {
-	return group->id * 0x9e3779b9U;
+	return weft_hash_step(0, group->id);
 }
 
 DECLARE_HASH(due, struct due_group, item, due_compare, due_hash);
