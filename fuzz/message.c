@@ -46,6 +46,12 @@ static void put_varint(uint64_t number)
 	put(number);
 }
 
+static void put_fixed(uint64_t number, size_t count)
+{
+	for (; count--; number >>= 8)
+		put(number);
+}
+
 static void put_literal(struct fuzz_input *input, size_t count)
 {
 	while (count--)
@@ -126,6 +132,14 @@ static void put_field(struct fuzz_input *input, const ProtobufCFieldDescriptor *
 	case PROTOBUF_C_TYPE_DOUBLE:
 		put_varint(field->id << 3 | PROTOBUF_C_WIRE_TYPE_64BIT);
 		put_literal(input, sizeof(double));
+		break;
+	case PROTOBUF_C_TYPE_FIXED32:
+		put_varint(field->id << 3 | PROTOBUF_C_WIRE_TYPE_32BIT);
+		put_fixed(choose_number(input), sizeof(uint32_t));
+		break;
+	case PROTOBUF_C_TYPE_FIXED64:
+		put_varint(field->id << 3 | PROTOBUF_C_WIRE_TYPE_64BIT);
+		put_fixed(choose_number(input), sizeof(uint64_t));
 		break;
 	case PROTOBUF_C_TYPE_BOOL:
 		put_varint(field->id << 3 | PROTOBUF_C_WIRE_TYPE_VARINT);

@@ -122,6 +122,7 @@ TABLES = ["--max-routes=8", "--max-groups=4"]
 TARGETS: dict[str, Callable[[Run], AbstractContextManager["subprocess.Popen[bytes]"]]] = {
     "communities": partial(program, "communities", []),
     "words": partial(program, "words", []),
+    "fabric": partial(program, "fabric", []),
     "pipeline": partial(program, "pipeline", []),
     "shim-emu": partial(program, "shim", TABLES),
     "shim-kernel": partial(program, "shim", ["--backend=kernel", *TABLES]),
