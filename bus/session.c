@@ -210,24 +210,23 @@ void *session_run(void *argument)
 {
 	struct bus *bus = argument;
 	struct weft_random random = { nats_NowInNanoSeconds() };
-	size_t next = weft_random_below(&random, bus->server_count), tried = 0, reported = 0;
+	size_t count = bus->server_count;
+	size_t next = weft_random_below(&random, count), tried = 0, reported = 0;
 	uint32_t pause_ms = 0;
 
-	while (rest(bus, pause_ms)) {
-		const char *server = bus->servers[next++ % bus->server_count];
+	while (count && rest(bus, pause_ms)) {
+		const char *server = bus->servers[next++ % count];
 		natsConnection *connection = NULL;
 		natsStatus status = connect_to(bus, server, &connection);
 
 		if (!status) {
 			use(bus, server, connection);
 			reported = 0;
-		} else if (reported++ < bus->server_count || bus->server_count == 1) {
+		} else if (reported++ < count || count == 1) {
 			announce(bus, PARCEL_DISCONNECTED, "cannot connect to", server,
 				 describe(status, nats_GetLastError(NULL)));
 		}
-		pause_ms = ++tried % bus->server_count
-				   ? 0
-				   : RETRY_MS + weft_random_below(&random, RETRY_MS);
+		pause_ms = ++tried % count ? 0 : RETRY_MS + weft_random_below(&random, RETRY_MS);
 	}
 	nats_ReleaseThreadMemory();
 	return NULL;

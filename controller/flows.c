@@ -127,7 +127,8 @@ static struct weft_large_flow *add_to_fabric(struct model *model, struct local *
 static void narrow(const struct local *local, size_t f, double *loads)
 {
 	const struct weft_large_flow *planned = local->in_fabric[f];
-	const uint32_t *keys = planned ? local->leaf->planes : local->node->neighbors;
+	const uint32_t *keys =
+		planned && local->leaf ? local->leaf->planes : local->node->neighbors;
 	struct weft_large_flow *flow = &local->flows[f];
 	uint32_t key = planned ? planned->planned : keys[flow->plane], emptiest = NONE;
 	struct weft_planes allowed = { 0 };

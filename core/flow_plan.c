@@ -7,6 +7,8 @@
 /* On a lane this full, senders are taken to be held back, and to want this much more. */
 #define FULL 0.9
 #define APPETITE 2
+/* One that still has this part of a link is taken to want all of it, or it would be moved twice. */
+#define LINE_RATE_PART 0.15
 /* What is kept of the last plan's demand, so that a flow's room is not given away in a pause. */
 #define MEMORY 0.9
 /* A move must gain this part of what parting the flow from another like it would. */
@@ -36,7 +38,9 @@ bool weft_estimate_demands(const struct weft_lanes *lanes, struct weft_large_flo
 
 		for (int i = 0; i < 2; i++)
 			if (ends[i]->load + rates[ends[i] - lanes->all] > FULL * ends[i]->capacity)
-				wanted = APPETITE * flow->rate;
+				wanted = flow->rate >= LINE_RATE_PART * flow->max_rate
+						 ? flow->max_rate
+						 : APPETITE * flow->rate;
 		flow->demand = fmin(fmax(wanted, MEMORY * flow->demand), flow->max_rate);
 	}
 	free(rates);

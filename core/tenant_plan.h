@@ -20,18 +20,18 @@ struct weft_demand {
 };
 
 struct weft_tenant {
-	uint32_t leaf;
 	struct weft_demand *demands; /* a move changes their colour */
 	size_t demand_count;
 	const uint32_t *choices; /* the colours that it may be given */
 	size_t choice_count;
+	uint32_t leaf;
 	bool held; /* an earlier plan gave it its colour */
 
 	/* Results */
+	bool fits_everywhere; /* if held: whatever its switch chose, no lane would be overfull */
 	uint32_t moved_to;    /* or 0 */
 	uint32_t moved_from;  /* the colour of its fullest lane, */
 	double fill_before;   /* and how full that was */
-	bool fits_everywhere; /* if held: whatever its switch chose, no lane would be overfull */
 };
 
 /* Adds the tenants' traffic to the lanes' loads, spread over each colour's planes by capacity. */

@@ -182,13 +182,14 @@ static void steady_traffic_of_any_kind_comes_to_rest(void **state)
 static void flows_that_hold_each_other_back_are_taken_to_want_more(void **state)
 {
 	build(2, 3);
-	add(0, 1, 0, 0.5);
-	add(0, 1, 0, 0.5);
+	add(0, 1, 0, 0.3);
+	add(0, 1, 0, 0.1);
 	add(0, 1, 1, 0.5);
+	weft_lane(&fabric.lanes, 1, WEFT_DOWN, 0)->load = 0.6;
 	assert_true(weft_estimate_demands(&fabric.lanes, fabric.flows, fabric.count));
 	check_near("held back", fabric.flows[0].demand, 1, 1e-9);
+	check_near("held back, and small", fabric.flows[1].demand, 0.2, 1e-9);
 	check_near("alone", fabric.flows[2].demand, 0.5, 1e-9);
-	assert_int_equal(plan(), 1);
 }
 
 static void unexplained_load_counts_once_it_has_lasted(void **state)
