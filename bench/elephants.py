@@ -62,11 +62,11 @@ def build_fabric(weft: bool) -> Fabric:
     return fabric
 
 
-def shape(network: Network, name: str) -> None:
+def shape(network: Network, name: str, mbits: int = LINK_MBITS) -> None:
     node, ports = network[name], [port.name for port in network.fabric.ports(name)]
     limit = NIC_QUEUE_BYTES if name in network.fabric.hosts else QUEUE_BYTES
     node.run("tc", "-batch", "-", stdin="".join(
-        f"qdisc add dev {port} root tbf rate {LINK_MBITS}mbit burst 6000 limit {limit}\n"
+        f"qdisc add dev {port} root tbf rate {mbits}mbit burst 6000 limit {limit}\n"
         for port in ports))
     # A veth hands packets to whichever CPU sent them, which would reorder them by itself.
     node.run("mount", "-t", "sysfs", "sysfs", "/sys")

@@ -17,7 +17,7 @@ from lab.station import PAGE_PORTS, Station, http_get, station_on
 from lab.wait import wait_until
 
 DRAWS = 5
-RUN_S = 60
+RUN_S = 30
 LEASE_S = 5
 
 

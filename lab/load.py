@@ -4,9 +4,10 @@
 import itertools
 import socket
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
+from lab.flows import Flow
 from lab.network import Network
 from lab.node import Node
 from lab.probe import flows_between
@@ -39,8 +40,17 @@ def shaped(node: Node, port: str, mbits: float, queue_bytes: int = QUEUE_BYTES) 
 
 @contextmanager
 def steady_traffic(network: Network, source: str, target: str, mbits: float) -> Iterator[None]:
-    """Many small IPv4 flows. The kernel paces them, so a busy machine does not change the rate."""
-    flows = flows_between(network.fabric, source, target, 4, FLOWS)
+    """Many small IPv4 flows."""
+    with steady_flows(network, source, flows_between(network.fabric, source, target, 4, FLOWS),
+                      mbits):
+        yield
+
+
+@contextmanager
+def steady_flows(
+    network: Network, source: str, flows: Sequence[Flow], mbits: float
+) -> Iterator[None]:
+    """To one IPv4 address. The kernel paces them, so a busy machine does not change the rate."""
     packets = [flow.packet(bytes(PAYLOAD_BYTES)) for flow in flows]
     done = threading.Event()
 
