@@ -42,6 +42,7 @@ def fuzz(name: str, flags: list[str], folder: Path) -> Result:
         "-len_control=0",
         "-timeout=60",
         "-close_fd_mask=3",
+        "-print_funcs=0",
         "-print_final_stats=1",
         *flags,
     ]
@@ -84,7 +85,8 @@ def main() -> int:
     arguments = parse_arguments()
     names = arguments.targets or list(TARGETS)
     folder = Path(os.environ["WEFT_FUZZ_STATE"])
-    flags = [f"-max_total_time={max(1, arguments.seconds // len(names))}"]
+    seconds = max(1, arguments.seconds // len(names))
+    flags = [f"-max_total_time={seconds}", "-entropic_scale_per_exec_time=1"]
     if arguments.repeat:
         flags = [str(arguments.repeat.resolve())]
     elif arguments.runs:

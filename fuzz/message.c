@@ -10,6 +10,8 @@
 /* Lengths are written in this many octets, so that they can be filled in afterwards. */
 #define LENGTH_OCTETS 3
 #define RARE 0xf8
+/* Past two ZAPI fragments. Repeats inside repeats would otherwise take all the time. */
+#define MAX_REPEATED_SIZE 40000
 
 static uint64_t suggested[64] = { 17, 24, 32, 64, 128, 254, 1000, WEFT_ROCE_PORT, WEFT_VXLAN_PORT };
 static size_t suggested_count = 9;
@@ -161,9 +163,11 @@ static void put_list(struct fuzz_input *input, const ProtobufCFieldDescriptor *f
 	for (int left = choice < RARE ? choice % 5 : 1; left; left--)
 		put_field(input, field, depth);
 	one = size - start;
-	for (int left = choice < RARE ? 0 : 8 << (choice - RARE); left; left--)
-		for (size_t i = 0; i < one; i++)
-			put(octets[start + i]);
+	for (int left = choice < RARE ? 0 : 8 << (choice - RARE);
+	     left && size + one <= MAX_REPEATED_SIZE; left--) {
+		memcpy(octets + size, octets + start, one);
+		size += one;
+	}
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
