@@ -47,8 +47,8 @@ class Run:
 def lone_switch(run: Run, cleanup: ExitStack) -> Node:
     """Four ports, cabled to each other."""
     node = add_node("switch", run.folder, cleanup)
-    node.ip("link add a up type veth peer name b", "link add c up type veth peer name d")
-    node.ip("link set b up", "link set d up", "address add 10.1.1.1/24 dev a")
+    node.ip(*(f"link add name port{n} type veth peer name port{n + 1}" for n in (1, 3)))
+    node.ip(*(f"link set dev port{n} up" for n in range(1, 5)), "address add 10.1.1.1/24 dev port1")
     node.run("chown", "frr:frr", "/run/frr")
     return node
 
