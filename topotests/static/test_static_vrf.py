@@ -8,10 +8,12 @@
 
 import pytest
 
+from lab.node import BACKEND
 from lab.runner import running
 from lab.wait import eventually
 from topotests.harness.abilities import lacks
 from topotests.harness.expect import expect_equal, forwarded_by_kernel
+from topotests.harness.uml import kernel_has
 from topotests.static.tenant_fabric import (
     address_of,
     assert_kept_apart,
@@ -23,7 +25,14 @@ from topotests.static.tenant_fabric import (
     tenant_fabric,
 )
 
-pytestmark = pytest.mark.needs_link_type("vrf table 10")
+VRF = "vrf table 10"
+pytestmark = pytest.mark.needs_link_type(VRF)
+
+if BACKEND == "kernel" and not kernel_has(VRF):
+    pytest.skip(
+        "this kernel has no VRF device, and user-mode Linux has no nftables for IP",
+        allow_module_level=True,
+    )
 
 
 @pytest.fixture
