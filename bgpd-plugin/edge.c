@@ -20,6 +20,5 @@ void weft_edge_strip(struct attr *attr, struct weft_code_point path_bandwidth)
 {
 	path_bandwidth_code = path_bandwidth;
 	weft_attr_replace(attr, steers, NULL, 0);
-	/* bgpd's own copy. */
-	attr->link_bw = 0;
+	weft_attr_forget_bandwidth(attr);
 }

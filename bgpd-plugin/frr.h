@@ -27,7 +27,8 @@
 #include "bgpd/bgp_vty.h"
 #include "bgpd/bgp_zebra.h"
 
-#include "bgpd-plugin/compat.h"
+#define WEFT_IN_BGPD
+#include "frr-module/compat.h"
 #include "frr-module/guard.h"
 #include "frr-module/port.h"
 #include "frr-module/zapi.h"

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <zebra.h>
 
+#include <linux/rtnetlink.h>
+
 #include "zebra/rib.h"
 #include "zebra/zebra_nhg.h"
 #include "zebra/zebra_nhg_private.h"
 #include "zebra/zebra_router.h"
 
 #include "core/flow.h"
+#include "frr-module/compat.h"
 #include "protocol/repairs.h"
 #include "zebra-dplane/audit.h"
 #include "zebra-dplane/client.h"
@@ -204,7 +207,7 @@ static void begin_pass(struct event *event)
 	audit.hurried = false;
 	audit.routes = 0;
 	weft_groups_each(reset);
-	if (weft_groups_count() && zebra_nhg_kernel_nexthops_enabled() && zrouter.supports_nhgs)
+	if (weft_groups_count() && zebra_nhg_kernel_nexthops_enabled() && weft_kernel_has_groups())
 		weft_dump_start(&events);
 	else
 		end_pass(false);

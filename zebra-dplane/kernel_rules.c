@@ -8,6 +8,7 @@
 #include "zebra/zebra_dplane.h"
 #include "zebra/kernel_netlink.h"
 
+#include "frr-module/compat.h"
 #include "frr-module/zapi.h"
 #include "zebra-dplane/kernel_rules.h"
 
@@ -67,7 +68,7 @@ static void clear(struct rules *rules)
 	rules->count = 0;
 }
 
-static int take_rule(struct nlmsghdr *header, ns_id_t ns_id, int startup)
+static int take_rule(struct nlmsghdr *header, WEFT_NETLINK_CONTEXT)
 {
 	const struct fib_rule_hdr *fixed = NLMSG_DATA(header);
 	struct rtattr *attributes[FRA_MAX + 1], *address;

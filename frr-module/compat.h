@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The one place for what differs between FRR's releases. Weft is written in the words of 10.3,
- * and this gives them their meaning in 10.7. frr.h includes it after bgpd's headers.
+ * and this gives them their meaning in 10.7. It comes after FRR's headers, with WEFT_IN_BGPD
+ * defined in bgpd's module.
  */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
+
+#ifdef WEFT_IN_BGPD
 
 #include "lib/northbound.h"
 
@@ -17,6 +20,11 @@ static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
 	return path->attr->srv6_l3vpn || path->attr->srv6_vpn || path->attr->srte_color;
 }
 
+static inline void weft_attr_forget_bandwidth(struct attr *attr)
+{
+	attr->link_bw = 0;
+}
+
 #else
 
 /* A macro would rename "struct zclient" too. */
@@ -26,6 +34,11 @@ static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
 {
 	return bgp_attr_get_srv6_l3service(path->attr) || bgp_attr_get_srv6_vpn(path->attr) ||
 	       (path->extra && path->extra->srte_color);
+}
+
+/* bgpd keeps no copy beside the community. */
+static inline void weft_attr_forget_bandwidth(struct attr *attr)
+{
 }
 
 static inline void vty_mgmt_resume_response(struct vty *vty, int status)
@@ -46,6 +59,39 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 #define bgp_find_or_add_nexthop(...) bgp_find_or_add_nexthop(__VA_ARGS__, NULL)
 
 #define bgp_path_info_delete bgp_path_info_mark_for_delete
+
+#endif
+
+#else /* in zebra, where <linux/rtnetlink.h> must come before FRR's headers */
+
+#include "zebra/zebra_dplane.h"
+#include "zebra/kernel_netlink.h"
+#include "zebra/zebra_router.h"
+
+#if WEFT_FRR_RELEASE < 1007
+
+/* What follows the message in the parameters of a callback of netlink_talk(). */
+#define WEFT_NETLINK_CONTEXT ns_id_t ns_id, int startup
+
+static inline bool weft_kernel_has_groups(void)
+{
+	return zrouter.supports_nhgs;
+}
+
+#else
+
+#include "lib/netlink_parser.h"
+
+#define WEFT_NETLINK_CONTEXT ns_id_t ns_id, int startup, void *argument
+
+#define netlink_talk(...) netlink_talk(__VA_ARGS__, NULL, NULL)
+
+static inline bool weft_kernel_has_groups(void)
+{
+	return zrouter.zav.supports_nhgs;
+}
+
+#endif
 
 #endif
 
