@@ -16,6 +16,7 @@
 
 #include <net/ethernet.h>
 
+#include "asic-shim/backend_flows.h"
 #include "core/split.h"
 
 /* Changes whenever a module must be built again. Adding calls at the end does not change it. */
@@ -43,6 +44,8 @@ struct backend_config {
 	uint32_t min_group_size;
 	uint32_t any_group_size_up_to; /* above this, only powers of two */
 	uint32_t max_group_size;
+
+	uint32_t max_flows; /* for a back end with a flow table */
 };
 
 struct backend_port {
@@ -154,6 +157,11 @@ struct backend_trace {
 	uint32_t bucket;	     /* BACKEND_NO_BUCKET if it is not known */
 	struct weft_nexthop nexthop; /* ifindex 0 if none was chosen */
 	const char *reason;	     /* NULL if the packet is forwarded */
+
+	/* For a back end with a flow table. The id is 0 unless such a flow would be tracked. */
+	uint64_t flow_id;
+	bool has_flow;
+	bool automatic;
 };
 
 /* What a back end needs once it is open. The shim gives up the rest. */
@@ -283,6 +291,8 @@ struct backend {
 	bool (*route_repair)(const struct backend_route_key *key,
 			     const struct backend_route *route);
 	bool (*group_repair)(struct backend_group *group);
+
+	const struct backend_flow_table *flows;
 };
 
 struct backend_module {

@@ -18,6 +18,7 @@
 #define BACKLOG 8
 
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
+static struct sockaddr_un agent_address = { .sun_family = AF_UNIX };
 static char lock_path[sizeof(address.sun_path) + sizeof(LOCK_FILE)];
 static int lock_fd = -1;
 static uid_t frr_uid;
@@ -61,28 +62,28 @@ static bool take_lock(void)
 	}
 }
 
-static int listen_as(const struct passwd *owner)
+static int listen_as(const struct passwd *owner, const struct sockaddr_un *at)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	mode_t mask = umask(0177);
 	bool listening;
 
-	unlink(address.sun_path);
-	listening = fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address)) &&
-		    !lchown(address.sun_path, owner->pw_uid, owner->pw_gid) && !listen(fd, BACKLOG);
+	unlink(at->sun_path);
+	listening = fd >= 0 && !bind(fd, (const struct sockaddr *)at, sizeof(*at)) &&
+		    !lchown(at->sun_path, owner->pw_uid, owner->pw_gid) && !listen(fd, BACKLOG);
 	umask(mask);
 	if (listening)
 		return fd;
-	failed("listen on", address.sun_path);
+	failed("listen on", at->sun_path);
 	if (fd >= 0)
 		close(fd);
 	return -1;
 }
 
-int endpoint_open(const char *instance)
+int endpoint_open(const char *instance, int *agent_fd)
 {
 	const struct passwd *owner = getpwnam(FRR_USER);
-	char folder[sizeof(address.sun_path) - sizeof(WEFT_SHIM_SOCKET)];
+	char folder[sizeof(address.sun_path) - sizeof(WEFT_AGENT_SOCKET)];
 
 	if (!owner) {
 		log_line("FRR's user, %s, does not exist", FRR_USER);
@@ -95,11 +96,14 @@ int endpoint_open(const char *instance)
 		return -1;
 	}
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", folder, WEFT_SHIM_SOCKET);
+	snprintf(agent_address.sun_path, sizeof(agent_address.sun_path), "%s/%s", folder,
+		 WEFT_AGENT_SOCKET);
 	snprintf(lock_path, sizeof(lock_path), "%s/%s", folder, LOCK_FILE);
 
 	if (!make_folder(FRR_RUN_DIR, owner) || !make_folder(folder, owner) || !take_lock())
 		return -1;
-	return listen_as(owner);
+	*agent_fd = listen_as(owner, &agent_address);
+	return *agent_fd < 0 ? -1 : listen_as(owner, &address);
 }
 
 bool endpoint_admits(int fd)
@@ -120,6 +124,7 @@ void endpoint_close(void)
 	if (lock_fd < 0)
 		return;
 	unlink(address.sun_path);
+	unlink(agent_address.sun_path);
 	unlink(lock_path);
 	close(lock_fd);
 	lock_fd = -1;

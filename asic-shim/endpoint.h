@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The socket in FRR's run directory, and the lock that keeps a second shim off it. */
+/* The sockets in FRR's run directory, and the lock that keeps a second shim off them. */
 #ifndef WEFT_SHIM_ENDPOINT_H
 #define WEFT_SHIM_ENDPOINT_H
 
 #include <stdbool.h>
 
-/* Returns a listening socket, or logs why not and returns -1. instance is FRR's -N, or "". */
-int endpoint_open(const char *instance);
+/* Returns zebra's listening socket, or logs why not and returns -1. instance is FRR's -N, or "". */
+int endpoint_open(const char *instance, int *agent_fd);
 
 /* Whether a client is FRR's user or root, whatever the socket's mode has become. */
 bool endpoint_admits(int fd);

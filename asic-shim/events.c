@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+
 #include "asic-shim/events.h"
 #include "asic-shim/system.h"
 
 #define KEPT_EVENTS 128
+#define TEXT_SIZE 160
 
 static struct {
 	Weft__Event event;
 	uint64_t time_ms;
+	char what[TEXT_SIZE], why[TEXT_SIZE];
 } latest[KEPT_EVENTS];
 static uint64_t added;
 
@@ -14,6 +18,18 @@ void events_add(const Weft__Event *event)
 {
 	latest[added % KEPT_EVENTS].event = *event;
 	latest[added++ % KEPT_EVENTS].time_ms = monotonic_ms();
+}
+
+void events_note(const char *by, const char *what, const char *why)
+{
+	Weft__Event event = WEFT__EVENT__INIT;
+
+	event.by = (char *)by;
+	event.what = latest[added % KEPT_EVENTS].what;
+	event.reason = latest[added % KEPT_EVENTS].why;
+	snprintf(event.what, TEXT_SIZE, "%s", what);
+	snprintf(event.reason, TEXT_SIZE, "%s", why);
+	events_add(&event);
 }
 
 void events_report(struct report *report, Weft__Reply *reply)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The latest buckets that the shim moved of its own accord. */
+/* The latest buckets that the shim moved of its own accord, and what it did for the agent. */
 #ifndef WEFT_SHIM_EVENTS_H
 #define WEFT_SHIM_EVENTS_H
 
@@ -7,6 +7,8 @@
 
 /* Its age is filled in later, and its reason must be a constant. */
 void events_add(const Weft__Event *event);
+/* Only `by` must be a constant. */
+void events_note(const char *by, const char *what, const char *why);
 void events_report(struct report *report, Weft__Reply *reply);
 
 #endif

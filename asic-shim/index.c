@@ -12,6 +12,13 @@ int index_compare_u32(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+int index_compare_u64(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
 void *index_find(const struct index *index, const void *key)
 {
 	void **node = tfind(key, &index->root, index->compare);

@@ -12,6 +12,7 @@ struct index {
 };
 
 int index_compare_u32(const void *left, const void *right);
+int index_compare_u64(const void *left, const void *right);
 
 void *index_find(const struct index *index, const void *key);
 /* Some object, or NULL if there is none. */

@@ -15,6 +15,8 @@
 #include "asic-shim/rules.h"
 #include "asic-shim/server.h"
 #include "asic-shim/sets.h"
+#include "asic-shim/steering/flows.h"
+#include "asic-shim/steering/steering.h"
 #include "asic-shim/system.h"
 #include "asic-shim/timer.h"
 
@@ -71,7 +73,7 @@ static struct event *stop_on(struct event_base *base, int number)
 	return event;
 }
 
-static bool serve(struct event_base *base, int listening_fd)
+static bool serve(struct event_base *base, int listening_fd, int agent_fd)
 {
 	static struct timer lease = { .run = renew_lease }, housekeeping = { .run = keep_house };
 	bool served = netlink_open(base) && privileges_drop(backend->privileges);
@@ -82,8 +84,10 @@ static bool serve(struct event_base *base, int listening_fd)
 		timer_repeat(&housekeeping, NS_PER_S);
 		renew_lease();
 		server_open(base, listening_fd, !options.has_hold_time);
+		steering_open(base, agent_fd);
 		log_line("%s is ready, with the %s back end", WEFT_SOFTWARE, backend->name);
 		served = !event_base_dispatch(base);
+		steering_close();
 		server_close();
 		timers_close();
 	}
@@ -105,12 +109,12 @@ static void close_backend(void)
 static bool run(struct event_base *base)
 {
 	/* The lock comes first: opening the back end lays claim to the last shim's tables. */
-	int listening_fd = endpoint_open(backend_config.instance);
+	int agent_fd = -1, listening_fd = endpoint_open(backend_config.instance, &agent_fd);
 	bool served = false;
 
 	if (listening_fd >= 0 && !backend->open(&backend_config)) {
 		carrier_count_open();
-		served = serve(base, listening_fd);
+		served = serve(base, listening_fd, agent_fd);
 		close_backend();
 	}
 	endpoint_close();
@@ -123,6 +127,7 @@ int main(int argc, char **argv)
 	backend = options.backend;
 	backend_config = options.tables;
 	ports_configure(&options.ports);
+	flows_configure(options.flow_idle_s * NS_PER_S);
 	signal(SIGPIPE, SIG_IGN);
 	/* A link's failure makes FRR busy just when we must drop it. Without the right, we go on.
 	 */

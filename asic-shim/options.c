@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "asic-shim/arguments.h"
 #include "asic-shim/links.h"
 #include "asic-shim/options.h"
 #include "asic-shim/system.h"
 #include "core/budget.h"
 
-#define EXIT_USAGE 2
 #define MAX_ENTRIES (1U << 18)
 #define MAX_TOTAL_BUCKETS (1U << 24)
 
@@ -31,6 +30,8 @@ static const char usage[] =
 	"      --max-small-groups N\n"
 	"                         of one member or none (default 16384)\n"
 	"      --max-neighbors N  (default 16384)\n"
+	"      --max-flows N      tracked for \"color auto\" and weft-agent (default 32768)\n"
+	"      --flow-idle SEC    after which such a flow is forgotten (default 60)\n"
 	"      --buckets N        in each group (default 256)\n"
 	"      --profile NAME     an ASIC's limits: tomahawk3, tomahawk4, tomahawk5 or spectrum2\n"
 	"      --max-entries N    buckets in all groups together (default: no budget)\n"
@@ -51,6 +52,8 @@ static const struct option long_options[] = {
 	{ "max-groups", required_argument, NULL, 'g' },
 	{ "max-small-groups", required_argument, NULL, 'm' },
 	{ "max-neighbors", required_argument, NULL, 'n' },
+	{ "max-flows", required_argument, NULL, 'f' },
+	{ "flow-idle", required_argument, NULL, 'i' },
 	{ "buckets", required_argument, NULL, 'k' },
 	{ "profile", required_argument, NULL, 'P' },
 	{ "max-entries", required_argument, NULL, 'E' },
@@ -59,18 +62,6 @@ static const struct option long_options[] = {
 	{ "version", no_argument, NULL, 'v' },
 	{ 0 },
 };
-
-static uint32_t parse_number(const char *option, const char *text, uint32_t min, uint32_t max)
-{
-	char *end;
-	unsigned long long value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-
-	if (!isdigit((unsigned char)*text) || *end || value < min || value > max) {
-		log_line("--%s takes a number from %u to %u, not \"%s\"", option, min, max, text);
-		exit(EXIT_USAGE);
-	}
-	return value;
-}
 
 static uint64_t parse_hold_time(const char *text)
 {
@@ -91,15 +82,6 @@ static const struct backend *parse_backend(const char *name)
 	if (!found)
 		exit(EXIT_USAGE);
 	return found;
-}
-
-static const char *parse_instance(const char *name)
-{
-	if (!*name || strpbrk(name, "/.")) {
-		log_line("-N takes a name without slashes or dots, not \"%s\"", name);
-		exit(EXIT_USAGE);
-	}
-	return name;
 }
 
 static const char *parse_port(const char *name)
@@ -205,6 +187,12 @@ static void parse_option(struct options *options, int letter, const char *value)
 	case 'n':
 		options->tables.max_neighbors = parse_number("max-neighbors", value, 1, 1U << 20);
 		break;
+	case 'f':
+		options->tables.max_flows = parse_number("max-flows", value, 8, 1U << 18);
+		break;
+	case 'i':
+		options->flow_idle_s = parse_number("flow-idle", value, 1, 86400);
+		break;
 	case 'k':
 		options->tables.group_size = parse_number("buckets", value, 1, WEFT_MAX_BUCKETS);
 		break;
@@ -241,8 +229,10 @@ void options_parse(struct options *options, int argc, char **argv)
 			    .max_routes = 1U << 20,
 			    .max_small_groups = 16384,
 			    .max_neighbors = 16384,
+			    .max_flows = 32768,
 			    .group_size = 256 },
 		.ports.names = must_calloc(argc, sizeof(char *)),
+		.flow_idle_s = 60,
 		.hold_time_ns = 3 * NS_PER_S,
 	};
 	options->tables.options = options->backend_options;

@@ -13,6 +13,7 @@ struct options {
 	const struct weft_table_limits *profile;
 	struct ports_config ports; /* its names are for the caller to free */
 	uint64_t hold_time_ns;
+	uint32_t flow_idle_s;
 	bool has_hold_time;
 	bool retain;
 };

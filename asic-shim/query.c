@@ -13,6 +13,8 @@
 #include "asic-shim/rules.h"
 #include "asic-shim/sets.h"
 #include "asic-shim/settings.h"
+#include "asic-shim/steering/flow_report.h"
+#include "asic-shim/steering/steering.h"
 
 /* Leaves room for the envelope, and for what zebra adds. */
 #define MAX_REPLY_SIZE (WEFT_MAX_MESSAGE_SIZE - (1U << 20))
@@ -70,7 +72,7 @@ static const char *trace_flow(const Weft__Flow *message, struct report *report, 
 {
 	const struct backend_port *port = ports_find(message->ifindex);
 	uint32_t table = port ? port->table : message->table ? message->table : RT_TABLE_MAIN;
-	struct backend_trace trace;
+	struct backend_trace trace = { 0 };
 	struct weft_flow flow;
 	const char *refusal = read_flow(&flow, message);
 
@@ -99,6 +101,7 @@ static const char *trace_flow(const Weft__Flow *message, struct report *report, 
 	out->path_set = trace.route.path_set;
 	out->group_class_id = trace.group_class_id;
 	out->bucket = trace.bucket;
+	flows_explain(&trace, report, out);
 	return trace.reason;
 }
 
@@ -139,6 +142,7 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	if (query->events)
 		events_report(report, reply);
 	sets_report(report, query, reply);
+	steering_report(report, query, reply);
 
 	if (query->flow) {
 		const char *reason;

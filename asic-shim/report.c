@@ -21,6 +21,7 @@ void report_init(struct report *report)
 	report->status.groups = &report->groups;
 	report->status.rules = &report->rules;
 	report->status.problems = report->problems;
+	report->status.warnings = report->warnings;
 }
 
 void report_free(struct report *report)
@@ -46,17 +47,46 @@ Weft__Nexthop *report_nexthop(struct report *report, const struct weft_nexthop *
 	return report_copy(report, &message, sizeof(message));
 }
 
+__attribute__((format(printf, 2, 0))) static char *
+format_text(struct report *report, const char *format, va_list arguments)
+{
+	char text[256];
+
+	vsnprintf(text, sizeof(text), format, arguments);
+	return report_copy(report, text, strlen(text) + 1);
+}
+
+char *report_text(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	text = format_text(report, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
 void report_problem(struct report *report, const char *format, ...)
 {
 	va_list arguments;
-	char text[256];
 
 	if (report->status.n_problems == REPORT_MAX_PROBLEMS) {
 		report->problems[REPORT_MAX_PROBLEMS - 1] = "more problems are left out";
 		return;
 	}
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	report->problems[report->status.n_problems++] = format_text(report, format, arguments);
 	va_end(arguments);
-	report->problems[report->status.n_problems++] = report_copy(report, text, strlen(text) + 1);
+}
+
+void report_warning(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+
+	if (report->status.n_warnings == REPORT_MAX_PROBLEMS)
+		return;
+	va_start(arguments, format);
+	report->warnings[report->status.n_warnings++] = format_text(report, format, arguments);
+	va_end(arguments);
 }

@@ -14,6 +14,7 @@ struct report {
 	Weft__ShimStatus status;
 	Weft__Usage routes, groups, rules;
 	char *problems[REPORT_MAX_PROBLEMS];
+	char *warnings[REPORT_MAX_PROBLEMS];
 };
 
 void report_init(struct report *report);
@@ -29,6 +30,10 @@ void *report_copy(struct report *report, const void *object, size_t size);
 
 Weft__Nexthop *report_nexthop(struct report *report, const struct weft_nexthop *nexthop);
 void report_problem(struct report *report, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void report_warning(struct report *report, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+char *report_text(struct report *report, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 #endif

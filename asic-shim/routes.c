@@ -199,6 +199,36 @@ void routes_audit(size_t limit)
 		audit_note("%zu routes were missing or different in the back end", repaired);
 }
 
+void routes_each(void (*visit)(const struct backend_route_key *key,
+			       const struct backend_route *route))
+{
+	const struct route *route;
+
+	TAILQ_FOREACH (route, &rota, link)
+		visit(&route->key, &route->wanted);
+}
+
+uint32_t routes_path_set_to(uint32_t table, const struct weft_address *address)
+{
+	struct backend_route_key key = { .table = table };
+	size_t size = weft_address_size(address);
+
+	for (uint32_t length = 8 * size + 1; length--;) {
+		const struct route *route;
+
+		weft_prefix_from_bytes(&key.prefix, address->words, size, length);
+		route = index_find(&routes, &key);
+		if (route)
+			return route->wanted.path_set;
+	}
+	return 0;
+}
+
+uint64_t routes_writes(void)
+{
+	return writes;
+}
+
 bool routes_are_loaded(void)
 {
 	return loaded;

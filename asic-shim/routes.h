@@ -6,6 +6,7 @@
 #ifndef WEFT_SHIM_ROUTES_H
 #define WEFT_SHIM_ROUTES_H
 
+#include "asic-shim/backend.h"
 #include "asic-shim/report.h"
 
 /* The reason given for a route that is kept, and waits for room. */
@@ -20,6 +21,12 @@ void routes_sweep(void);
 void routes_retry(void);
 /* Looks at no more than `limit` of them, and next time goes on from there. */
 void routes_audit(size_t limit);
+
+void routes_each(void (*visit)(const struct backend_route_key *key,
+			       const struct backend_route *route));
+/* That of the longest match, or 0. */
+uint32_t routes_path_set_to(uint32_t table, const struct weft_address *address);
+uint64_t routes_writes(void);
 
 /* Whether a sync has ever ended. */
 bool routes_are_loaded(void);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 #include <string.h>
+#include <linux/rtnetlink.h>
 
 #include "asic-shim/port_classes.h"
 #include "asic-shim/ports.h"
 #include "asic-shim/rules.h"
 #include "asic-shim/system.h"
+#include "core/rules.h"
 
 #define DSCP_MAX 63
 #define VNI_MAX 0xffffff
@@ -58,7 +60,7 @@ static const char *read_rule(struct weft_rule *rule, const Weft__Rule *message)
 		.id = message->id,
 		.ifindex = message->ifindex,
 		.table = message->table,
-		.class_id = message->class_id,
+		.class_id = message->automatic ? BACKEND_CLASS_AUTO : message->class_id,
 	};
 	if (!read_pattern(&rule->source, message->source) ||
 	    !read_pattern(&rule->destination, message->destination))
@@ -77,6 +79,18 @@ static const char *read_rule(struct weft_rule *rule, const Weft__Rule *message)
 	return NULL;
 }
 
+static int program(const struct weft_rule *wanted, size_t count)
+{
+	static struct weft_rule given[WEFT_MAX_RULES];
+
+	for (size_t i = 0; i < count; i++) {
+		given[i] = wanted[i];
+		if (given[i].class_id == BACKEND_CLASS_AUTO && !backend->flows)
+			given[i].class_id = WEFT_DEFAULT_CLASS;
+	}
+	return backend->rules_set(given, count);
+}
+
 static const char *replace_rules(Weft__Rule *const *messages, size_t count)
 {
 	struct weft_rule wanted[WEFT_MAX_RULES];
@@ -91,7 +105,7 @@ static const char *replace_rules(Weft__Rule *const *messages, size_t count)
 	}
 	if (count == rule_count && (!count || !memcmp(wanted, rules, count * sizeof(*rules))))
 		return NULL;
-	if (backend->rules_set(wanted, count))
+	if (program(wanted, count))
 		return backend_refused;
 	memcpy(rules, wanted, count * sizeof(*rules));
 	rule_count = count;
@@ -167,4 +181,31 @@ void rules_report(struct report *report)
 	}
 	if (refusal)
 		report_problem(report, "the previous rules are still in force: %s", refusal);
+}
+
+const struct weft_rule *rules_in_force(size_t *count)
+{
+	*count = rule_count;
+	return rules;
+}
+
+uint32_t rules_table_of(const struct weft_rule *rule)
+{
+	return rule->table ?: RT_TABLE_MAIN;
+}
+
+bool rules_have_automatic(void)
+{
+	for (size_t i = 0; i < rule_count; i++)
+		if (rules[i].class_id == BACKEND_CLASS_AUTO)
+			return true;
+	return false;
+}
+
+bool rules_class_is_automatic(uint32_t sequence, uint32_t table)
+{
+	for (size_t i = 0; i < rule_count; i++)
+		if (weft_rule_choice(rules[i].id) == sequence && rules_table_of(&rules[i]) == table)
+			return rules[i].class_id == BACKEND_CLASS_AUTO;
+	return false;
 }

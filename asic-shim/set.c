@@ -113,8 +113,7 @@ void set_define(struct set *set, const Weft__PathSet *message)
 	set->members = members;
 }
 
-/* The group that forwards that class now, or NULL if the set has none at all. */
-static struct group *serving_group(const struct set *set, uint32_t class_id)
+struct group *set_serving_group(const struct set *set, uint32_t class_id)
 {
 	if (!set || !set->group_count)
 		return NULL;
@@ -122,6 +121,16 @@ static struct group *serving_group(const struct set *set, uint32_t class_id)
 		if (set->groups[i]->class_id == class_id)
 			return set->groups[i];
 	return set->groups[0];
+}
+
+double set_class_weight(const struct set *set, uint32_t class_id)
+{
+	const struct group *group = set_serving_group(set, class_id);
+	double weight = 0;
+
+	for (size_t i = 0; group && group->class_id == class_id && i < group->count; i++)
+		weight += (double)group->members[i].live_weight;
+	return weight;
 }
 
 /* Destroys those of `groups` that are not among `kept`, and frees the array. */
@@ -145,9 +154,9 @@ static bool reserve_groups(const struct set *set, struct group **groups, const s
 
 	for (size_t i = 0; i < wanted->n_groups; i++) {
 		struct group_request request = { wanted, set->members, wanted->groups[i] };
-		struct group *old = serving_group(set, request.group->class_id);
+		struct group *old = set_serving_group(set, request.group->class_id);
 		const struct group *model =
-			old ? old : serving_group(parent, request.group->class_id);
+			old ? old : set_serving_group(parent, request.group->class_id);
 
 		if (old && old->class_id != request.group->class_id)
 			old = NULL;
@@ -166,7 +175,7 @@ static bool write_groups(const struct set *set, struct group **groups, const str
 	for (size_t i = wanted->n_groups; i--;) {
 		struct group_request request = { wanted, set->members, wanted->groups[i] };
 		const struct group *model =
-			serving_group(set->group_count ? set : parent, request.group->class_id);
+			set_serving_group(set->group_count ? set : parent, request.group->class_id);
 
 		if (!group_update(groups[i], &request, model))
 			return false;

@@ -32,4 +32,9 @@ void set_define(struct set *set, const Weft__PathSet *message);
 bool set_program(struct set *set, const struct set *parent);
 void set_unprogram(struct set *set);
 
+/* These two may be given NULL. The group that forwards that class now, or NULL if it has none. */
+struct group *set_serving_group(const struct set *set, uint32_t class_id);
+/* Of the live members of the class's own group. */
+double set_class_weight(const struct set *set, uint32_t class_id);
+
 #endif

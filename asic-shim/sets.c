@@ -173,6 +173,22 @@ void sets_each_group(void (*visit)(struct group *group))
 				visit(set->groups[i]);
 }
 
+void sets_each(void (*visit)(const struct set *set))
+{
+	const struct set *set;
+
+	index_each (&sets, set)
+		if (set->group_count)
+			visit(set);
+}
+
+const struct set *sets_find(uint32_t id)
+{
+	const struct set *set = index_find(&sets, &id);
+
+	return set && set->group_count ? set : NULL;
+}
+
 void sets_audit(void)
 {
 	struct set *set;

@@ -3,8 +3,8 @@
 #ifndef WEFT_SHIM_SETS_H
 #define WEFT_SHIM_SETS_H
 
-#include "asic-shim/group.h"
 #include "asic-shim/report.h"
+#include "asic-shim/set.h"
 
 /* The reason given for a set that is kept, and waits for room. */
 extern const char sets_no_room[];
@@ -28,6 +28,9 @@ void sets_review(void);
 void sets_follow_link(uint32_t ifindex);
 /* Leaves out those that borrow a table. */
 void sets_each_group(void (*visit)(struct group *group));
+/* These know only the sets that are programmed. */
+void sets_each(void (*visit)(const struct set *set));
+const struct set *sets_find(uint32_t id);
 
 void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *reply);
 

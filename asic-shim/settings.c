@@ -6,6 +6,7 @@
 #include "asic-shim/placement.h"
 #include "asic-shim/sensing.h"
 #include "asic-shim/settings.h"
+#include "asic-shim/steering/identity.h"
 
 #define DSCP_MAX 63
 
@@ -60,6 +61,7 @@ static void configure(const Weft__Settings *message)
 	sensing_configure(message->sensing, message->router_id);
 	placement_configure(message->placement, message->router_id);
 	hosts_configure(message->hosts);
+	identity_configure(message->identity);
 }
 
 const char *settings_apply(const Weft__Settings *message, bool remove)
@@ -85,13 +87,10 @@ void settings_sweep(void)
 /* Dynamic mode always asks for these, and steers without them. */
 static void report_warnings(struct report *report)
 {
-	Weft__ShimStatus *status = &report->status;
-
-	status->warnings = report_alloc(report, 2, sizeof(*status->warnings));
 	if (wanted.sensing && !backend->set_timing)
-		status->warnings[status->n_warnings++] = "the back end cannot measure latency";
+		report_warning(report, "the back end cannot measure latency");
 	if (wanted.placement && !backend->group_set_splits)
-		status->warnings[status->n_warnings++] = "the back end cannot place large flows";
+		report_warning(report, "the back end cannot place large flows");
 }
 
 void settings_report(struct report *report)

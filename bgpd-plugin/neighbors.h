@@ -16,6 +16,8 @@ struct weft_neighbor {
 	/* The latest. Its mode is off for a plain neighbour, and for one that only observes. */
 	struct weft_greeting greeting;
 	uint64_t established_ms;
+	/* Of its latest session, as bgpd forgets them when that ends. */
+	uint32_t last_ifindex, last_router_id;
 
 	/* The strict colours in the last OPENs, or 0. */
 	uint32_t our_strict_color, their_strict_color;

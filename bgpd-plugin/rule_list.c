@@ -88,7 +88,8 @@ static Weft__Rule *put_rule(struct rule_message *parts, const struct weft_rule *
 	weft__rule__init(message);
 	message->id = rule->id;
 	message->table = rule->table;
-	message->class_id = rule->class_id;
+	message->automatic = rule->class_id == WEFT_CLASS_AUTO;
+	message->class_id = message->automatic ? WEFT_DEFAULT_CLASS : rule->class_id;
 	message->source = put_prefix(&parts->source_message, &parts->source, &rule->source);
 	message->destination =
 		put_prefix(&parts->destination_message, &parts->destination, &rule->destination);

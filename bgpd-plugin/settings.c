@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/settings.h"
+#include "bgpd-plugin/identity.h"
 #include "bgpd-plugin/static/ports.h"
 
 #define NS_PER_US 1000
@@ -118,11 +119,13 @@ ProtobufCBinaryData weft_settings_pack(void)
 	}
 	if (weft_config_is_active(config))
 		put_placement(&message, &config->dynamic);
+	message.settings.identity = weft_identity_new();
 
-	change.remove = !bgp && !subnets;
+	change.remove = !bgp && !subnets && !message.settings.identity;
 	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
 	change.settings = &message.settings;
 	packed = weft_message_pack(&change.base);
+	weft_identity_free(message.settings.identity);
 	XFREE(MTYPE_TMP, subnets);
 	return packed;
 }

@@ -117,4 +117,5 @@ const struct backend emu_backend = {
 	.port_repair = emu_port_repair,
 	.route_repair = emu_route_repair,
 	.group_repair = emu_group_repair,
+	.flows = &emu_flow_table,
 };

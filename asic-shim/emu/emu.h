@@ -4,6 +4,7 @@
 #define WEFT_EMU_H
 
 #include "asic-shim/backend.h"
+#include "asic-shim/emu/flow_layout.h"
 #include "asic-shim/emu/layout.h"
 
 #define EMU_PROGRAM_NAME "weft_forward"
@@ -26,6 +27,9 @@ struct emu_program {
 	int routes_fd;
 	int groups_fd;
 	int captures_fd;
+	int offers_fd;
+	int choices_fd;
+	int probe_ports_fd;
 
 	struct emu_switch *state;
 	struct emu_rule_bank *rule_banks;
@@ -33,6 +37,9 @@ struct emu_program {
 	struct emu_nexthop *nexthops;
 	struct emu_port_queue *port_queues;
 	struct emu_trace *trace;
+	struct emu_steering *steering;
+	struct emu_flow_line *flow_lines;
+	struct emu_flow *flows;
 };
 
 extern struct emu_program emu;
@@ -59,6 +66,8 @@ void emu_predecessor_close(void);
 /* Also one whose tables cannot be read. */
 bool emu_predecessor_exists(void);
 bool emu_predecessor_hold(uint64_t until_ns);
+/* Copies its flows, if its table is as large as ours. */
+void emu_predecessor_pass_flows(void);
 /* False unless it has such a group, of `size` buckets. */
 bool emu_predecessor_group(struct emu_group_key key, uint32_t size, struct emu_group *group);
 /* Also gives the addresses of its next hop and its target, which are zero if it has none. */
@@ -120,6 +129,11 @@ bool emu_group_adopt(struct backend_group *group, uint32_t path_set, struct back
 		     struct weft_splits *splits);
 bool emu_group_repair(struct backend_group *group);
 void emu_group_destroy(struct backend_group *group);
+
+/* flows.c */
+extern const struct backend_flow_table emu_flow_table;
+/* From tables of the same size, before any packet has come. */
+void emu_flows_adopt(const struct emu_flow_line *lines, const struct emu_flow *flows);
 
 /* trace.c */
 size_t emu_punt_counters(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);

@@ -77,6 +77,7 @@ struct emu_port {
 	uint32_t class_id;
 	uint8_t mac[6];
 	bool skip_rules;
+	bool transit;
 };
 
 struct emu_port_counters {
@@ -190,6 +191,13 @@ struct emu_decision {
 	bool has_rule;
 	bool has_route;
 	bool sprayed;
+
+	bool automatic;
+	bool untracked;
+	bool has_flow;
+	uint32_t flow_slot;
+	uint32_t placed_nexthop; /* in place of the bucket's */
+	uint64_t flow_id;
 };
 
 struct emu_trace {

@@ -103,6 +103,7 @@ void emu_ports_take_over(void)
 {
 	if (!emu_predecessor_exists())
 		return;
+	emu_predecessor_pass_flows();
 	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
 		if (owners[slot])
 			emu_attach(owners[slot]);

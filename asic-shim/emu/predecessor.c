@@ -19,6 +19,8 @@ enum {
 	GROUPS,
 	BUCKETS,
 	NEXTHOPS,
+	FLOW_LINES,
+	FLOWS,
 	TABLES
 };
 
@@ -34,6 +36,8 @@ static struct table {
 	[GROUPS] = { .name = "groups", .value_size = sizeof(struct emu_group) },
 	[BUCKETS] = { .name = "buckets", .value_size = sizeof(struct emu_bucket) },
 	[NEXTHOPS] = { .name = "nexthops", .value_size = sizeof(struct emu_nexthop) },
+	[FLOW_LINES] = { .name = "flow_lines", .value_size = sizeof(struct emu_flow_line) },
+	[FLOWS] = { .name = "flows", .value_size = sizeof(struct emu_flow) },
 };
 
 static bool exists;
@@ -136,6 +140,13 @@ bool emu_predecessor_hold(uint64_t until_ns)
 		return false;
 	EMU_SHARED(state->lease_until_ns) = until_ns;
 	return until_ns;
+}
+
+void emu_predecessor_pass_flows(void)
+{
+	if (tables[FLOW_LINES].values && tables[FLOW_LINES].count == emu.steering->lines &&
+	    tables[FLOWS].values && tables[FLOWS].count == emu_flow_table.size())
+		emu_flows_adopt(tables[FLOW_LINES].values, tables[FLOWS].values);
 }
 
 bool emu_predecessor_group(struct emu_group_key key, uint32_t size, struct emu_group *group)

@@ -11,7 +11,7 @@
 #include "asic-shim/emu/emu.h"
 #include "asic-shim/system.h"
 
-#define MAPPED_ARRAYS 6
+#define MAPPED_ARRAYS 9
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -55,6 +55,7 @@ static void *map_array(const char *name)
 
 static int load(const struct backend_config *config, uint32_t buckets, uint32_t nexthops)
 {
+	uint32_t lines = (config->max_flows + EMU_FLOW_WAYS - 1) / EMU_FLOW_WAYS ?: 1;
 	int error;
 
 	object = bpf_object__open_mem(
@@ -67,6 +68,8 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 				 config->max_groups + config->max_small_groups + EMU_MAX_SHARES);
 	bpf_map__set_max_entries(map_named("buckets"), buckets);
 	bpf_map__set_max_entries(map_named("nexthops"), nexthops);
+	bpf_map__set_max_entries(map_named("flow_lines"), lines);
+	bpf_map__set_max_entries(map_named("flows"), lines * EMU_FLOW_WAYS);
 	error = bpf_object__load(object);
 	if (error)
 		return error;
@@ -84,13 +87,22 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 	emu.neighbors_fd = bpf_map__fd(map_named("neighbors"));
 	emu.routes_fd = bpf_map__fd(map_named("routes"));
 	emu.groups_fd = bpf_map__fd(map_named("groups"));
+	emu.offers_fd = bpf_map__fd(map_named("offers"));
+	emu.choices_fd = bpf_map__fd(map_named("choices"));
+	emu.probe_ports_fd = bpf_map__fd(map_named("probe_ports"));
 	emu.state = map_array("switch_state");
 	emu.rule_banks = map_array("rule_banks");
 	emu.buckets = map_array("buckets");
 	emu.nexthops = map_array("nexthops");
 	emu.port_queues = map_array("port_queues");
 	emu.trace = map_array("trace");
-	return mapping_count == MAPPED_ARRAYS ? 0 : -ENOMEM;
+	emu.steering = map_array("steering_state");
+	emu.flow_lines = map_array("flow_lines");
+	emu.flows = map_array("flows");
+	if (mapping_count != MAPPED_ARRAYS)
+		return -ENOMEM;
+	emu.steering->lines = lines;
+	return 0;
 }
 
 int emu_program_load(const struct backend_config *config, uint32_t buckets, uint32_t nexthops)

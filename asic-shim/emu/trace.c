@@ -70,7 +70,8 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 	bpf_map_lookup_elem(emu.ports_fd, &flow->ifindex, &port);
 	emu.trace->ingress = (struct emu_port){ .table = table,
 						.class_id = port.class_id,
-						.skip_rules = port.skip_rules };
+						.skip_rules = port.skip_rules,
+						.transit = port.transit };
 	error = bpf_prog_test_run_opts(emu.trace_fd, &run);
 	if (error)
 		return error;
@@ -91,6 +92,9 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 		.bucket = decision->bucket,
 		.nexthop = decision->nexthop,
 		.reason = verdicts[run.retval].words,
+		.flow_id = decision->flow_id,
+		.has_flow = decision->has_flow,
+		.automatic = decision->automatic,
 	};
 	if (decision->route.action == EMU_ACTION_CONNECTED)
 		trace->route.ifindex = decision->route.target;

@@ -129,7 +129,7 @@ DEFPY_YANG(fabric_advertise, fabric_advertise_cmd,
 DEFPY_YANG(fabric_class, fabric_class_cmd,
 	   "[no] bgp fabric class (1-65535)$sequence ![[{source <A.B.C.D/M|X:X::X:X/M>$source"
 	   "|dscp (0-63)$dscp|udp-source-port RANGE$ports|dest-qp RANGE$dest_qp"
-	   "|source-qp RANGE$source_qp|vni (0-16777215)$vni}] color COLOR$color]",
+	   "|source-qp RANGE$source_qp|vni (0-16777215)$vni}] color <auto|COLOR>$color]",
 	   NO_STR BGP_FABRIC_STR
 	   "Packets that take a color; the first class that matches counts\n" "Sequence number\n"
 	   "By source address\n" "IPv4 prefix\n" "IPv6 prefix\n"
@@ -138,7 +138,8 @@ DEFPY_YANG(fabric_class, fabric_class_cmd,
 	   "By RoCEv2 destination queue pair\n" "LO-HI, within 0-16777215\n"
 	   "By RoCEv2 source queue pair, which only datagrams (UD) carry\n" "LO-HI, within 0-16777215\n"
 	   "By VXLAN network, our own tunnels included\n" "VNI\n"
-	   "Their color\n" COLOR_HELP)
+	   "Their color\n" "The one that weft-agent measures to be best, or weft-controller chooses\n"
+	   COLOR_HELP)
 {
 	struct weft_edit edit = weft_edit_begin(vty, no);
 	char network[PREFIX_STRLEN];

@@ -25,6 +25,7 @@ enum weft_bandwidth_action {
 };
 
 /* Colours have the classes from 1 up. */
+#define WEFT_CLASS_AUTO 0x7ffffffeU /* only in rules */
 #define WEFT_CLASS_ANY 0x7fffffffU
 #define WEFT_CLASS_FIRST_PIN 0x80000000U
 

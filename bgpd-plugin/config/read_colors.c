@@ -138,11 +138,12 @@ static uint32_t read_range(struct weft_reader *reader, struct weft_range *range,
 static void read_class(struct weft_reader *reader, struct weft_rule *rule,
 		       const struct lyd_node *node)
 {
-	uint32_t color = weft_read_color(reader, yang_dnode_get_string(node, "color"));
+	const char *text = yang_dnode_get_string(node, "color");
+	uint32_t color = strmatch(text, "auto") ? 0 : weft_read_color(reader, text);
 	struct weft_prefix source;
 
 	rule->id = yang_dnode_get_uint16(node, "sequence");
-	rule->class_id = color ? add_to_palette(reader, color)->class_id : 0;
+	rule->class_id = color ? add_to_palette(reader, color)->class_id : WEFT_CLASS_AUTO;
 	if (weft_read_prefix(&source, node, "source"))
 		rule->source = weft_masked_from_prefix(&source);
 	if (weft_read_number(&rule->dscp, node, "dscp"))

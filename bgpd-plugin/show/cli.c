@@ -18,14 +18,21 @@ static const struct view {
 		STATUS,
 		SETS,
 		EVENTS,
+		SNAPSHOT,
 		CAPTURES
 	} needs;
 } views[] = {
-	{ "summary", weft_draw_summary, STATUS },     { "neighbors", weft_draw_neighbors, NOTHING },
-	{ "links", weft_draw_links, STATUS },	      { "groups", weft_draw_groups, SETS },
-	{ "colors", weft_draw_colors, STATUS },	      { "pins", weft_draw_pins, NOTHING },
-	{ "tenants", weft_draw_tenants, NOTHING },    { "events", weft_draw_events, EVENTS },
-	{ "captures", weft_draw_captures, CAPTURES }, { "check", weft_draw_check, SETS },
+	{ "summary", weft_draw_summary, STATUS },
+	{ "neighbors", weft_draw_neighbors, NOTHING },
+	{ "links", weft_draw_links, STATUS },
+	{ "groups", weft_draw_groups, SETS },
+	{ "colors", weft_draw_colors, STATUS },
+	{ "pins", weft_draw_pins, NOTHING },
+	{ "tenants", weft_draw_tenants, NOTHING },
+	{ "events", weft_draw_events, EVENTS },
+	{ "placements", weft_draw_placements, SNAPSHOT },
+	{ "captures", weft_draw_captures, CAPTURES },
+	{ "check", weft_draw_check, SETS },
 	{ "drain", weft_draw_drain, NOTHING },
 };
 
@@ -70,7 +77,7 @@ static const char *flaw_in(const Weft__Flow *flow)
 /* clang-format off */
 DEFPY(show_fabric, show_fabric_cmd,
       "show fabric [vrf NAME$vrf] <summary|neighbors|links|groups|colors|pins|tenants|events"
-      "|captures|check|drain>$what [json$json]",
+      "|placements|captures|check|drain>$what [json$json]",
       SHOW_FABRIC_HELP
       "The mode, and the state of zebra's plugin and the shim\n"
       "Each session's link, mode and color, and what it is sent\n"
@@ -80,6 +87,7 @@ DEFPY(show_fabric, show_fabric_cmd,
       "The uplink of each source, and whether it is in use\n"
       "Tenants and their hosts\n"
       "What moved traffic lately, and why\n"
+      "What weft-agent and weft-controller have chosen, and why\n"
       "The latest packets that were delayed too long\n"
       "Whether everything is programmed as it should be\n"
       "The links that are being drained, and whether they are quiet\n"
@@ -93,6 +101,7 @@ DEFPY(show_fabric, show_fabric_cmd,
 	query.all_sets = view->needs == SETS;
 	query.audit = query.zebra_sets = view->draw == weft_draw_check;
 	query.events = view->needs == EVENTS;
+	query.snapshot = view->needs == SNAPSHOT;
 	query.captures = view->needs == CAPTURES;
 	return weft_show(vty, vrf, json, view->draw, view->needs == NOTHING ? NULL : &query, NULL);
 }

@@ -61,6 +61,10 @@ static void put_class(struct weft_output *out, const struct weft_config *config,
 		weft_say(out, "class %u (%s) -> ", sequence,
 			 weft_matches_format(&config->colors.classes[i]));
 	}
+	if (trace->automatic) {
+		weft_put_bool(out, NULL, "auto", true);
+		weft_say(out, "auto -> ");
+	}
 	if (trace->class_id == WEFT_DEFAULT_CLASS)
 		return;
 
@@ -69,6 +73,21 @@ static void put_class(struct weft_output *out, const struct weft_config *config,
 	else
 		weft_put_text(out, NULL, "color", name.text);
 	weft_say(out, "%s%s -> ", trace->class_id < WEFT_CLASS_ANY ? "color " : "", name.text);
+}
+
+static void put_placer(struct weft_output *out, const Weft__Trace *trace)
+{
+	const char *by = trace->placed_by[0] ? trace->placed_by : "hash";
+	const char *why = trace->placed_because;
+
+	if (!trace->automatic && !trace->placed_by[0] && !why[0])
+		return;
+	weft_put_text(out, NULL, "placedBy", by);
+	weft_put_text(out, NULL, "placedBecause", why[0] ? why : NULL);
+	weft_put_bool(out, NULL, "newFlow", trace->is_new);
+	weft_say(out, "%s by the %s%s%s\n",
+		 trace->is_new ? "A new flow: it would be placed" : "Placed", by,
+		 why[0] ? ": " : "", why);
 }
 
 int weft_draw_flow(struct weft_view *view)
@@ -102,5 +121,6 @@ int weft_draw_flow(struct weft_view *view)
 			weft_say(out, "bucket %u -> ", trace->bucket);
 	}
 	put_outcome(out, trace);
+	put_placer(out, trace);
 	return CMD_SUCCESS;
 }

@@ -53,6 +53,8 @@ struct weft_color_text weft_class_format(const struct weft_config *config, uint3
 
 	if (class_id == WEFT_DEFAULT_CLASS || class_id == WEFT_CLASS_ANY)
 		snprintf(result.text, sizeof(result.text), class_id ? "any" : "default");
+	else if (class_id == WEFT_CLASS_AUTO)
+		snprintf(result.text, sizeof(result.text), "auto");
 	else if (class_id < WEFT_CLASS_ANY)
 		result = weft_color_format(config, weft_color_of_class(config, class_id));
 	else

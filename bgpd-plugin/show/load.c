@@ -75,6 +75,8 @@ static struct weft_event event_of_move(const Weft__Event *move)
 		 weft_bandwidth_format(weft_bandwidth_of(move->bytes_per_s)).text,
 		 weft_port_name(move->from_ifindex) ?: "-",
 		 weft_port_name(move->to_ifindex) ?: "-");
+	if (move->what[0])
+		strlcpy(event.what, move->what, sizeof(event.what));
 	strlcpy(event.why, move->reason, sizeof(event.why));
 	return event;
 }
@@ -92,7 +94,8 @@ int weft_draw_events(struct weft_view *view)
 
 		for (; (ours = weft_event_at(next)) && ours->at_ms <= theirs.at_ms; next++)
 			put_event(&view->out, "bgpd", ours);
-		put_event(&view->out, "shim", &theirs);
+		put_event(&view->out, reply->events[i]->by[0] ? reply->events[i]->by : "shim",
+			  &theirs);
 	}
 	for (; (ours = weft_event_at(next)); next++)
 		put_event(&view->out, "bgpd", ours);

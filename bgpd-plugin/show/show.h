@@ -45,7 +45,7 @@ void weft_show_init(void);
 
 weft_view_draw weft_draw_summary, weft_draw_neighbors, weft_draw_route, weft_draw_groups,
 	weft_draw_flow, weft_draw_check, weft_draw_links, weft_draw_events, weft_draw_captures,
-	weft_draw_pins, weft_draw_tenants, weft_draw_colors, weft_draw_drain;
+	weft_draw_pins, weft_draw_tenants, weft_draw_colors, weft_draw_placements, weft_draw_drain;
 
 /* What a class stands for: "default", "any", a colour, or a pin. */
 struct weft_color_text weft_class_format(const struct weft_config *config, uint32_t class_id);

@@ -13,6 +13,7 @@ NOT_IN_SOFTWARE = {
     "ipv6_trace": "it cannot say which member an IPv6 flow takes",
     "own_pipeline": "the kernel forwards every packet",
     "latency": "it cannot time packets",
+    "flow_table": "it has no flow table",
 }
 
 LACKS = {

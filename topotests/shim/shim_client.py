@@ -1,29 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Plays zebra's part on weft-shim's socket."""
 
-import importlib.util
+import importlib
 import ipaddress
 import pathlib
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
+from unittest import mock
 
 MAIN_TABLE = 254
 VERSION = 1
 
 
-def compile_schema():
-    folder = pathlib.Path(__file__).resolve().parents[2] / "protocol"
-    with tempfile.TemporaryDirectory() as out:
-        subprocess.run(["protoc", "--python_out", out, "weft.proto"], cwd=folder, check=True)
-        spec = importlib.util.spec_from_file_location("weft_pb2", f"{out}/weft_pb2.py")
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    return module
+def compile_schemas(*names):
+    """They import each other as modules of a package named "protocol"."""
+    checkout = pathlib.Path(__file__).resolve().parents[2]
+    with tempfile.TemporaryDirectory() as out, mock.patch("sys.path", [out, *sys.path]):
+        files = [f"protocol/{name}.proto" for name in names]
+        subprocess.run(["protoc", "--python_out", out, *files], cwd=checkout, check=True)
+        return [importlib.import_module(f"protocol.{name}_pb2") for name in names]
 
 
-pb = compile_schema()
+pb, agent_pb = compile_schemas("weft", "agent")
 
 
 def packed(address):

@@ -3,6 +3,7 @@
 #ifndef WEFT_EMU_LOOKUP_H
 #define WEFT_EMU_LOOKUP_H
 
+#include "asic-shim/emu/bpf/flow_steer.h"
 #include "asic-shim/emu/bpf/packet.h"
 #include "asic-shim/emu/bpf/search.h"
 #include "asic-shim/emu/gap.h"
@@ -14,6 +15,7 @@ struct lookup {
 	struct emu_decision decision;
 	uint64_t now_ns;
 	uint32_t hash;
+	uint32_t bytes; /* 0 for a trace */
 	/* NULL on a connected route, and the bucket also for a sprayed packet. */
 	struct emu_bucket *bucket;
 	struct emu_nexthop *nexthop;
@@ -38,26 +40,13 @@ WEFT_INLINE void lookup_rule(const struct emu_switch *state, const struct weft_f
 	rule = &bank->rules[position];
 	decision->has_rule = true;
 	decision->rule_id = rule->id;
+	decision->automatic = rule->class_id == BACKEND_CLASS_AUTO;
 	if (rule->class_id != WEFT_DEFAULT_CLASS)
-		decision->class_id = rule->class_id;
+		decision->class_id = decision->automatic ? WEFT_DEFAULT_CLASS : rule->class_id;
 	if (rule->table)
 		decision->table = rule->table;
 	if (real)
 		__sync_fetch_and_add(&bank->packets[position], 1);
-}
-
-WEFT_INLINE const struct emu_group *lookup_group(struct emu_decision *decision, uint32_t class_id)
-{
-	struct emu_group_key key = { decision->route.target, class_id };
-	const struct emu_group *group = bpf_map_lookup_elem(&groups, &key);
-
-	if (!group && key.class_id != WEFT_DEFAULT_CLASS) {
-		key.class_id = WEFT_DEFAULT_CLASS;
-		group = bpf_map_lookup_elem(&groups, &key);
-	}
-	if (group)
-		decision->group_class_id = key.class_id;
-	return group;
 }
 
 WEFT_INLINE uint64_t gap_needed_ns(const struct emu_group *group, const struct emu_bucket *bucket)
@@ -113,18 +102,22 @@ WEFT_INLINE enum emu_verdict lookup_member(const struct emu_switch *state,
 					   bool real)
 {
 	struct emu_decision *decision = &lookup->decision;
-	uint32_t class_id = decision->class_id, nexthop = EMU_NO_NEXTHOP;
+	uint32_t class_id, nexthop;
 
 	lookup->hash = weft_flow_hash(flow, state->hash_seed);
-	decision->sprayed = state->spray_dscps >> (flow->dscp & 63) & 1;
-	for (int standbys = 0; standbys <= EMU_MAX_STANDBYS; standbys++) {
+	decision->sprayed |= state->spray_dscps >> (flow->dscp & 63) & 1;
+	flow_steer(flow, decision, lookup->now_ns, lookup->bytes);
+	class_id = decision->class_id;
+	nexthop = decision->placed_nexthop;
+	for (int standbys = 0; standbys <= EMU_MAX_STANDBYS && nexthop == EMU_NO_NEXTHOP;
+	     standbys++) {
 		const struct emu_group *group = lookup_group(decision, class_id);
 
 		if (!group || !group->size)
 			return EMU_PUNT_NO_GROUP;
 		nexthop = decision->sprayed ? spray_bucket(group, lookup, real)
 					    : lookup_bucket(group, lookup, real);
-		if (nexthop != EMU_NO_NEXTHOP || !group->has_standby)
+		if (!group->has_standby)
 			break;
 		class_id = group->standby_class_id;
 	}

@@ -9,6 +9,7 @@
 #include "asic-shim/emu/bpf/egress.h"
 #include "asic-shim/emu/bpf/lookup.h"
 #include "asic-shim/emu/bpf/network.h"
+#include "asic-shim/emu/bpf/probes.h"
 #include "asic-shim/emu/bpf/timing.h"
 #include "asic-shim/emu/bpf/transport.h"
 #include "asic-shim/emu/bpf/tunnel.h"
@@ -42,6 +43,8 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 	lookup->now_ns = bpf_ktime_get_ns();
 	lookup->decision.table = ingress->table;
 	lookup->decision.class_id = ingress->class_id;
+	lookup->decision.untracked = ingress->transit;
+	lookup->bytes = real ? skb->len : 0;
 	if (!state || lookup->now_ns >= state->lease_until_ns)
 		return EMU_PUNT_LEASE;
 	if (state->bypass)
@@ -78,6 +81,7 @@ WEFT_INLINE void count_sent(const struct lookup *lookup, const struct egress *eg
 	}
 	if (!egress->neighbor->hit)
 		egress->neighbor->hit = 1;
+	flow_note_port(&lookup->decision);
 	if (lookup->nexthop) {
 		__sync_fetch_and_add(&lookup->nexthop->packets, packets);
 		__sync_fetch_and_add(&lookup->nexthop->bytes, bytes);
@@ -118,6 +122,8 @@ int weft_forward(struct __sk_buff *skb)
 		return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
 	}
 
+	if (verdict == EMU_PUNT_KERNEL_ROUTE || verdict == EMU_PUNT_NO_ROUTE)
+		probe_note_request(&packet.flow, ingress->class_id);
 	count = map_at(&verdicts, verdict);
 	if (count)
 		*count += packets;
@@ -126,7 +132,7 @@ int weft_forward(struct __sk_buff *skb)
 }
 
 /* The kernel has routed this packet and knows no classes, so it may have to change ports. */
-WEFT_INLINE int steer_own_tunnel(struct __sk_buff *skb, const struct emu_port *port)
+WEFT_INLINE int steer_own_packet(struct __sk_buff *skb, const struct emu_port *port)
 {
 	const struct emu_switch *state = map_at(&switch_state, 0);
 	uint32_t packets = skb->gso_segs ? skb->gso_segs : 1;
@@ -134,6 +140,7 @@ WEFT_INLINE int steer_own_tunnel(struct __sk_buff *skb, const struct emu_port *p
 	struct lookup lookup = {};
 	struct egress egress = {};
 	enum emu_verdict verdict;
+	enum probe_kind probe;
 	uint64_t *count;
 
 	if (!state || state->bypass || tunnel_take_steered(skb) || !tunnel_parse_own(skb, &packet))
@@ -142,13 +149,24 @@ WEFT_INLINE int steer_own_tunnel(struct __sk_buff *skb, const struct emu_port *p
 	if (lookup.now_ns >= state->lease_until_ns)
 		return TC_ACT_UNSPEC;
 	lookup.decision.table = port->table;
-	lookup_rule(state, &packet.flow, &lookup.decision, true);
-	if (lookup.decision.class_id == WEFT_DEFAULT_CLASS)
+	lookup.bytes = skb->len;
+	probe = probe_classify(&packet.flow, &lookup.decision, lookup.now_ns);
+	if (!probe && packet.flow.fields & WEFT_FIELD_VNI)
+		lookup_rule(state, &packet.flow, &lookup.decision, true);
+	if (!probe && !lookup.decision.automatic && lookup.decision.class_id == WEFT_DEFAULT_CLASS)
 		return TC_ACT_UNSPEC;
 
 	verdict = lookup_route(state, &packet.flow, &lookup, true);
 	if (verdict == EMU_FORWARD)
 		verdict = find_egress(skb, &packet, &lookup.decision.nexthop, &egress);
+	if (probe) {
+		/* On another class, a request would measure the wrong paths. Any answer will do. */
+		if (verdict != EMU_FORWARD ||
+		    lookup.decision.group_class_id != lookup.decision.class_id)
+			return probe == PROBE_REQUEST ? TC_ACT_SHOT : TC_ACT_UNSPEC;
+		/* Or probes alone would keep their leaf active. */
+		lookup.nexthop = NULL;
+	}
 	if (verdict != EMU_FORWARD) {
 		count = map_at(&verdicts, verdict);
 		if (count)
@@ -174,7 +192,7 @@ int weft_stamp(struct __sk_buff *skb)
 
 	/* Encapsulation clears the ingress port, so only a routed packet has one. */
 	if (port && !skb->ingress_ifindex)
-		action = steer_own_tunnel(skb, port);
+		action = steer_own_packet(skb, port);
 	if (port && action == TC_ACT_UNSPEC && !skb->mark)
 		timing_stamp(skb, skb->ifindex, port, bpf_ktime_get_ns());
 	return action;

@@ -104,4 +104,18 @@ GLOBAL int longest_route(struct emu_route_key *key, struct emu_route *route)
 	return false;
 }
 
+WEFT_INLINE const struct emu_group *lookup_group(struct emu_decision *decision, uint32_t class_id)
+{
+	struct emu_group_key key = { decision->route.target, class_id };
+	const struct emu_group *group = bpf_map_lookup_elem(&groups, &key);
+
+	if (!group && key.class_id != WEFT_DEFAULT_CLASS) {
+		key.class_id = WEFT_DEFAULT_CLASS;
+		group = bpf_map_lookup_elem(&groups, &key);
+	}
+	if (group)
+		decision->group_class_id = key.class_id;
+	return group;
+}
+
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The packets of the switch's own VXLAN devices, which pass no ingress hook. */
+/* The switch's own VXLAN packets and probes, which pass no ingress hook. */
 #ifndef WEFT_EMU_TUNNEL_H
 #define WEFT_EMU_TUNNEL_H
 
@@ -23,7 +23,7 @@ WEFT_INLINE bool tunnel_take_steered(struct __sk_buff *skb)
 	return true;
 }
 
-/* False for anything but a whole unicast VXLAN packet. */
+/* False for anything but a whole unicast UDP packet. */
 WEFT_INLINE bool tunnel_parse_own(struct __sk_buff *skb, struct packet *packet)
 {
 	enum emu_verdict verdict = EMU_PUNT_NOT_IP;
@@ -39,7 +39,7 @@ WEFT_INLINE bool tunnel_parse_own(struct __sk_buff *skb, struct packet *packet)
 	if (verdict != EMU_FORWARD || packet->has_options)
 		return false;
 	parse_transport(skb, packet);
-	return packet->flow.fields & WEFT_FIELD_VNI;
+	return packet->flow.fields & WEFT_FIELD_UDP_PORT;
 }
 
 #endif

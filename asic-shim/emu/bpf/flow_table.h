@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Finds a packet's entry in the flow table, or makes one. */
+#ifndef WEFT_EMU_FLOW_TABLE_H
+#define WEFT_EMU_FLOW_TABLE_H
+
+#include "asic-shim/emu/bpf/flow_maps.h"
+#include "asic-shim/emu/bpf/search.h"
+#include "asic-shim/emu/gap.h"
+#include "core/rules.h"
+
+/* Outside `color auto`, a queue pair gets an entry after about this much, which keeps mice out. */
+#define ADMISSION_BYTES 16384
+
+int chosen_class(const struct emu_decision *decision, uint64_t now_ns);
+int offered_class(uint32_t path_set, uint64_t now_ns, uint32_t turns_taken);
+int flow_find(const struct weft_flow *flow, struct emu_decision *decision);
+int flow_admit(const struct weft_flow *flow, struct emu_decision *decision, uint64_t now_ns,
+	       uint32_t bytes);
+
+/* Classes that are colours fit in an int. */
+GLOBAL int chosen_class(const struct emu_decision *decision, uint64_t now_ns)
+{
+	const struct emu_steering *steering = map_at(&steering_state, 0);
+	struct emu_choice_key key;
+	const uint32_t *class_id;
+
+	if (!decision || !steering || now_ns >= steering->choices_until_ns)
+		return WEFT_DEFAULT_CLASS;
+	key = (struct emu_choice_key){ weft_rule_choice(decision->rule_id), decision->table };
+	class_id = bpf_map_lookup_elem(&choices, &key);
+	return class_id ? *class_id : WEFT_DEFAULT_CLASS;
+}
+
+GLOBAL int offered_class(uint32_t path_set, uint64_t now_ns, uint32_t turns_taken)
+{
+	const struct emu_steering *steering = map_at(&steering_state, 0);
+	const struct weft_offer *offer = map_at(&offers, path_set);
+	uint64_t *turn = map_at(&offer_turns, path_set % EMU_OFFER_TURNS);
+
+	if (!steering || !offer || !turn || now_ns >= steering->offers_until_ns)
+		return WEFT_DEFAULT_CLASS;
+	return weft_offer_draw(offer, __sync_fetch_and_add(turn, turns_taken));
+}
+
+WEFT_INLINE uint64_t flow_id(const struct weft_flow *flow, const struct emu_decision *decision)
+{
+	uint64_t id = weft_hash_step(decision->table, (uint64_t)decision->class_id << 32 |
+							      weft_rule_choice(decision->rule_id));
+
+	for (int i = 0; i < 4; i++)
+		id = weft_hash_step(id, (uint64_t)flow->source.words[i] << 32 |
+						flow->destination.words[i]);
+	if (flow->fields & WEFT_FIELD_DEST_QP)
+		id = weft_hash_step(id,
+				    (uint64_t)flow->dest_qp << 32 | 1U << 16 | flow->source_port);
+	return weft_hash_step(weft_hash_step(id, 0), 0) | 1ULL << 63;
+}
+
+/* Sets the decision's flow id, and its slot if it has one. */
+GLOBAL int flow_find(const struct weft_flow *flow, struct emu_decision *decision)
+{
+	const struct emu_steering *steering = map_at(&steering_state, 0);
+	const struct emu_flow_line *line;
+
+	if (!flow || !decision || !steering)
+		return false;
+	decision->flow_id = flow_id(flow, decision);
+	decision->flow_slot = (uint32_t)decision->flow_id % steering->lines * EMU_FLOW_WAYS;
+	line = map_at(&flow_lines, decision->flow_slot / EMU_FLOW_WAYS);
+	for (uint32_t way = 0; line && way < EMU_FLOW_WAYS; way++) {
+		if (line->ids[way] == decision->flow_id) {
+			decision->flow_slot += way;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Half of each line is kept for `color auto`, whose flows need their entries. */
+WEFT_INLINE bool claim_slot(struct emu_flow_line *line, struct emu_decision *decision)
+{
+	for (uint32_t way = 0; way < EMU_FLOW_WAYS; way++) {
+		uint64_t found;
+
+		if (way == EMU_FLOW_WAYS / 2 && !decision->automatic)
+			return false;
+		found = __sync_val_compare_and_swap(&line->ids[way], 0, decision->flow_id);
+		if (!found || found == decision->flow_id) {
+			decision->flow_slot += way;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* After flow_find() has failed. */
+GLOBAL int flow_admit(const struct weft_flow *flow, struct emu_decision *decision, uint64_t now_ns,
+		      uint32_t bytes)
+{
+	struct emu_flow_line *line;
+	struct emu_flow *entry;
+
+	if (!flow || !decision ||
+	    (!decision->automatic && bpf_get_prandom_u32() % ADMISSION_BYTES >= bytes))
+		return false;
+	line = map_at(&flow_lines, decision->flow_slot / EMU_FLOW_WAYS);
+	if (!line)
+		return false;
+	if (!claim_slot(line, decision)) {
+		struct emu_steering *steering = map_at(&steering_state, 0);
+
+		if (steering && decision->automatic) {
+			__sync_fetch_and_add(&steering->counters.untracked_packets, 1);
+			line->overflowed_ns = now_ns;
+		}
+		return false;
+	}
+	entry = map_at(&flows, decision->flow_slot);
+	if (!entry)
+		return false;
+
+	__builtin_memset(entry, 0, sizeof(*entry));
+	entry->source = flow->source;
+	entry->destination = flow->destination;
+	entry->sequence = weft_rule_choice(decision->rule_id);
+	entry->table = decision->table;
+	entry->rule_class_id = decision->automatic ? BACKEND_CLASS_AUTO : decision->class_id;
+	if (flow->fields & WEFT_FIELD_DEST_QP) {
+		entry->has_qp = true;
+		entry->dest_qp = flow->dest_qp;
+		entry->source_port = flow->source_port;
+		/* It may have been running without an entry, and then it must stay on its path. */
+		if (decision->automatic && now_ns >= line->overflowed_ns + EMU_LONG_IDLE_NS)
+			entry->offered_class_id = offered_class(decision->route.target, now_ns, 1);
+	}
+	if (decision->automatic)
+		entry->place = entry->target =
+			emu_place(chosen_class(decision, now_ns) ?: entry->offered_class_id, 0);
+	return true;
+}
+
+#endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the routes tell of who is where: our own subnets, and an address to probe on each leaf. */
+#ifndef WEFT_SHIM_LANDMARKS_H
+#define WEFT_SHIM_LANDMARKS_H
+
+#include "asic-shim/report.h"
+#include "protocol/agent.pb-c.h"
+
+/* Walks the routes if they or the advice have changed, but for no more than 1% of the time. */
+void landmarks_refresh(void);
+void landmarks_forget(void);
+
+/* NULL if none is known. */
+const struct weft_address *landmarks_reflector(uint64_t origin);
+void landmarks_report(struct report *report, Weft__Snapshot *snapshot);
+
+#endif

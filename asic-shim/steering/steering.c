@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <unistd.h>
+#include <event2/listener.h>
+
+#include "asic-shim/endpoint.h"
+#include "asic-shim/query.h"
+#include "asic-shim/rules.h"
+#include "asic-shim/steering/advice.h"
+#include "asic-shim/steering/channel.h"
+#include "asic-shim/steering/classes.h"
+#include "asic-shim/steering/flow_report.h"
+#include "asic-shim/steering/identity.h"
+#include "asic-shim/steering/landmarks.h"
+#include "asic-shim/steering/leaves.h"
+#include "asic-shim/steering/steering.h"
+#include "asic-shim/system.h"
+#include "asic-shim/timer.h"
+
+#define PERIOD_NS (200 * NS_PER_MS)
+#define FULL_WARNING_NS (60 * NS_PER_S)
+
+static const char *on_message(Weft__AgentMessage **message);
+static void on_closed(const char *why, bool broken);
+static void tick(void);
+
+static struct channel channel = { .received = on_message, .closed = on_closed };
+static struct timer timer = { .run = tick };
+static struct evconnlistener *listener;
+static uint64_t untracked_packets, full_until_ns;
+
+static void carry_out(void)
+{
+	decisions_refresh();
+	backend->flows->set_leases(advice_lease.until_ns, decisions_lease.until_ns);
+	flows_steer();
+	backend->flows->track_all(channel_is_ready(&channel) || decisions_lease.message ||
+				  flow_totals.on_ports);
+}
+
+static const char *on_message(Weft__AgentMessage **message)
+{
+	const char *flaw;
+
+	if ((*message)->body_case == WEFT__AGENT_MESSAGE__BODY_DECISIONS) {
+		decisions_take(*message);
+		*message = NULL;
+		if (backend->flows)
+			carry_out();
+		decisions_count_refusals();
+	} else if ((*message)->body_case == WEFT__AGENT_MESSAGE__BODY_ADVICE && backend->flows) {
+		flaw = advice_check((*message)->advice);
+		if (flaw)
+			return flaw;
+		advice_take(*message);
+		*message = NULL;
+		advice_refresh();
+		backend->flows->set_leases(advice_lease.until_ns, decisions_lease.until_ns);
+	}
+	return NULL;
+}
+
+static void on_closed(const char *why, bool broken)
+{
+	log_line("lost weft-agent: %s; forwarding goes on", why);
+}
+
+static void describe(struct report *report, Weft__Snapshot *snapshot, bool for_show)
+{
+	const Weft__Advice *advice = advice_in_force();
+
+	weft__snapshot__init(snapshot);
+	snapshot->router_id = identity->router_id;
+	snapshot->asn = identity->asn;
+	snapshot->hostname = identity->hostname;
+	snapshot->n_colors = identity->n_colors;
+	snapshot->colors = identity->colors;
+	if (advice && advice->probing) {
+		snapshot->n_probe_ports = advice->probing->n_ports;
+		snapshot->probe_ports = advice->probing->ports;
+	}
+	loads_report(report, snapshot);
+	landmarks_report(report, snapshot);
+	leaves_report(report, snapshot);
+	classes_report(report, snapshot);
+	flows_report(report, snapshot, for_show);
+	decisions_report(report, snapshot);
+}
+
+static void send_snapshot(void)
+{
+	Weft__AgentMessage message = WEFT__AGENT_MESSAGE__INIT;
+	Weft__Query status_only = WEFT__QUERY__INIT;
+	Weft__Snapshot snapshot;
+	struct report report;
+	Weft__Reply reply;
+
+	landmarks_refresh();
+	report_init(&report);
+	query_answer(&status_only, &report, &reply);
+	describe(&report, &snapshot, false);
+	snapshot.status = &report.status;
+	message.body_case = WEFT__AGENT_MESSAGE__BODY_SNAPSHOT;
+	message.snapshot = &snapshot;
+	channel_send(&channel, &message);
+	report_free(&report);
+}
+
+static void tick(void)
+{
+	if (!channel_is_ready(&channel) && !advice_lease.message && !decisions_lease.message &&
+	    !flow_totals.count && !rules_have_automatic() &&
+	    !(backend->flows && backend->flows->is_tracking_all())) {
+		loads_forget();
+		landmarks_forget();
+		return;
+	}
+	loads_sample();
+	if (backend->flows) {
+		flows_sample();
+		advice_refresh();
+		carry_out();
+		if (backend->flows->counters().untracked_packets != untracked_packets)
+			full_until_ns = monotonic_ns() + FULL_WARNING_NS;
+		untracked_packets = backend->flows->counters().untracked_packets;
+	}
+	if (channel_is_ready(&channel))
+		send_snapshot();
+}
+
+static void report_warnings(struct report *report)
+{
+	const Weft__Advice *advice = advice_in_force();
+
+	if (rules_have_automatic() && !advice)
+		report_warning(report,
+			       "there is no weft-agent, so \"color auto\" goes by the hash");
+	if (monotonic_ns() < full_until_ns)
+		report_warning(report,
+			       "the flow table has lacked room (--max-flows %zu), so some flows of "
+			       "\"color auto\" go by the hash",
+			       backend->flows->size());
+	for (size_t i = 0; advice && i < advice->n_warnings; i++)
+		report_warning(report, "from weft-agent: %s", advice->warnings[i]);
+}
+
+void steering_report(struct report *report, const Weft__Query *query, Weft__Reply *reply)
+{
+	Weft__Snapshot snapshot;
+
+	report->status.agent_connected = channel_is_ready(&channel);
+	if (backend->flows)
+		report_warnings(report);
+	else if (rules_have_automatic())
+		report_problem(
+			report,
+			"the %s back end has no flow table, so \"color auto\" goes by the hash",
+			backend->name);
+	else if (channel_is_ready(&channel))
+		report_warning(report,
+			       "the back end has no flow table, so weft-agent only reports");
+	if (!query->snapshot)
+		return;
+	describe(report, &snapshot, true);
+	reply->snapshot.data = report_alloc(report, weft__snapshot__get_packed_size(&snapshot), 1);
+	reply->snapshot.len = weft__snapshot__pack(&snapshot, reply->snapshot.data);
+}
+
+void steering_accept(struct event_base *base, int fd)
+{
+	/* Two agents would take the connection from each other for ever. */
+	if (channel_is_ready(&channel))
+		close(fd);
+	else
+		channel_open(&channel, base, fd);
+}
+
+static void on_accept(struct evconnlistener *from, evutil_socket_t fd, struct sockaddr *peer,
+		      int peer_size, void *base)
+{
+	if (endpoint_admits(fd))
+		steering_accept(base, fd);
+	else
+		close(fd);
+}
+
+void steering_open(struct event_base *base, int listening_fd)
+{
+	listener = must_have(
+		evconnlistener_new(base, on_accept, base, LEV_OPT_CLOSE_ON_FREE, 0, listening_fd));
+	timer_repeat(&timer, PERIOD_NS);
+}
+
+/* The back end's tables stay as they are, for a shim that takes them over. */
+void steering_close(void)
+{
+	channel_close(&channel);
+	evconnlistener_free(listener);
+	flows_close();
+}
