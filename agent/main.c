@@ -3,11 +3,13 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "agent/advisor.h"
 #include "agent/controller.h"
 #include "agent/http.h"
 #include "agent/metrics.h"
 #include "agent/options.h"
 #include "agent/privileges.h"
+#include "agent/reflector.h"
 #include "agent/shim.h"
 #include "asic-shim/system.h"
 #include "asic-shim/timer.h"
@@ -22,7 +24,9 @@ static void stop(evutil_socket_t number, short what, void *base)
 /* Ports are bound first, as STAMP's is a privileged one. Nothing is read before the drop. */
 static bool start(struct event_base *base)
 {
-	return http_open(base, &options.metrics, (struct http_site){ metrics_write, NULL }) &&
+	advisor_open(base, &options);
+	return reflector_open(base, &options) &&
+	       http_open(base, &options.metrics, (struct http_site){ metrics_write, NULL }) &&
 	       controller_read_credentials(&options) && privileges_drop(FRR_USER) &&
 	       shim_open(base, options.instance) && controller_open(base, &options);
 }
@@ -32,6 +36,8 @@ static void finish(void)
 	controller_close();
 	shim_close();
 	http_close();
+	reflector_close();
+	advisor_close();
 }
 
 int main(int argc, char **argv)

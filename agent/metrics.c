@@ -22,6 +22,8 @@ void metrics_write(struct exposition *out)
 		      "Messages from weft-shim that were malformed, or could not be sent to it.");
 	expose_sample(out, (double)shim_counters.malformed_messages, "reason", "malformed", NULL);
 	expose_sample(out, (double)shim_counters.unsent_messages, "reason", "unsent", NULL);
+	metrics_write_switch(out);
+	metrics_write_probes(out);
 
 	for (const struct metrics_source *source = sources; source; source = source->next)
 		source->write(out);

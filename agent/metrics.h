@@ -16,4 +16,8 @@ struct metrics_source {
 void metrics_add(struct metrics_source *source);
 void metrics_write(struct exposition *out);
 
+/* Its parts. */
+void metrics_write_switch(struct exposition *out);
+void metrics_write_probes(struct exposition *out);
+
 #endif

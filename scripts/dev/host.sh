@@ -17,7 +17,7 @@ test_packages=(
 	"${lab_packages[@]}" chromium chromium-driver python3-selenium
 	python3-pytest python3-pytest-xdist python3-protobuf protobuf-compiler
 	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
-	bird2 gobgpd libclang-rt-dev
+	bird2 gobgpd libclang-rt-dev prometheus
 	shellcheck flake8 mypy clang-format clang-tidy eslint
 )
 packaging_packages=(debootstrap e2fsprogs)

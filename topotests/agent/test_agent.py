@@ -1,0 +1,383 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""weft-agent on both leaves, and a class with "color auto" on leaf1.
+
+                   +--- black --- spine1 --- black ---+
+  host1 -- leaf1 --+                                  +-- leaf2 -- host2
+                   +--- gray ---- spine2 --- gray ----+
+
+Each leaf advertises its router ID as a loopback address, and answers probes there.
+"""
+
+import json
+import re
+import socket
+import struct
+import subprocess
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from lab import probe
+from lab.agent import Agent, http_get
+from lab.clos import leaf_spine
+from lab.flows import ROCE_PORT
+from lab.load import SO_SNDBUFFORCE, shaped
+from lab.node import stop
+from lab.stream import moved_flows, streaming
+from lab.wait import eventually, wait_until
+from topotests.harness.abilities import require
+from topotests.harness.colors import NAMES, color_cable
+
+BLACK, GRAY = "to-spine1", "to-spine2"
+LOOPBACKS = {"leaf1": "10.0.0.1", "leaf2": "10.0.0.2"}
+STAMP_PORT = 862
+# Far above what a busy machine adds to a probe, and far below the delay that a test adds.
+TOLERANCE_US = 10_000
+MONITORING = Path(__file__).parents[2] / "agent/monitoring"
+PROMETHEUS = ("127.0.0.1", 9090)
+
+
+def describe_fabric():
+    require("flow_table")
+    fabric = leaf_spine(spines=2, links_per_leaf=(1, 1))
+    for switch in fabric.switches.values():
+        switch.bgp_lines += NAMES[:2]
+    for leaf in LOOPBACKS:
+        color_cable(fabric, leaf, BLACK, "black")
+        color_cable(fabric, leaf, GRAY, "gray")
+    fabric.switches["leaf1"].bgp_lines.append("bgp fabric class 10 dscp 26 color auto")
+    return fabric
+
+
+@pytest.fixture(scope="module")
+def agents(topology):
+    with ExitStack() as cleanup:
+        started = {}
+        for leaf, address in LOOPBACKS.items():
+            topology[leaf].configure("interface lo", f"ip address {address}/32")
+            topology[leaf].configure_bgp("address-family ipv4 unicast", f"network {address}/32")
+            options = ("--stamp", address, "--probe-interval=20", f"--tolerance={TOLERANCE_US}")
+            started[leaf] = Agent(topology[leaf], *options)
+            cleanup.callback(started[leaf].stop)
+        yield started
+
+
+@pytest.fixture
+def agent(net, agents):
+    """leaf1's, once it has measured both colours and found them alike."""
+
+    def check():
+        assert probe.send(net, "host1", new_flows(net, 1)).lost == 0
+        expect_offer(net, {"black": 50, "gray": 50}, "measure alike", timeout_s=0)
+
+    eventually(check)
+    return agents["leaf1"]
+
+
+def new_flows(net, count, family=4):
+    return probe.flows_between(net.fabric, "host1", "host2", family, count)
+
+
+def expect_offer(net, percents, why, **timeout):
+    def check():
+        offers = net["leaf1"].show("fabric placements").get("offers", [])
+        assert {each["color"]: each["offeredPercent"] for each in offers} == percents
+        assert why in offers[0]["why"]
+
+    eventually(check, **timeout)
+
+
+def ports_taken(net, flows):
+    return Counter(probe.send(net, "host1", flows).ports("leaf1"))
+
+
+def warnings(switch):
+    return "\n".join(switch.show("fabric check")["warnings"])
+
+
+@contextmanager
+def standing_queue(switch, port):
+    """Delays the port's packets by about 0.1 s. The filler blocks, so none is dropped."""
+    done = threading.Event()
+    with (
+        shaped(switch, port, 4, 4_000_000),
+        switch.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as filler,
+    ):
+        filler.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 50_000)
+        filler.settimeout(0.05)
+
+        def fill():
+            local_experimental = 0x88B5
+            while not done.is_set():
+                with suppress(TimeoutError):
+                    filler.sendto(bytes(1400), (port, local_experimental, 0, 0, b"\2" * 6))
+
+        thread = threading.Thread(target=fill)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+@contextmanager
+def losing_half(switch, port):
+    """Of IPv4 only, which spares the BGP session."""
+    drop_if_random_is_odd = "4,32 0 0 4294963256,69 0 1 1,6 0 0 2,6 0 0 4294967295"
+    where = ("dev", port, "egress", "protocol", "ip", "priority", "4000")
+    switch.run("tc", "filter", "add", *where, "bpf", "da", "bytecode", drop_if_random_is_odd)
+    try:
+        yield
+    finally:
+        switch.run("tc", "filter", "del", *where)
+
+
+@contextmanager
+def arrival_order(net):
+    """Yields a function that gives the numbers of each queue pair's packets, as they came."""
+    with net["host2"].socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
+        receiver.setsockopt(socket.SOL_SOCKET, probe.SO_RCVBUFFORCE, 128 << 20)
+        receiver.bind(("", ROCE_PORT))
+        receiver.setblocking(False)
+
+        def read():
+            numbers = defaultdict(list)
+            with suppress(BlockingIOError):
+                while packet := receiver.recv(2048):
+                    mark, number = packet[-12:-4], packet[-4:]
+                    numbers[packet[4:8], mark].append(number)
+            return numbers
+
+        yield read
+
+
+def test_a_burst_is_spread_over_colors_that_measure_alike(net, agent):
+    before = agent.metric("weft_queue_pairs_total")
+    for count, family in ((8, 4), (400, 4), (400, 6)):
+        taken = ports_taken(net, new_flows(net, count, family))
+        # The hash would be out by 10 of 400 on average.
+        assert taken.keys() == {BLACK, GRAY} and abs(taken[BLACK] - count / 2) <= 2
+    wait_until("all to be reported", lambda: agent.metric("weft_queue_pairs_total") >= before + 808)
+    assert warnings(net["leaf1"]) == ""
+
+
+@pytest.mark.parametrize(
+    "fault, why", [(standing_queue, "gray is slower by"), (losing_half, "gray lost")]
+)
+def test_new_queue_pairs_avoid_a_bad_color_and_running_ones_stay(net, agent, fault, why):
+    running = new_flows(net, 10)
+    with arrival_order(net) as arrivals, streaming(net, {"host1": running}, round_s=0.02) as stream:
+        before = stream.take()
+        assert set(before.ports("leaf1")) == {BLACK, GRAY}
+        with fault(net["spine2"], "to-leaf2"):
+            expect_offer(net, {"black": 100, "gray": 0}, why)
+            fresh = new_flows(net, 100)
+            assert ports_taken(net, fresh) == {BLACK: 100}
+            during = stream.take()
+            order = arrivals()
+
+    assert len(during.flows) > 3 * len(running)
+    ports = dict(zip(before.flows, before.ports("leaf1")))
+    assert during.ports("leaf1") == [ports[flow] for flow in during.flows]
+    assert len(order) >= len(running) and all(each == sorted(each) for each in order.values())
+    assert (during.lost > 0) == (fault is losing_half)
+
+    def check_explanation():
+        shown = net["leaf1"].show(f"fabric flow {fresh[0]}")
+        assert (shown["color"], shown["interface"], shown["placedBy"]) == ("black", BLACK, "agent")
+        assert why in shown["placedBecause"] and not shown["newFlow"]
+
+    eventually(check_explanation)
+    assert f"\nPlaced by the agent: {why}" in net["leaf1"].vtysh(f"show fabric flow {fresh[0]}")
+
+
+def test_a_probe_and_its_answer_keep_to_their_color(net, agent):
+    def is_of_leaf1(packet):
+        ends = (packet[12:16], packet[22:24]), (packet[16:20], packet[20:22])
+        return (socket.inet_aton(LOOPBACKS["leaf1"]), STAMP_PORT.to_bytes(2, "big")) in ends
+
+    def agent_ports(switch, port):
+        """leaf1's ports in the probes that cross a cable, and in the answers."""
+        seen = {"probes": set(), "answers": set()}
+        with net[switch].socket(socket.AF_PACKET, socket.SOCK_DGRAM, 0) as tap:
+            tap.bind((port, probe.ETH_P_ALL))
+            tap.settimeout(20)
+            for _ in range(20):
+                while not is_of_leaf1(packet := tap.recv(2048)):
+                    pass
+                source, destination = struct.unpack("!HH", packet[20:24])
+                if source == STAMP_PORT:
+                    seen["answers"].add(destination)
+                else:
+                    seen["probes"].add(source)
+        return seen
+
+    black, gray = agent_ports("spine1", "to-leaf2"), agent_ports("spine2", "to-leaf2")
+    for seen in black, gray:
+        assert len(seen["probes"]) == 1 and seen["answers"] == seen["probes"]
+    assert black != gray
+
+
+def test_flows_leave_a_color_that_fails_or_becomes_exclusive(net, agent):
+    flows = new_flows(net, 20)
+    on_gray = ports_taken(net, flows)[GRAY]
+    fallbacks = agent.metric("weft_flow_fallbacks_total")
+    with net.link_down("leaf1", GRAY):
+        expect_offer(net, {"black": 100}, "")
+        trace = probe.send(net, "host1", flows)
+        assert (trace.lost, set(trace.ports("leaf1"))) == (0, {BLACK})
+        wait_until(
+            "the fallbacks to be counted",
+            lambda: agent.metric("weft_flow_fallbacks_total") == fallbacks + on_gray,
+        )
+
+    expect_offer(net, {"black": 50, "gray": 50}, "")
+    flows = new_flows(net, 20)
+    assert ports_taken(net, flows)[GRAY]
+    with net["leaf1"].bgp_configured("bgp fabric color gray exclusive"):
+        expect_offer(net, {"black": 100}, "")
+        assert ports_taken(net, flows + new_flows(net, 20)) == {BLACK: 40}
+
+
+def test_killing_the_agents_loses_no_packet(net, agents, agent):
+    leaf1, flows = net["leaf1"], new_flows(net, 20)
+    with streaming(net, {"host1": flows}, round_s=0.02) as stream:
+        stream.send_round()
+        for each in agents.values():
+            each.stop(kill=True)
+        try:
+            wait_until("the lease to run out", lambda: "there is no weft-agent" in warnings(leaf1))
+            fresh = new_flows(net, 200)
+            without = probe.send(net, "host1", fresh)
+            assert (without.lost, set(without.ports("leaf1"))) == (0, {BLACK, GRAY})
+            assert leaf1.show(f"fabric flow {fresh[0]}")["placedBy"] == "hash"
+            assert leaf1.show("fabric check")["ok"]
+        finally:
+            for each in agents.values():
+                each.start()
+        expect_offer(net, {"black": 50, "gray": 50}, "measure alike")
+        trace = stream.take()
+    assert len(trace.flows) > 10 * len(flows) and (trace.lost, trace.duplicated) == (0, 0)
+    # What went by the hash meanwhile stays there.
+    assert probe.send(net, "host1", fresh).exits == without.exits
+    assert "the agent's advice has ended" in leaf1.vtysh("show fabric events")
+
+
+def test_an_agent_that_restarts_at_once_moves_no_flow(net, agent):
+    with streaming(net, {"host1": new_flows(net, 20)}, round_s=0.02) as stream:
+        stream.send_round()
+        agent.stop()
+        agent.start()
+        eventually(lambda: agent.metric("weft_probe_round_trip_seconds"))
+        trace = stream.take()
+    assert (trace.lost, moved_flows(trace)) == (0, set())
+
+
+def test_any_stamp_sender_is_answered_and_bad_packets_are_counted(net, agents, agent):
+    def dropped(reason, kind="request"):
+        return agent.metric("weft_stamp_dropped_total", kind=kind, reason=reason)
+
+    reflector = (LOOPBACKS["leaf1"], STAMP_PORT)
+    request = struct.pack("!IQHH", 7, 0x1122334455667788, 0x8001, 99) + bytes(28) + b"padding"
+    with (
+        net["host1"].socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
+        net["host1"].socket(socket.AF_INET, socket.SOCK_DGRAM) as other_reflector,
+    ):
+        sender.settimeout(20)
+        for bad in b"", request[:43], bytes(20_000):
+            sender.sendto(bad, reflector)
+        sent_s = time.time()
+        sender.sendto(request, reflector)
+        answer = sender.recv(30_000)
+        sequence, answered, _, session, received, copied, ttl = struct.unpack(
+            "!IQHHQ14s2xB", answer[:41]
+        )
+        assert (sequence, session, copied, ttl) == (7, 99, request[:14], 64)
+        assert answer[41:] == request[41:]
+        assert sent_s - 0.001 < received / 2**32 - 2_208_988_800 < time.time()
+        assert received <= answered
+
+        other_reflector.bind(("", STAMP_PORT))
+        other_reflector.sendto(answer, reflector)
+        sockets = net["leaf1"].run("ss", "-Hlun")
+        ports = {int(port) for port in re.findall(r"10\.0\.0\.1\]:(\d+)", sockets)} - {STAMP_PORT}
+        for forged in answer, answer[:40]:
+            other_reflector.sendto(forged, (reflector[0], min(ports)))
+
+    def check():
+        assert [dropped(reason) for reason in ("malformed", "oversized", "loop")] == [2, 1, 1]
+        assert dropped("malformed", "answer") == 1 and dropped("unsolicited", "answer") >= 1
+
+    eventually(check)
+
+
+def test_it_listens_on_loopback_unless_told_otherwise(net):
+    spine = net["spine1"]
+    plain = Agent(spine)
+    try:
+        wait_until("the shim", lambda: plain.metric("weft_shim_up"))
+        listening = [line for line in spine.run("ss", "-Hlntup").splitlines() if "weft-ag" in line]
+        assert sorted(line.split()[4] for line in listening) == [
+            "[::ffff:127.0.0.1]:862",
+            "[::ffff:127.0.0.1]:9862",
+        ]
+        status = Path(f"/proc/{plain.process.pid}/status").read_text()
+        assert "CapPrm:\t0000000000000000" in status and "Uid:\t0\t" not in status
+    finally:
+        plain.stop()
+
+
+def test_names_stay_text_and_prometheus_takes_every_metric(net, agent, tmp_path):
+    leaf1 = net["leaf1"]
+    config = tmp_path / "prometheus.yml"
+    scrape = {"job_name": "weft", "static_configs": [{"targets": ["127.0.0.1:9862"]}]}
+    config.write_text(json.dumps({
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(MONITORING / "alerts.yml")],
+        "scrape_configs": [scrape],
+    }))
+    hostile = 'x"}9\\<b>'
+
+    def query(expression):
+        text = http_get(leaf1, PROMETHEUS, f"/api/v1/query?query={quote(expression)}")
+        return json.loads(text)["data"]["result"]
+
+    def check_scrape():
+        assert hostile in {each["metric"]["color"] for each in query("weft_probe_loss_ratio")}
+        for panel in json.loads((MONITORING / "dashboard.json").read_text())["panels"]:
+            for target in panel["targets"]:
+                text = target["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m")
+                assert query(text), f"{panel['title']} would be empty"
+
+    with ExitStack() as cleanup:
+        cleanup.enter_context(streaming(net, {"host1": new_flows(net, 4)}, round_s=0.1))
+        leaf1.configure_bgp(f"bgp fabric color 200 name {hostile}")
+        cleanup.callback(leaf1.configure_bgp, NAMES[1])
+        server = leaf1.start(
+            "prometheus",
+            f"--config.file={config}",
+            f"--storage.tsdb.path={tmp_path}/data",
+            "--web.listen-address=%s:%d" % PROMETHEUS,
+            log="prometheus.out",
+        )
+        cleanup.callback(stop, server)
+        eventually(check_scrape, 120)
+        page = agent.page()
+
+    subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
+    alerted_on = set(re.findall(r"\bweft_\w+", (MONITORING / "alerts.yml").read_text()))
+    served = set(re.findall(r"^weft_\w+", page, re.MULTILINE))
+    # That one comes with --nats.
+    assert alerted_on - served <= {"weft_nats_up"}
+
+
+def test_each_alert_fires_for_its_fault_alone():
+    subprocess.run(["promtool", "check", "rules", MONITORING / "alerts.yml"], check=True)
+    cases = Path(__file__).with_name("alert_cases.yml")
+    subprocess.run(["promtool", "test", "rules", cases], check=True)
