@@ -55,16 +55,18 @@ class Side:
         shutil.copy(SOURCE / "conftest.py", tests)
         settings = (SOURCE / "pytest.ini").read_text()
         (tests / "pytest.ini").write_text(re.sub("\nfrrdir.*", f"\nfrrdir = {daemons}", settings))
-        # The one daemon that the harness does not look for in frrdir.
-        library, listener = tests / "lib/topotest.py", "/usr/lib/frr/fpm_listener"
-        library.write_text(library.read_text().replace(listener, f"{daemons}/fpm_listener"))
+        # The harness does not look for everything in frrdir.
+        for library in (tests / "lib/topotest.py", tests / "lib/common_config.py"):
+            library.write_text(library.read_text().replace("/usr/lib/frr/", f"{daemons}/"))
 
         daemons.mkdir()
         for name in HELPER_DAEMONS:
             (daemons / name).symlink_to(HELPERS / "lib/frr" / name)
+        options = dict.fromkeys(("bgpd", "zebra"), self.options)
+        options["frr-reload.py"] = f"--bindir {self.prefix}/bin"
         for program in (self.prefix / "lib/frr").iterdir():
-            if program.name in ("bgpd", "zebra"):
-                script = f'#!/bin/sh\nexec {program} {self.options} "$@"\n'
+            if program.name in options:
+                script = f'#!/bin/sh\nexec {program} {options[program.name]} "$@"\n'
                 (daemons / program.name).write_text(script)
                 (daemons / program.name).chmod(0o755)
             else:
