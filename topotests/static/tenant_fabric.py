@@ -132,8 +132,10 @@ def kernel_routes(switch, family, table="main"):
 
 
 def kernel_rules(switch):
+    """But for the kernel back end's own, which come and go with the pins and are tested with it."""
     return sorted(line for family in FAMILIES
-                  for line in switch.run("ip", f"-{family}", "rule").splitlines())
+                  for line in switch.run("ip", f"-{family}", "rule").splitlines()
+                  if not line.startswith(("900:", "901:")))
 
 
 def pin_of(net, host, family=4):

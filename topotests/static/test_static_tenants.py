@@ -278,7 +278,8 @@ def test_a_port_cannot_exceed_its_limit_of_hosts(net):
         wait_until(warning, lambda: warning in leaf.show("fabric check")["warnings"])
         # The port's two earlier addresses keep their places.
         expect_equal(advertised, 6)
-        check_exits(net, "host21", "host12", ["spine1"])
+        # A new host that one spine passes on before another makes the pins fall back for a moment.
+        expect_exits(net, "host21", "host12", ["spine1"])
 
         leaf.configure_bgp("bgp fabric hosts limit 256")
         expect_equal(advertised, 30)
