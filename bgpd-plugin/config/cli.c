@@ -109,7 +109,8 @@ static void remove_if_empty(struct lyd_node *entry)
 		return;
 	LY_LIST_FOR (lyd_child(entry), child)
 		if (!lysc_is_key(child->schema) && !yang_dnode_is_default(child, NULL) &&
-		    !strmatch(LYD_NAME(child), "by-name"))
+		    !strmatch(LYD_NAME(child), "by-name") &&
+		    !strmatch(LYD_NAME(child), "former-name"))
 			return;
 	lyd_free_tree(entry);
 }

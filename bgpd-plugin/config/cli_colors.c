@@ -7,6 +7,37 @@
 
 #define COLOR_HELP "A color's name, or its number (1-4294967295)\n"
 
+static bool had_name(const struct lyd_node *policy, const char *name)
+{
+	return yang_dnode_exists(policy, "former-name") &&
+	       strmatch(yang_dnode_get_string(policy, "former-name"), name);
+}
+
+/* frr-reload removes a name first, and then the policies that were written with it. */
+static void remember_name(struct lyd_node *instance, const char *number, const char *name)
+{
+	struct lyd_node *policy;
+
+	LY_LIST_FOR (lyd_child(instance), policy) {
+		if (!strmatch(LYD_NAME(policy), "color"))
+			continue;
+		if (strmatch(yang_dnode_get_string(policy, "number"), number))
+			lyd_new_path(policy, NULL, "former-name", name, LYD_NEW_PATH_UPDATE, NULL);
+		else if (had_name(policy, name))
+			lyd_free_tree(yang_dnode_get(policy, "former-name"));
+	}
+}
+
+static uint32_t color_once_named(const struct lyd_node *instance, const char *name)
+{
+	const struct lyd_node *policy;
+
+	LY_LIST_FOR (lyd_child(instance), policy)
+		if (strmatch(LYD_NAME(policy), "color") && had_name(policy, name))
+			return yang_dnode_get_uint32(policy, "number");
+	return 0;
+}
+
 /* Lines that use a name which is going keep their colour, by its number. */
 static void replace_name(struct lyd_node *instance, const char *number)
 {
@@ -20,6 +51,7 @@ static void replace_name(struct lyd_node *instance, const char *number)
 	if (!name)
 		return;
 
+	remember_name(instance, number, name);
 	LYD_TREE_DFS_BEGIN(instance, node)
 	{
 		const char *leaf = LYD_NAME(node);
@@ -38,7 +70,8 @@ static int set_policy(struct weft_edit *edit, const char *color, const char *lea
 	uint32_t resolved = weft_color_resolve(weft_edit_node(edit), color);
 	char number[16];
 
-	/* frr-reload may remove the name first. It removes the line by number in its next pass. */
+	if (!resolved && edit->removing)
+		resolved = color_once_named(weft_edit_node(edit), color);
 	if (!resolved && edit->removing)
 		return weft_edit_commit(edit);
 	if (!resolved)

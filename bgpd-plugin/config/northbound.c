@@ -189,6 +189,7 @@ const struct frr_yang_module_info weft_yang_info = {
 		LEAF("/color-name/name"),
 		ENTRY("/color", .cli_show = weft_write_color),
 		LEAF("/color/by-name"),
+		OPTIONAL("/color/former-name"),
 		OPTIONAL("/color/fallback"),
 		LEAF("/color/exclusive"),
 		OPTIONAL("/color-capability", .cli_show = weft_write_leaf),
