@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "agent/paths.h"
 #include "agent/telemetry.h"
 #include "asic-shim/system.h"
 #include "core/colors.h"
@@ -133,8 +134,32 @@ static void add_colors(Weft__Fabric__Telemetry *report, const Weft__Snapshot *sn
 		color->number = snapshot->colors[i]->number;
 		color->name = new_text(snapshot->colors[i]->name);
 		color->exclusive = snapshot->colors[i]->exclusive;
+		color->loss_permille = paths_worst_loss_permille(color->number);
 		report->colors[i] = color;
 	}
+}
+
+static const Weft__LeafState *find_leaf(const Weft__Snapshot *snapshot, uint64_t origin)
+{
+	for (size_t i = 0; i < snapshot->n_leaves; i++)
+		if (snapshot->leaves[i]->origin == origin)
+			return snapshot->leaves[i];
+	return NULL;
+}
+
+static uint64_t colors_without_route(const Weft__Snapshot *snapshot, uint64_t origin)
+{
+	const Weft__LeafState *leaf = find_leaf(snapshot, origin);
+	uint64_t closed = 0;
+
+	for (size_t c = 0; leaf && c < MIN(snapshot->n_colors, WEFT_MAX_COLORS); c++) {
+		bool open = false;
+
+		for (size_t i = 0; i < leaf->n_colors; i++)
+			open |= leaf->colors[i]->color == snapshot->colors[c]->number;
+		closed |= (uint64_t)!open << c;
+	}
+	return closed;
 }
 
 static Weft__Fabric__Destination *new_destination(const Weft__Snapshot *snapshot, uint64_t origin,
@@ -142,14 +167,13 @@ static Weft__Fabric__Destination *new_destination(const Weft__Snapshot *snapshot
 {
 	Weft__Fabric__Destination *destination =
 		new_message(&weft__fabric__destination__descriptor);
+	const Weft__LeafState *leaf = find_leaf(snapshot, origin);
 
 	destination->address = address;
-	for (size_t i = 0; i < snapshot->n_leaves; i++)
-		if (snapshot->leaves[i]->origin == origin) {
-			destination->router_id = snapshot->leaves[i]->router_id;
-			destination->asn = snapshot->leaves[i]->asn;
-			break;
-		}
+	if (leaf) {
+		destination->router_id = leaf->router_id;
+		destination->asn = leaf->asn;
+	}
 	return destination;
 }
 
@@ -200,6 +224,8 @@ static Weft__Fabric__Class *new_class(const Weft__Snapshot *snapshot, const Weft
 		demand->color = measured->color;
 		demand->bytes_per_s = bounded(measured->bytes_per_s);
 		class->demands[i] = demand;
+		if (class->automatic)
+			class->closed_colors |= colors_without_route(snapshot, measured->origin);
 	}
 	return class;
 }

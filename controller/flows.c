@@ -7,6 +7,10 @@
 #include "controller/moves.h"
 #include "core/flow_plan.h"
 
+/* A switch reports a flow for as long as it is leased. One below this part of a link is let go. */
+#define IDLE_PART 0.001
+#define IDLE_MS 10000
+
 /* One switch as a fabric of its own, in which each link is a plane. */
 struct local {
 	const struct node *node;
@@ -165,7 +169,9 @@ static void decide(const struct model *model, const struct local *local, size_t 
 
 	state->demand = flow->demand;
 	state->crowded = flow->crowded || (planned && planned->crowded);
-	if (!planned && to == from) {
+	if (flow->rate >= IDLE_PART * flow->max_rate || to != from)
+		state->busy_ms = now_ms;
+	if (to == from && (!planned || !state->busy_ms || now_ms - state->busy_ms > IDLE_MS)) {
 		reporter->decided |= state->ifindex != 0;
 		state->ifindex = 0;
 		return;

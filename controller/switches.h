@@ -29,6 +29,7 @@ struct flow_state {
 	uint32_t gap_us;
 	uint64_t ordered_ms; /* when it was told to move, until it has */
 	uint64_t spared_until_ms;
+	uint64_t busy_ms; /* when it last sent much */
 };
 
 struct class_state {

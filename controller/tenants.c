@@ -13,24 +13,24 @@
 /* No tenant is moved onto a colour that loses this many probes. */
 #define LOSSY_PERMILLE 50
 
-struct choices {
-	uint32_t colors[WEFT_MAX_COLORS];
-	size_t count;
-};
-
 /* A class, and where it came from. */
 struct seat {
 	struct reporter *reporter;
 	const Weft__Fabric__Class *class;
 	struct class_state *state;
+	uint32_t choices[WEFT_MAX_COLORS];
 };
 
-static void list_choices(const Weft__Fabric__Telemetry *report, struct choices *choices)
+static size_t list_choices(struct seat *seat)
 {
+	const Weft__Fabric__Telemetry *report = seat->reporter->report;
+	size_t count = 0;
+
 	for (size_t i = 0; i < report->n_colors; i++)
-		if (!report->colors[i]->exclusive &&
+		if (!report->colors[i]->exclusive && !(seat->class->closed_colors >> i & 1) &&
 		    report->colors[i]->loss_permille < LOSSY_PERMILLE)
-			choices->colors[choices->count++] = report->colors[i]->number;
+			seat->choices[count++] = report->colors[i]->number;
+	return count;
 }
 
 static void record(const struct seat *seat, const char *to, const char *reason, uint32_t from,
@@ -165,7 +165,6 @@ static void load_lanes(struct model *model, struct weft_tenant *tenants, const s
 
 void tenants_place(struct model *model, uint64_t hold_ms, uint64_t now_ms)
 {
-	struct choices *choices = must_calloc(model->lanes.leaves, sizeof(*choices));
 	size_t count = 0, demand_count = 0;
 
 	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++) {
@@ -183,16 +182,16 @@ void tenants_place(struct model *model, uint64_t hold_ms, uint64_t now_ms)
 	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++) {
 		struct reporter *reporter = model->leaves[leaf].node->reporter;
 
-		list_choices(reporter->report, &choices[leaf]);
 		for (size_t i = 0; i < reporter->report->n_classes; i++, tenant++, seat++) {
-			*seat = (struct seat){ reporter, reporter->report->classes[i],
-					       &reporter->classes[i] };
+			*seat = (struct seat){
+				reporter, reporter->report->classes[i], &reporter->classes[i], { 0 }
+			};
 			review(seat, now_ms);
 			tenant->leaf = leaf;
 			tenant->held = seat->state->color;
-			tenant->choices = choices[leaf].colors;
+			tenant->choices = seat->choices;
 			if (seat->class->automatic && now_ms >= seat->state->spared_until_ms)
-				tenant->choice_count = choices[leaf].count;
+				tenant->choice_count = list_choices(seat);
 			next = read_tenant(model, seat, tenant, next);
 		}
 	}
@@ -201,7 +200,6 @@ void tenants_place(struct model *model, uint64_t hold_ms, uint64_t now_ms)
 	for (size_t t = 0; t < count; t++)
 		decide(model, &seats[t], &tenants[t], hold_ms, now_ms);
 
-	free(choices);
 	free(demands);
 	free(tenants);
 	free(seats);

@@ -10,7 +10,7 @@
 /* One that still has this part of a link is taken to want all of it, or it would be moved twice. */
 #define LINE_RATE_PART 0.15
 /* What is kept of the last plan's demand, so that a flow's room is not given away in a pause. */
-#define MEMORY 0.9
+#define MEMORY 0.75
 /* A move must gain this part of what parting the flow from another like it would. */
 #define WORTHWHILE 0.1
 #define STEPS_PER_FLOW 500

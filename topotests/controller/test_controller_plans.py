@@ -87,6 +87,26 @@ def test_one_tenant_leaves_a_degraded_spine_and_is_handed_back_later(station):
         wait_until("its release", lambda: not fabric["leaf1"].lease.classes)
 
 
+def test_no_tenant_goes_to_a_color_that_is_lossy_or_has_no_route(station):
+    fabric = colored()
+    tenant = fabric.add_tenant(*fabric.leaves, BLACK, 0.6)
+    set_downlink(fabric, "spine1", 0.5)
+    # Its lease shows that plans are being made.
+    fabric.add_flow(*fabric.leaves, 2, 0.1)
+    gray = fabric["leaf1"].report.colors[1]
+    gray.loss_permille = 100
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller()
+        wait_for_renewals(fabric["leaf1"], 1)
+        with fabric.lock:
+            gray.loss_permille, tenant.closed_colors = 0, 0b010
+        wait_for_renewals(fabric["leaf1"])
+        assert tenant.color == BLACK
+        with fabric.lock:
+            tenant.closed_colors = 0
+        wait_until("a move", lambda: tenant.color == GRAY)
+
+
 def test_a_standby_takes_over_and_moves_nothing(station):
     fabric = colored()
     tenant = fabric.add_tenant(*fabric.leaves, BLACK, 0.6)
