@@ -2,31 +2,24 @@
 """Runs weft-agent on a switch, and reads its metrics."""
 
 import re
-import socket
-from http.client import HTTPConnection
 
+from lab import station
 from lab.node import Node, stop
 from lab.wait import NotYet
 
-METRICS = ("127.0.0.1", 9862)
+METRICS_PORT = 9862
 SAMPLE = re.compile(r"(\w+)(?:\{(.*)\})? (\S+)")
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
-def http_get(node: Node, address: tuple[str, int], path: str) -> str:
-    """From inside the node's namespace."""
-    connection = HTTPConnection(*address)
-    with node.socket(socket.AF_INET, socket.SOCK_STREAM) as connection.sock:
-        connection.sock.settimeout(10)
-        try:
-            connection.sock.connect(address)
-            connection.request("GET", path)
-            response = connection.getresponse()
-            text = response.read().decode()
-        except OSError as error:
-            raise NotYet(f"{node.name}: {path}: {error}") from None
-    if response.status != 200:
-        raise NotYet(f"{node.name}: {path}: {response.status} {text}")
+def http_get(node: Node, port: int, path: str) -> str:
+    """From the node's loopback."""
+    try:
+        status, text = station.http_get(node, port, path)
+    except OSError as error:
+        raise NotYet(f"{node.name}: {path}: {error}") from None
+    if status != 200:
+        raise NotYet(f"{node.name}: {path}: {status} {text}")
     return text
 
 
@@ -48,7 +41,7 @@ class Agent:
             raise RuntimeError(f"{self.switch.name}: weft-agent did not exit cleanly")
 
     def page(self) -> str:
-        return http_get(self.switch, METRICS, "/metrics")
+        return http_get(self.switch, METRICS_PORT, "/metrics")
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of its samples that have these labels. NotYet if there are none."""

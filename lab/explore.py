@@ -14,14 +14,18 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from lab import probe
 from lab.clos import leaf_spine
 from lab.network import Network
 from lab.node import Node
+from lab.relay import relay
 from lab.report import DRAWING, print_shares, route_paths
 from lab.runner import running
+from lab.station import PAGE_PORTS, STATION, managed
 
 STATE = Path(os.environ.get("WEFT_LAB", "/run/weft-lab"))
 SELF = [sys.executable, "-m", "lab.explore"]
@@ -30,12 +34,13 @@ FLOWS = 20_000
 GUIDE = f"""\
 {DRAWING}
 
-The fabric is up. Its logs are in {STATE}/logs.
+The fabric is up, with agents, NATS and a controller. Its logs are in {STATE}/logs.
 
   ./dev lab vtysh leaf1                      then: show fabric route 10.2.1.0/24
   ./dev lab send                             send flows from host1 to host2, and draw their shares
   ./dev lab fail spine1 to-leaf2-1           take a link down
   ./dev lab restore spine1 to-leaf2-1        bring it back
+  ./dev lab page                             show the controller's page in your browser
   ./dev lab run host1 ping -c 3 10.2.1.2     run anything on a switch or host
   ./dev lab down                             end it all"""
 
@@ -60,7 +65,13 @@ def keep() -> None:
     with open(STATE / "keeper", "w") as lock:
         print(outer_pid, file=lock, flush=True)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        with running(leaf_spine(), STATE / "logs") as network:
+        # So that the credentials go when the logs do.
+        tempfile.tempdir = str(STATE / "logs")
+        fabric = leaf_spine()
+        fabric.add_outsider(STATION)
+        with running(fabric, STATE / "logs") as network, managed(network) as station:
+            station.start_controller()
+            station.wait_until_active(len(fabric.switches))
             pids = {name: node.pid for name, node in network.nodes.items()}
             (STATE / "nodes.json").write_text(json.dumps(pids))
             print("ready", flush=True)
@@ -115,10 +126,22 @@ def send(network: Network, family: int) -> int:
     return 0
 
 
+def show_page(station: Node) -> int:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            relay(station, PAGE_PORTS["controller1"])
+    except OSError as error:
+        sys.exit(f"lab: cannot serve the page: {error.strerror}")
+    return 0
+
+
 def act(options: argparse.Namespace) -> int:
     pids = json.loads((STATE / "nodes.json").read_text())
     nodes = {name: Node(name, pid, STATE / "logs" / name, name) for name, pid in pids.items()}
     network = Network(leaf_spine(), nodes)
+    if options.command == "page":
+        return show_page(network[STATION])
     if options.command == "send":
         return send(network, 6 if options.ipv6 else 4)
     node = network[options.node]
@@ -135,11 +158,12 @@ def act(options: argparse.Namespace) -> int:
 
 def parse_options() -> argparse.Namespace:
     fabric = leaf_spine()
-    nodes = [*fabric.switches, *fabric.hosts]
+    nodes = [*fabric.switches, *fabric.hosts, STATION]
     parser = argparse.ArgumentParser(prog="./dev lab", description="With no command: start it.")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     commands = parser.add_subparsers(dest="command")
     commands.add_parser("down", help="take the fabric down")
+    commands.add_parser("page", help="serve the controller's page on this machine's loopback")
     command = commands.add_parser("send", help="send flows from host1 to host2")
     command.add_argument("-6", dest="ipv6", action="store_true", help="over IPv6")
     for name, choices, text in (
@@ -171,7 +195,8 @@ def main() -> int:
     pid = keeper_pid()
     if pid is None or not (STATE / "nodes.json").exists():
         sys.exit("lab: no fabric is up; start one with ./dev lab")
-    enter = ["nsenter", f"--target={pid}", "--mount", "--pid", "--net"]
+    enter = ["nsenter", f"--target={pid}", "--mount", "--pid"]
+    enter += [] if options.command == "page" else ["--net"]
     os.execvp(enter[0], [*enter, *SELF, "--inside", *sys.argv[1:]])
 
 

@@ -5,6 +5,7 @@ The record comes from packet sockets at the receiving end of every cable, and ow
 Weft's counters or to anything that FRR shows.
 """
 
+import ctypes
 import os
 import select
 import socket
@@ -25,7 +26,14 @@ ETH_P_IPV6 = 0x86DD
 SOL_PACKET = 263
 PACKET_STATISTICS = 6
 PACKET_IGNORE_OUTGOING = 23
+SO_ATTACH_FILTER = 26
 SO_RCVBUFFORCE = 33
+
+# A classic BPF program that passes only packets of up to 1,024 bytes. Ours are far smaller, and a
+# fabric's steady traffic would otherwise crowd them out.
+SMALL_ONLY = [(0x80, 0, 0, 0), (0x25, 0, 1, 1024), (0x06, 0, 0, 0), (0x06, 0, 0, 2048)]
+FILTER_CODE = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *op) for op in SMALL_ONLY))
+FILTER = struct.pack("HP", len(SMALL_ONLY), ctypes.addressof(FILTER_CODE))
 
 PROTOCOL_OFFSETS = {ETH_P_IP: 9, ETH_P_IPV6: 6}
 ICMP_PROTOCOLS = (socket.IPPROTO_ICMP, socket.IPPROTO_ICMPV6)
@@ -93,6 +101,7 @@ class Recorder:
         for name, node in network.nodes.items():
             tap = node.socket(socket.AF_PACKET, socket.SOCK_DGRAM, socket.htons(ETH_P_ALL))
             cleanup.enter_context(tap)
+            tap.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, FILTER)
             tap.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
             tap.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
             tap.setblocking(False)

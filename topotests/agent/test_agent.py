@@ -345,7 +345,7 @@ def test_names_stay_text_and_prometheus_takes_every_metric(net, agent, tmp_path)
     hostile = 'x"}9\\<b>'
 
     def query(expression):
-        text = http_get(leaf1, PROMETHEUS, f"/api/v1/query?query={quote(expression)}")
+        text = http_get(leaf1, PROMETHEUS[1], f"/api/v1/query?query={quote(expression)}")
         return json.loads(text)["data"]["result"]
 
     def check_scrape():
