@@ -23,14 +23,18 @@
 #define RENEWALS_PER_HOLD_TIME 4
 #define NICENESS (-15)
 
+/* Nothing updates the last shim's tables, so without zebra they are held only this long. */
+#define ZEBRA_WAIT_NS (120 * NS_PER_S)
+
 static struct options options;
+static uint64_t started_ns;
 
 static void renew_lease(void)
 {
 	uint64_t until_ns = monotonic_ns() + options.hold_time_ns;
 
 	backend->renew_lease(until_ns);
-	if (server_has_client())
+	if (server_has_client() || until_ns < started_ns + ZEBRA_WAIT_NS)
 		backend->hold_predecessor(until_ns);
 }
 
@@ -79,6 +83,7 @@ static bool serve(struct event_base *base, int listening_fd, int agent_fd)
 	bool served = netlink_open(base) && privileges_drop(backend->privileges);
 
 	if (served) {
+		started_ns = monotonic_ns();
 		timers_open(base);
 		timer_repeat(&lease, options.hold_time_ns / RENEWALS_PER_HOLD_TIME);
 		timer_repeat(&housekeeping, NS_PER_S);

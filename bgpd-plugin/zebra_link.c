@@ -12,6 +12,8 @@
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/kernel_rules.h"
 
+#define HELLO_WAIT_MS 1000
+
 static zclient_handler *handlers[WEFT_ZAPI_COMMAND + 1];
 static zclient_handler *const *bgpd_handlers;
 static void (*bgpd_connected)(struct zclient *zclient);
@@ -19,6 +21,7 @@ static void (*bgpd_connected)(struct zclient *zclient);
 static struct weft_zapi_reader reader;
 static uint32_t plugin_version; /* 0 until it has said hello */
 static bool plugin_keeps_rules, stopped;
+static struct event *t_replay;
 
 const char *weft_zebra_obstacle(void)
 {
@@ -100,6 +103,14 @@ static int on_address(ZAPI_CALLBACK_ARGS)
 	return bgpd_handlers[cmd](cmd, zclient, length, vrf_id);
 }
 
+/* bgpd itself sends a restarted zebra nothing. */
+static void replay(struct event *event)
+{
+	event_cancel(&t_replay);
+	weft_routes_replay();
+	weft_refresh_sessions();
+}
+
 static int on_fragment(ZAPI_CALLBACK_ARGS)
 {
 	Weft__Message *message = stopped ? NULL : weft_zapi_read(&reader, zclient->ibuf);
@@ -112,8 +123,7 @@ static int on_fragment(ZAPI_CALLBACK_ARGS)
 		plugin_version = message->hello->version;
 		plugin_keeps_rules = message->hello->keeps_kernel_rules;
 		weft_restart_zebra_came(message->hello);
-		weft_routes_replay();
-		weft_refresh_sessions();
+		replay(NULL);
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPORT) {
 		on_report(message->report);
 	} else if (message->body_case == WEFT__MESSAGE__BODY_REPLY) {
@@ -129,6 +139,7 @@ static void on_connected(struct zclient *client)
 {
 	Weft__Hello hello;
 	Weft__Message message = weft_hello_message(&hello);
+	long wait_ms = plugin_version ? HELLO_WAIT_MS : 0;
 
 	hello.ends_sync = true;
 	plugin_version = 0;
@@ -137,11 +148,10 @@ static void on_connected(struct zclient *client)
 	bgpd_connected(client);
 	weft_zebra_send(&message);
 
-	/* bgpd itself sends a restarted zebra nothing. This one may never say hello. */
-	weft_routes_replay();
 	weft_tables_unsend();
 	weft_kernel_rules_unsend();
-	weft_refresh_sessions();
+	/* It may never say hello. If the last one did, waiting saves writing every route twice. */
+	event_add_timer_msec(bm->master, replay, NULL, wait_ms, &t_replay);
 }
 
 void weft_zebra_start(void)
@@ -163,5 +173,6 @@ void weft_zebra_start(void)
 void weft_zebra_stop(void)
 {
 	stopped = true;
+	event_cancel(&t_replay);
 	weft_zapi_reader_reset(&reader);
 }

@@ -8,6 +8,8 @@ def interface_lines(switch: Switch, port: Port) -> list[str]:
     lines = [f"interface {port.name}", f" bandwidth {port.gbits * 1000}"]
     for address in port.addresses:
         lines.append(f" {'ip' if address.version == 4 else 'ipv6'} address {address}")
+    if switch.graceful and not port.addresses:
+        lines.append(" ipv6 nd ra-interval 1")
     if switch.link_local:
         lines.append(f" ipv6 address {switch.link_local}/64")
     return lines + ["exit", "!"]

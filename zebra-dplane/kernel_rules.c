@@ -148,19 +148,33 @@ static size_t write_missing(const struct rules *these, const struct rules *among
 	return count;
 }
 
+static bool read_found(void)
+{
+	struct request ipv4 = new_request(AF_INET), ipv6 = new_request(AF_INET6);
+
+	return !talk(&ipv4, RTM_GETRULE, NLM_F_DUMP) && !talk(&ipv6, RTM_GETRULE, NLM_F_DUMP);
+}
+
 /* New rules go in before old ones come out, so that there is no moment without any. */
 static size_t reconcile(void)
 {
-	struct request ipv4 = new_request(AF_INET), ipv6 = new_request(AF_INET6);
 	size_t count = 0;
 
-	if (!talk(&ipv4, RTM_GETRULE, NLM_F_DUMP) && !talk(&ipv6, RTM_GETRULE, NLM_F_DUMP)) {
+	if (read_found()) {
 		sort(&found);
 		count = write_missing(&wanted, &found, RTM_NEWRULE);
 		count += write_missing(&found, &wanted, RTM_DELRULE);
 	}
 	clear(&found);
 	return count;
+}
+
+bool weft_kernel_has_rules(void)
+{
+	bool any = read_found() && found.count;
+
+	clear(&found);
+	return any;
 }
 
 size_t weft_kernel_rules_repair(void)

@@ -11,6 +11,9 @@
 /* NULL for none. Until the first call, whatever the kernel has stays. */
 void weft_kernel_rules_put(const Weft__KernelRuleList *list);
 
+/* Even an earlier zebra's. */
+bool weft_kernel_has_rules(void);
+
 /* Returns how many were missing or unwanted. */
 size_t weft_kernel_rules_repair(void);
 

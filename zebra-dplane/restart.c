@@ -143,6 +143,12 @@ void weft_restart_bgpd_is_done(void)
 	event_add_timer_msec(zrouter.master, finish, NULL, QUIET_MS, &restart.t_finish);
 }
 
+/* Only bgpd can give a new zebra the shim's rules, and to end the sync would sweep them. */
+static bool lacks_tenants_rules(void)
+{
+	return restart.holding && weft_kernel_has_rules();
+}
+
 static void watch(struct event *event)
 {
 	bool plain = !restart.has_bgpd && zserv_find_client(ZEBRA_ROUTE_BGP, 0);
@@ -155,7 +161,7 @@ static void watch(struct event *event)
 			remove_rules();
 		weft_restart_bgpd_is_done();
 	} else if (restart.give_up_at && monotime(NULL) >= restart.give_up_at &&
-		   !kernel_had_our_routes()) {
+		   !kernel_had_our_routes() && !lacks_tenants_rules()) {
 		weft_restart_bgpd_is_done();
 	}
 	event_add_timer(zrouter.master, watch, NULL, 1, &restart.t_watch);
@@ -203,9 +209,10 @@ void weft_restart_bgpd_came(struct zserv *client, const Weft__Hello *theirs, Wef
 	ours->keeps_kernel_rules = true;
 }
 
-void weft_restart_shim_has_tables(void)
+/* Given routes without the rules, even an empty shim would forward from one tenant to another. */
+void weft_restart_shim_came(const Weft__Hello *hello)
 {
-	restart.holding = !restart.synced;
+	restart.holding = !restart.synced && (hello->restarting || weft_kernel_has_rules());
 }
 
 bool weft_restart_holds_routes(void)

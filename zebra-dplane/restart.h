@@ -18,7 +18,7 @@ void weft_restart_bgpd_left(const struct zserv *client);
 void weft_restart_bgpd_came(struct zserv *client, const Weft__Hello *theirs, Weft__Hello *ours);
 void weft_restart_bgpd_is_done(void);
 
-void weft_restart_shim_has_tables(void);
+void weft_restart_shim_came(const Weft__Hello *hello);
 bool weft_restart_holds_routes(void);
 /* Whether anything from before a restart is still waiting to be replaced. */
 bool weft_restart_is_under_way(void);

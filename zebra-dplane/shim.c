@@ -102,8 +102,7 @@ static void on_hello(const Weft__Hello *hello)
 	shim.ready = shim.sync_to_begin = shim.sync_to_end = true;
 	shim.error[0] = '\0';
 	weft_lease_take(weft_socket_take_descriptor());
-	if (hello->restarting)
-		weft_restart_shim_has_tables();
+	weft_restart_shim_came(hello);
 	weft_store_start_queue();
 	send_batch(NULL);
 }
