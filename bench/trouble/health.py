@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Whether the fabric is as it should be."""
+import json
+import socket
+from collections import defaultdict
+from typing import Any
+
+from lab.network import check_sessions_whole
+from lab.node import Node
+from lab.probe import Trace
+from lab.runner import Lab
+from lab.shared import EXCLUSIVE_DSCP, EXCLUSIVE_SPINE, trespassers
+from lab.stream import Stream
+from lab.wait import NotYet
+
+END_OF_ANSWER = b"\0\0\0"
+
+
+def show(switch: Node, what: str) -> Any:
+    """Straight from bgpd, as vtysh takes longer to start than most events do."""
+    with socket.socket(socket.AF_UNIX) as bgpd:
+        bgpd.settimeout(10)
+        bgpd.connect(str(switch.path(f"/run/frr/{switch.name}/bgpd.vty")))
+        for command in "enable", f"show {what} json":
+            bgpd.sendall(command.encode() + b"\0")
+            answer = b""
+            while answer[-4:-1] != END_OF_ANSWER:
+                part = bgpd.recv(65536)
+                if not part:
+                    raise NotYet(f"{switch.name}: bgpd has gone")
+                answer += part
+    return json.loads(answer[:-4])
+
+
+def where_lost(stream: Stream, trace: Trace) -> str:
+    """The commonest fates, with how far into the trace they began."""
+    fates: dict[str, list[int]] = defaultdict(list)
+    for index, (flow, hosts) in enumerate(zip(trace.flows, trace.arrivals)):
+        if not hosts and flow not in stream.barred:
+            way = " ".join(trace.exits[index].values())
+            fates[f"to {flow.destination} by {way}"].append(index)
+    worst = sorted(fates.items(), key=lambda fate: -len(fate[1]))[:4]
+    return "; ".join(f"{len(at)} {fate} from {at[0] / len(trace.flows):.0%}" for fate, at in worst)
+
+
+def check_traffic(stream: Stream, trace: Trace) -> None:
+    """A packet that loops is lost in the end."""
+    faults = {
+        "lost": stream.lost(trace),
+        "duplicated": trace.duplicated,
+        "crossed tenants": stream.leaked(trace),
+        "used the exclusive colour": trespassers(trace),
+    }
+    for fault, count in faults.items():
+        if count:
+            raise NotYet(f"{count} of {len(trace.flows)} packets {fault} {where_lost(stream, trace)}")
+
+
+def check_healthy(lab: Lab, stream: Stream, first: int) -> None:
+    """The traffic is judged from its `first` packet until the switches have answered."""
+    for name in lab.fabric.switches:
+        verdict = show(lab[name], "fabric check")
+        if not verdict.get("ok"):
+            raise NotYet(f"{name}: {verdict.get('problems', verdict)}")
+    check_traffic(stream, stream.since(first))
+
+
+def check_whole(lab: Lab, stream: Stream) -> None:
+    """Healthy, and with every path back in use."""
+    for name in lab.fabric.switches:
+        check_sessions_whole(lab.fabric, name, show(lab[name], "bgp neighbors"))
+    check_healthy(lab, stream, len(stream.sent))
+    trace = stream.since(len(stream.sent))
+    for flow, exits in zip(trace.flows, trace.exits):
+        if flow.dscp == EXCLUSIVE_DSCP and EXCLUSIVE_SPINE not in exits:
+            raise NotYet(f"{flow} is not on its colour")
