@@ -20,7 +20,7 @@
 
 #define INTERVAL_MS 2000
 /* A larger table is read less often, so that the audit's share of a processor stays small. */
-#define ROUTES_PER_MS 10
+#define ROUTES_PER_MS 2
 /* A difference counts once a second pass has seen it, since a change may be on its way. */
 #define CONFIRM_MS 100
 
