@@ -53,7 +53,8 @@ def check_traffic(stream: Stream, trace: Trace) -> None:
     }
     for fault, count in faults.items():
         if count:
-            raise NotYet(f"{count} of {len(trace.flows)} packets {fault} {where_lost(stream, trace)}")
+            fates = where_lost(stream, trace)
+            raise NotYet(f"{count} of {len(trace.flows)} packets {fault} {fates}")
 
 
 def check_healthy(lab: Lab, stream: Stream, first: int) -> None:
