@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "agent/controller.h"
 #include "agent/decisions.h"
@@ -16,6 +17,7 @@ static struct credentials credentials;
 static struct bus *bus;
 static struct weft_stamp stamp;
 static struct weft_tenure tenure;
+static uint32_t queue_us;
 static uint64_t links_digest, unsent_reports, outcomes[FABRIC_OUTCOME_COUNT];
 
 static void report(const Weft__Snapshot *snapshot)
@@ -25,11 +27,14 @@ static void report(const Weft__Snapshot *snapshot)
 	Weft__Fabric__Stamp stamp_message = fabric_stamp_message(&next);
 	Weft__Fabric__Telemetry *message;
 
+	queue_us = MAX(queue_us, telemetry_queue_us(snapshot));
 	if (!bus_is_connected(bus) || !snapshot->router_id ||
 	    (digest == links_digest && now_ms - stamp.clock_ms < REPORT_MS))
 		return;
 	message = telemetry_build(snapshot);
 	message->stamp = &stamp_message;
+	message->queue_us = queue_us;
+	queue_us = 0;
 	unsent_reports += !bus_publish(bus, FABRIC_TELEMETRY, credentials.name, &message->base);
 	telemetry_release();
 	stamp = next;

@@ -90,6 +90,20 @@ uint64_t telemetry_links_digest(const Weft__Snapshot *snapshot)
 	return digest;
 }
 
+uint32_t telemetry_queue_us(const Weft__Snapshot *snapshot)
+{
+	double longest_s = 0;
+
+	for (size_t i = 0; i < snapshot->n_links; i++) {
+		const Weft__LinkState *link = snapshot->links[i];
+
+		if (link->neighbor && is_up(link) && link->speed_bytes_per_s)
+			longest_s = MAX(longest_s, (double)link->queue_bytes /
+							   (double)link->speed_bytes_per_s);
+	}
+	return MIN(1e6 * longest_s, FABRIC_MAX_GAP_US);
+}
+
 static void add_links(Weft__Fabric__Telemetry *report, const Weft__Snapshot *snapshot)
 {
 	report->links = new_list(snapshot->n_links);
@@ -109,7 +123,6 @@ static void add_links(Weft__Fabric__Telemetry *report, const Weft__Snapshot *sna
 		link->up = is_up(state);
 		link->speed_bytes_per_s = bounded(state->speed_bytes_per_s);
 		link->sent_bytes_per_s = bounded(state->sent_bytes_per_s);
-		link->queue_bytes = bounded(state->queue_bytes);
 	}
 }
 

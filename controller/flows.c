@@ -75,6 +75,10 @@ static void read_local(struct local *local, uint64_t now_ms)
 		if (is_leaving(local->node->reporter, report->flows[f]))
 			continue;
 		flow->rate = (double)report->flows[f]->bytes_per_s;
+		/* Rates are averages. One that has stopped needs no room, and gains nothing by
+		 * moving. */
+		if (state->fading)
+			continue;
 		flow->demand = state->demand;
 		for (size_t i = 0; i < report->n_links; i++) {
 			flow->max_rate = fmax(flow->max_rate, link_capacity(report->links[i]));
@@ -157,7 +161,7 @@ static const char *reason_to_move(const struct weft_large_flow *flow)
 				: "it shared a full link with other traffic";
 }
 
-static void decide(const struct model *model, const struct local *local, size_t f, uint64_t now_ms)
+static void decide(const struct local *local, size_t f, uint64_t now_ms)
 {
 	const struct weft_large_flow *flow = &local->flows[f], *planned = local->in_fabric[f];
 	struct reporter *reporter = local->node->reporter;
@@ -169,7 +173,7 @@ static void decide(const struct model *model, const struct local *local, size_t 
 
 	state->demand = flow->demand;
 	state->crowded = flow->crowded || (planned && planned->crowded);
-	if (flow->rate >= IDLE_PART * flow->max_rate || to != from)
+	if (flow->rate >= IDLE_PART * (double)from->speed_bytes_per_s || to != from)
 		state->busy_ms = now_ms;
 	if (to == from && (!planned || !state->busy_ms || now_ms - state->busy_ms > IDLE_MS)) {
 		reporter->decided |= state->ifindex != 0;
@@ -187,14 +191,13 @@ static void decide(const struct model *model, const struct local *local, size_t 
 		return;
 	}
 	state->ordered_ms = now_ms;
-	state->gap_us = planned ? model_queue_us(model, planned->destination, planned->plane) : 0;
 	state->reason =
 		reason_to_move(planned && planned->planned != planned->plane ? planned : flow);
 	moves_add(&(struct move){ MOVE_FLOW, now_ms, reporter->name, flow_text(reported, text),
 				  from->port, to->port, state->reason });
 }
 
-static void choose_links(const struct model *model, const struct local *local, uint64_t now_ms)
+static void choose_links(const struct local *local, uint64_t now_ms)
 {
 	const Weft__Fabric__Telemetry *report = local->node->report;
 	double loads[FABRIC_MAX_LINKS] = { 0 };
@@ -208,7 +211,7 @@ static void choose_links(const struct model *model, const struct local *local, u
 	need_memory(weft_plan_flows(&lanes, local->flows, report->n_flows));
 	weft_lanes_free(&lanes);
 	for (size_t f = 0; f < report->n_flows; f++)
-		decide(model, local, f, now_ms);
+		decide(local, f, now_ms);
 }
 
 /* A flow may be held back by a full lane, or by one full link of several: the higher guess wins. */
@@ -255,7 +258,7 @@ void flows_place(struct model *model, uint64_t now_ms)
 		agree_on_demands(local);
 	need_memory(weft_plan_flows(&model->lanes, all, next - all));
 	for (struct local *local = locals; local < end; local++) {
-		choose_links(model, local, now_ms);
+		choose_links(local, now_ms);
 		free(local->flows);
 		free(local->in_fabric);
 	}

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/param.h>
+
 #include "controller/leases.h"
 #include "controller/options.h"
 #include "controller/peers.h"
@@ -8,6 +10,7 @@
 #define RENEW_MS 900
 
 static uint64_t sent;
+static uint32_t gap_us;
 
 static void list_classes(Weft__Fabric__Decisions *message, struct reporter *reporter)
 {
@@ -21,7 +24,7 @@ static void list_classes(Weft__Fabric__Decisions *message, struct reporter *repo
 			continue;
 		weft__fabric__class_decision__init(decision);
 		decision->id = reporter->report->classes[i]->id;
-		decision->gap_us = reporter->classes[i].gap_us;
+		decision->gap_us = gap_us;
 		decision->force_ms = options.force_tenants_ms;
 		decision->color = reporter->classes[i].color;
 		decision->reason = reporter->classes[i].reason;
@@ -41,7 +44,7 @@ static void list_flows(Weft__Fabric__Decisions *message, const struct reporter *
 			continue;
 		weft__fabric__flow_decision__init(decision);
 		decision->id = reporter->report->flows[i]->id;
-		decision->gap_us = reporter->flows[i].gap_us;
+		decision->gap_us = gap_us;
 		decision->force_ms = options.force_flows_ms;
 		decision->ifindex = reporter->flows[i].ifindex;
 		decision->reason = (char *)reporter->flows[i].reason;
@@ -70,8 +73,23 @@ static void send_lease(struct bus *bus, struct reporter *reporter, uint32_t leas
 	reporter->leased_ms = now_ms;
 }
 
+/*
+ * A queue may build on a flow's old path after it was last reported, or by the plan's other moves.
+ * So every move allows for the longest in the fabric.
+ */
+static uint32_t longest_queue_us(void)
+{
+	uint32_t longest_us = 0;
+
+	for (size_t i = 0; i < switches.count; i++)
+		if (switches.all[i]->report)
+			longest_us = MAX(longest_us, switches.all[i]->report->queue_us);
+	return longest_us;
+}
+
 void leases_send(struct bus *bus, uint32_t lease_ms, uint64_t now_ms)
 {
+	gap_us = longest_queue_us();
 	for (size_t i = 0; i < switches.count; i++) {
 		struct reporter *reporter = switches.all[i];
 

@@ -115,9 +115,6 @@ static void read_spine(struct model *model, uint32_t spine)
 		reading->is_read = true;
 		reading->sent += (double)link->sent_bytes_per_s;
 		reading->far_capacity += link_capacity(link);
-		if (link_capacity(link) > 0)
-			reading->queue_s = fmax(reading->queue_s,
-						(double)link->queue_bytes / link_capacity(link));
 	}
 }
 
@@ -188,11 +185,6 @@ uint32_t model_destination(const struct model *model, uint32_t leaf,
 		if (model->leaves[leaf].attached.words[i] & model->leaves[far].attached.words[i])
 			return far;
 	return model->lanes.leaves;
-}
-
-uint32_t model_queue_us(const struct model *model, uint32_t leaf, uint32_t plane)
-{
-	return fmin(1e6 * reading_of(model, leaf, WEFT_DOWN, plane)->queue_s, FABRIC_MAX_GAP_US);
 }
 
 void model_clear_loads(struct model *model)

@@ -15,7 +15,6 @@ struct lane_reading {
 	double sent;
 	bool is_read; /* the switch that sends on it reports */
 	double far_capacity;
-	double queue_s;		  /* the longest wait on a spine's links */
 	struct link_state *state; /* of its first link at the leaf, or NULL if it has none */
 };
 
@@ -34,9 +33,6 @@ void model_free(struct model *model);
 /* The leaf that a packet goes to, or the one that stands for all unknown destinations. */
 uint32_t model_destination(const struct model *model, uint32_t leaf,
 			   const Weft__Fabric__Destination *destination);
-
-/* How long packets wait at the spines of a plane, on their way down to a leaf. */
-uint32_t model_queue_us(const struct model *model, uint32_t leaf, uint32_t plane);
 
 void model_clear_loads(struct model *model);
 

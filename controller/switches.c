@@ -87,8 +87,11 @@ static void carry_decisions_over(struct reporter *to, const struct reporter *fro
 	for (size_t i = 0, old = 0; i < now->n_flows; i++) {
 		while (old < before->n_flows && before->flows[old]->id < now->flows[i]->id)
 			old++;
-		if (old < before->n_flows && before->flows[old]->id == now->flows[i]->id)
-			to->flows[i] = from->flows[old];
+		if (old == before->n_flows || before->flows[old]->id != now->flows[i]->id)
+			continue;
+		to->flows[i] = from->flows[old];
+		to->flows[i].fading =
+			now->flows[i]->bytes_per_s <= before->flows[old]->bytes_per_s / 2;
 	}
 	for (size_t i = 0, old = 0; i < now->n_classes; i++) {
 		while (old < before->n_classes && before->classes[old]->id < now->classes[i]->id)

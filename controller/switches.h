@@ -26,7 +26,7 @@ struct flow_state {
 	uint32_t ifindex; /* leased to this link, or 0 */
 	const char *reason;
 	bool crowded;
-	uint32_t gap_us;
+	bool fading;	     /* its rate has halved since the report before */
 	uint64_t ordered_ms; /* when it was told to move, until it has */
 	uint64_t spared_until_ms;
 	uint64_t busy_ms; /* when it last sent much */
@@ -35,7 +35,6 @@ struct flow_state {
 struct class_state {
 	uint32_t color; /* leased to this colour, or 0 */
 	char reason[FABRIC_MAX_TEXT + 1];
-	uint32_t gap_us;
 	uint64_t ordered_ms, spared_until_ms;
 	uint64_t needed_ms; /* when it last would not have fitted on some colour */
 };

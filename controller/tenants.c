@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "asic-shim/system.h"
 #include "controller/moves.h"
@@ -101,22 +100,7 @@ static struct weft_demand *read_tenant(const struct model *model, const struct s
 	return next;
 }
 
-static uint32_t queue_left_behind_us(const struct model *model, const struct weft_tenant *tenant)
-{
-	uint32_t longest_us = 0;
-
-	for (uint32_t plane = 0; plane < model->lanes.planes; plane++)
-		for (size_t i = 0;
-		     model->lanes.colors[plane] != tenant->moved_to && i < tenant->demand_count;
-		     i++)
-			longest_us =
-				MAX(longest_us,
-				    model_queue_us(model, tenant->demands[i].destination, plane));
-	return longest_us;
-}
-
-static void move(const struct model *model, const struct seat *seat,
-		 const struct weft_tenant *tenant, uint64_t now_ms)
+static void move(const struct seat *seat, const struct weft_tenant *tenant, uint64_t now_ms)
 {
 	const Weft__Fabric__Telemetry *report = seat->reporter->report;
 	struct class_state *state = seat->state;
@@ -125,7 +109,6 @@ static void move(const struct model *model, const struct seat *seat,
 
 	*state = (struct class_state){
 		.color = tenant->moved_to,
-		.gap_us = queue_left_behind_us(model, tenant),
 		.ordered_ms = now_ms,
 		.needed_ms = now_ms,
 	};
@@ -139,11 +122,11 @@ static void move(const struct model *model, const struct seat *seat,
 	       tenant->moved_from, now_ms);
 }
 
-static void decide(const struct model *model, const struct seat *seat,
-		   const struct weft_tenant *tenant, uint64_t hold_ms, uint64_t now_ms)
+static void decide(const struct seat *seat, const struct weft_tenant *tenant, uint64_t hold_ms,
+		   uint64_t now_ms)
 {
 	if (tenant->moved_to)
-		move(model, seat, tenant, now_ms);
+		move(seat, tenant, now_ms);
 	else if (!tenant->fits_everywhere)
 		seat->state->needed_ms = now_ms;
 	else if (now_ms - seat->state->needed_ms >= hold_ms)
@@ -198,7 +181,7 @@ void tenants_place(struct model *model, uint64_t hold_ms, uint64_t now_ms)
 	load_lanes(model, tenants, seats, count, now_ms);
 	need_memory(weft_plan_tenants(&model->lanes, tenants, count));
 	for (size_t t = 0; t < count; t++)
-		decide(model, &seats[t], &tenants[t], hold_ms, now_ms);
+		decide(&seats[t], &tenants[t], hold_ms, now_ms);
 
 	free(demands);
 	free(tenants);

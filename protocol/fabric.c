@@ -87,8 +87,7 @@ static bool check_link(Weft__Fabric__Link *link)
 {
 	return link->ifindex && clean_text(link->port) && clean_text(link->neighbor_name) &&
 	       link->speed_bytes_per_s <= FABRIC_MAX_BYTES_PER_S &&
-	       link->sent_bytes_per_s <= FABRIC_MAX_BYTES_PER_S &&
-	       link->queue_bytes <= FABRIC_MAX_BYTES_PER_S;
+	       link->sent_bytes_per_s <= FABRIC_MAX_BYTES_PER_S;
 }
 
 static bool check_class(Weft__Fabric__Class *class)
@@ -139,7 +138,7 @@ static bool sort_unique(void *array, size_t count, int (*compare)(const void *, 
 static enum fabric_outcome check_telemetry(void *message)
 {
 	Weft__Fabric__Telemetry *report = message;
-	bool good = report->stamp && report->router_id;
+	bool good = report->stamp && report->router_id && report->queue_us <= FABRIC_MAX_GAP_US;
 	size_t demands = 0;
 
 	for (size_t i = 0; i < report->n_classes; i++)

@@ -65,6 +65,19 @@ def test_five_stages_are_learnt_and_a_permutation_ends_with_no_collision(station
     assert tiers == {("leaf", "leaf"), ("spin", "spine"), ("supe", "super-spine")}
 
 
+def test_a_flow_that_has_stopped_gives_up_its_room_and_is_not_moved(station):
+    fabric = SimulatedFabric(leaves=2, spines=2)
+    stopped = fabric.add_flow(*fabric.leaves, 0)
+    with fabric.reporting(station, PERIOD_S):
+        station.start_controller()
+        wait_for_renewals(fabric["leaf1"], 1)
+        with fabric.lock:
+            stopped.bytes_per_s = 0
+            fabric.add_flow(*fabric.leaves, 0)
+        wait_until("the new flow's lease", lambda: len(fabric["leaf1"].lease.flows) == 2)
+        assert station.state()["moves"] == []
+
+
 def test_one_tenant_leaves_a_degraded_spine_and_is_handed_back_later(station):
     fabric = colored()
     large, small = (fabric.add_tenant(*fabric.leaves, BLACK, links) for links in (0.4, 0.3))
