@@ -29,7 +29,9 @@ void report_free(struct report *report)
 	obstack_free(&report->memory, NULL);
 }
 
-void *report_alloc(struct report *report, size_t count, size_t size)
+/* glibc's obstack macros align a pointer by adding it to NULL. */
+__attribute__((no_sanitize("pointer-overflow"))) void *report_alloc(struct report *report,
+								    size_t count, size_t size)
 {
 	return memset(must_have(obstack_alloc(&report->memory, count * size)), 0, count * size);
 }

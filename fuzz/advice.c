@@ -78,7 +78,10 @@ static void add_ports_and_colors(void)
 	Weft__Port port = WEFT__PORT__INIT;
 
 	for (size_t i = 0; i <= COLORS; i++) {
-		port.ifindex = ports[i] = if_nametoindex((char[]){ (char)('a' + i), '\0' });
+		char name[IF_NAMESIZE];
+
+		snprintf(name, sizeof(name), "port%zu", 1 + i);
+		port.ifindex = ports[i] = if_nametoindex(name);
 		port.table = TABLE;
 		fuzz_require(!ports_apply(&port, false));
 	}

@@ -124,7 +124,7 @@ def compare(module: Path, sides: tuple[Side, Side]) -> bool:
     """These tests wait for fixed times, so a difference must show twice to count."""
     for _ in range(2):
         with ThreadPoolExecutor() as pool:
-            stock, ours = pool.map(lambda side: side.run(module), sides)
+            stock, ours = pool.map(Side.run, sides, (module, module))
         if stock == ours:
             break
     lines = [f"{'same   ' if stock == ours else 'DIFFERS'} {module.relative_to(SOURCE)}: "]

@@ -5,12 +5,11 @@
 compile_fuzzers() {
 	local checks="-fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow"
 
-	checks+=" -fno-sanitize-recover=all -fsanitize-ignorelist=$build.src/fuzz/unchecked.txt"
 	mkdir -p "$fuzz_build"
 	cd "$fuzz_build" || return
 	[ -e Makefile ] ||
 		"$build.src/configure" --prefix="$prefix" --with-frr-src="$frr_src" "${libyang_flags[@]}" \
-			PYTHON="$python" CC=clang CFLAGS="-O1 -gline-tables-only -w $checks"
+			PYTHON="$python" CC=clang CFLAGS="-O1 -gline-tables-only -w $checks -fno-sanitize-recover=all"
 	make -j "$(nproc)" fuzzers \
 		LIBFUZZER="-L$(clang -print-runtime-dir) -lclang_rt.fuzzer_no_main-$(uname -m)"
 }
