@@ -8,13 +8,14 @@ fail() {
 }
 
 # Two runs at once would build into the same folders, so the second waits.
+# Builds that share no folder with the usual ones name a lock of their own.
 open_cache() {
 	case $cache in
 	/*[[:space:]]* | [!/]*) fail "WEFT_CACHE must be an absolute path without spaces: FRR's build needs one" ;;
 	esac
 	umask 022
 	mkdir -p "$cache/logs"
-	exec {cache_lock}>"$cache/lock"
+	exec {cache_lock}>"$cache/${1:-lock}"
 	if ! flock -n "$cache_lock"; then
 		echo "Waiting for another ./dev to finish building" >&2
 		flock "$cache_lock"
