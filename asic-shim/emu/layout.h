@@ -193,7 +193,7 @@ struct emu_decision {
 	bool sprayed;
 
 	bool automatic;
-	bool untracked;
+	bool transit;
 	bool has_flow;
 	uint32_t flow_slot;
 	uint32_t placed_nexthop; /* in place of the bucket's */

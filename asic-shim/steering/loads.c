@@ -30,7 +30,8 @@ void rate_sample(struct rate *rate, uint64_t bytes, uint64_t now_ns)
 
 		rate->bytes_per_s +=
 			(latest - rate->bytes_per_s) *
-			(rate->known ? weft_recency(elapsed_ns / NS_PER_MS, HALF_LIFE_MS) : 1);
+			(rate->known ? weft_recency((double)elapsed_ns / NS_PER_MS, HALF_LIFE_MS)
+				     : 1);
 		rate->known = true;
 	}
 	rate->bytes = bytes;

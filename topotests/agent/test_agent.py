@@ -108,7 +108,7 @@ def standing_queue(switch, port):
         shaped(switch, port, 4, 4_000_000),
         switch.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as filler,
     ):
-        filler.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 50_000)
+        filler.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 70_000)
         filler.settimeout(0.05)
 
         def fill():
@@ -171,14 +171,19 @@ def test_a_burst_is_spread_over_colors_that_measure_alike(net, agent):
     "fault, why", [(standing_queue, "gray is slower by"), (losing_half, "gray lost")]
 )
 def test_new_queue_pairs_avoid_a_bad_color_and_running_ones_stay(net, agent, fault, why):
+    def start_flows_on_black():
+        """On a busy machine the queue may run dry for a moment, and gray is then good again."""
+        expect_offer(net, {"black": 100, "gray": 0}, why, timeout_s=0)
+        flows = new_flows(net, 100)
+        assert ports_taken(net, flows) == {BLACK: 100}
+        return flows
+
     running = new_flows(net, 10)
     with arrival_order(net) as arrivals, streaming(net, {"host1": running}, round_s=0.02) as stream:
         before = stream.take()
         assert set(before.ports("leaf1")) == {BLACK, GRAY}
         with fault(net["spine2"], "to-leaf2"):
-            expect_offer(net, {"black": 100, "gray": 0}, why)
-            fresh = new_flows(net, 100)
-            assert ports_taken(net, fresh) == {BLACK: 100}
+            fresh = eventually(start_flows_on_black)
             during = stream.take()
             order = arrivals()
 
@@ -315,6 +320,39 @@ def test_any_stamp_sender_is_answered_and_bad_packets_are_counted(net, agents, a
         assert dropped("malformed", "answer") == 1 and dropped("unsolicited", "answer") >= 1
 
     eventually(check)
+
+
+def test_another_kind_of_reflector_can_answer(net, agent):
+    """TWAMP Light over IPv6 on host2, with PTP's timestamps and a clock that began in 1970."""
+    ours, theirs = "2001:db8:1:1::1", net.fabric.addresses("host2", 6)[0]
+
+    def answer_twice(reflector):
+        request, sender = reflector.recvfrom(2048)
+        now = struct.pack("!II", *divmod(time.monotonic_ns(), 10**9))
+        for _ in range(2):
+            reflector.sendto(bytes(4) + now + b"\x40\1\0\0" + now + request[:14] + bytes(3), sender)
+
+    def check_answers(reflector):
+        for _ in range(50):
+            answer_twice(reflector)
+        for color in "black", "gray":
+            assert other.metric("weft_probe_round_trip_seconds", color=color) < 0.5
+        assert other.metric("weft_stamp_dropped_total", reason="repeated")
+        assert warnings(net["leaf1"]) == ""
+
+    with ExitStack() as cleanup:
+        agent.stop()
+        cleanup.callback(agent.start)
+        cleanup.enter_context(streaming(net, {"host1": new_flows(net, 1)}, round_s=0.1))
+        other = Agent(net["leaf1"], "--stamp", ours, "--reflector", theirs, "--probe-interval=20")
+        cleanup.callback(other.stop)
+        wait_until("a warning", lambda: "no answer to probes" in warnings(net["leaf1"]))
+        expect_offer(net, {"black": 50, "gray": 50}, "for want of measurements")
+
+        reflector = cleanup.enter_context(net["host2"].socket(socket.AF_INET6, socket.SOCK_DGRAM))
+        reflector.bind((theirs, STAMP_PORT))
+        reflector.settimeout(20)
+        eventually(lambda: check_answers(reflector))
 
 
 def test_it_listens_on_loopback_unless_told_otherwise(net):

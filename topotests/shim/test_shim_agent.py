@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from shim_client import agent_pb, path_set, pb, rules, settings
-from shim_switch import base_state, counts, ifindex, nexthops, wait_for
+from shim_client import agent_pb, path_set, pb, route, rules, settings
+from shim_switch import FAR, base_state, counts, ifindex, nexthops, wait_for
 
 BLACK, GRAY, RED = 100, 200, 300
 ORIGIN = 77
@@ -144,6 +144,22 @@ def test_a_class_follows_its_lease_and_returns_when_that_ends(switch):
     agent.snapshot_where(lambda s: s.table.expired_leases)
     after = switch.send(150, **AUTO)
     assert counts(after)[2:] == [0, 0] and own.items() <= after.items()
+
+
+def test_a_decision_for_one_tenant_leaves_the_others_alone(switch):
+    agent = start(switch)
+    named = colored_state()[-1]
+    named.settings.identity.tenants.add(table=7, name="blue")
+    blue = pb.Rule(id=1 << 16 | 10, dest_qp=pb.Range(high=49), table=7, automatic=True)
+    switch.zebra.apply(named, route(FAR[4], 1, table=7),
+                       rules(blue, pb.Rule(id=2 << 16 | 10, automatic=True)))
+    agent.offer({BLACK: 1})
+    switch.send(100)
+    decision = color(GRAY)
+    decision.tenant = "blue"
+    classes = agent.decide(classes=[decision]).classes
+    assert [(each.tenant, each.lease.value) for each in classes] == [("blue", GRAY), ("", 0)]
+    assert {flow for flow, uplink in switch.send(100).items() if uplink == 3} == set(range(50))
 
 
 def test_a_flow_without_a_gap_moves_only_when_it_is_forced(switch):

@@ -140,8 +140,8 @@ WEFT_INLINE void flow_steer(const struct weft_flow *flow, struct emu_decision *d
 	bool has_qp = flow->fields & WEFT_FIELD_DEST_QP;
 	uint32_t class_id;
 
-	if (!decision->automatic &&
-	    (!steering || !steering->track_all || !has_qp || decision->untracked))
+	if (!decision->automatic && (!steering || !steering->track_all || !has_qp ||
+				     decision->transit || decision->sprayed))
 		return;
 	if (flow_find(flow, decision) || (bytes && flow_admit(flow, decision, now_ns, bytes))) {
 		decision->has_flow = flow_follow(decision, now_ns, bytes);

@@ -43,7 +43,7 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 	lookup->now_ns = bpf_ktime_get_ns();
 	lookup->decision.table = ingress->table;
 	lookup->decision.class_id = ingress->class_id;
-	lookup->decision.untracked = ingress->transit;
+	lookup->decision.transit = ingress->transit;
 	lookup->bytes = real ? skb->len : 0;
 	if (!state || lookup->now_ns >= state->lease_until_ns)
 		return EMU_PUNT_LEASE;
@@ -122,7 +122,7 @@ int weft_forward(struct __sk_buff *skb)
 		return bpf_redirect(lookup.decision.nexthop.ifindex, 0);
 	}
 
-	if (verdict == EMU_PUNT_KERNEL_ROUTE || verdict == EMU_PUNT_NO_ROUTE)
+	if (verdict >= EMU_FIRST_PUNT && packet.flow.fields & WEFT_FIELD_UDP_PORT)
 		probe_note_request(&packet.flow, ingress->class_id);
 	count = map_at(&verdicts, verdict);
 	if (count)

@@ -15,14 +15,14 @@ enum probe_kind {
 int probe_note_request(const struct weft_flow *flow, uint32_t class_id);
 int probe_classify(const struct weft_flow *flow, struct emu_decision *decision, uint64_t now_ns);
 
-/* For a packet that is left to the kernel, and the class of the port that it came in on. */
+/* For a UDP packet that is left to the kernel, and the class of the port that it came in on. */
 GLOBAL int probe_note_request(const struct weft_flow *flow, uint32_t class_id)
 {
 	const struct emu_steering *steering = map_at(&steering_state, 0);
 	struct emu_probe_sender sender;
 	const uint32_t *noted;
 
-	if (!flow || !steering || !steering->reflector_port || flow->protocol != IPPROTO_UDP ||
+	if (!flow || !steering || !steering->reflector_port ||
 	    flow->dest_port != steering->reflector_port)
 		return false;
 	sender = (struct emu_probe_sender){ flow->source, flow->source_port };
@@ -51,7 +51,7 @@ GLOBAL int probe_classify(const struct weft_flow *flow, struct emu_decision *dec
 	if (!class_id)
 		return PROBE_NONE;
 	decision->class_id = *class_id;
-	decision->sprayed = decision->untracked = true;
+	decision->sprayed = true;
 	return answer ? PROBE_ANSWER : PROBE_REQUEST;
 }
 
