@@ -20,12 +20,19 @@ static bool is_in_our_namespace(vrf_id_t vrf_id)
 static void choose_action(Weft__Route *route, const struct zebra_dplane_ctx *context)
 {
 	const struct nexthop *nexthop = dplane_ctx_get_ng(context)->nexthop;
+	uint32_t id = dplane_ctx_get_nhg_id(context);
+	struct weft_group_record *record = weft_group_record(id);
 	int type = dplane_ctx_get_type(context);
 
-	if (weft_groups_contain(dplane_ctx_get_nhg_id(context))) {
+	if (record)
+		record->routes_written = true;
+	/*
+	 * A route that a new zebra read from the kernel comes ahead of its path set, and does not
+	 * come again when bgpd repeats it.
+	 */
+	if (record || weft_is_set_id(id)) {
 		route->action = WEFT__ACTION__ACTION_PATH_SET;
-		route->path_set = dplane_ctx_get_nhg_id(context);
-		weft_group_record(route->path_set)->routes_written = true;
+		route->path_set = id;
 	} else if ((type == ZEBRA_ROUTE_CONNECT || type == ZEBRA_ROUTE_BGP) && nexthop &&
 		   !nexthop->next && nexthop->type == NEXTHOP_TYPE_IFINDEX) {
 		route->action = WEFT__ACTION__ACTION_CONNECTED;
