@@ -36,6 +36,8 @@ BURSTS_COUNTED = 3
 TRIALS = 5
 SETTLE_S = 4
 DEGRADED_S = 5
+# So few that each one's packets are closer together than a full queue is long.
+LARGE_FLOWS = 16
 
 
 @contextmanager
@@ -101,9 +103,9 @@ def last_arrival_s(tap: socket.socket) -> float:
     return last_s
 
 
-def degrade(network: Network) -> tuple[float, int]:
+def degrade(network: Network, queue_pairs: int) -> tuple[float, int]:
     """How long the tenant still used black, and how many packets the queues dropped."""
-    flows = degraded_spine.tenant_flows(network)
+    flows = degraded_spine.tenant_flows(network, queue_pairs)
     with (
         steady_flows(network, "host1", flows, degraded_spine.TENANT_MBITS),
         network["spine1"].socket(socket.AF_PACKET, socket.SOCK_DGRAM) as tap,
@@ -125,11 +127,11 @@ def degrade(network: Network) -> tuple[float, int]:
 def degraded(report: Report) -> None:
     with with_agents(degraded_spine.describe_fabric()) as (network, station):
 
-        def trials() -> list[tuple[float, int]]:
+        def trials(queue_pairs: int = degraded_spine.QUEUE_PAIRS) -> list[tuple[float, int]]:
             results = []
             for _ in range(TRIALS):
                 degraded_spine.wait_for_both_colors(network)
-                results.append(degrade(network))
+                results.append(degrade(network, queue_pairs))
             return results
 
         degraded_spine.declare_speeds(network)
@@ -137,13 +139,15 @@ def degraded(report: Report) -> None:
             without = trials()
             station.start_controller("controller1", "--hold=1")
             station.wait_until_active(len(network.fabric.switches))
-            ours = trials()
+            ours, gapless = trials(), trials(LARGE_FLOWS)
 
     times_s, least_drops = [time_s for time_s, _ in ours], min(drops for _, drops in without)
     report.section(f"A spine loses three of four links for {DEGRADED_S} s, {TRIALS} trials",
                    "Agents only")
     report.figure("s until the tenant has left it, median", median(times_s))
     report.figure("  the worst", max(times_s), None, at_most(2))
+    report.figure(f"  the worst, as {LARGE_FLOWS} large flows",
+                  max(time_s for time_s, _ in gapless), None, at_most(2))
     report.figure("packets dropped: our worst, their best", max(drops for _, drops in ours),
                   least_drops, at_most(least_drops - 1), "d")
 
