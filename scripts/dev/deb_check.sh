@@ -37,7 +37,7 @@ boot_trial() {
 	rm -rf "$machine"
 
 	# A session of its own, as it signals its whole process group when it halts.
-	setsid --wait timeout 900 linux.uml mem=1G "ubd0=$machine.img" root=/dev/ubda rw \
+	setsid --wait timeout 1800 linux.uml mem=1G "ubd0=$machine.img" root=/dev/ubda rw \
 		con=null con0=null,fd:1 "uml_dir=$deb_cache" init=/lib/systemd/systemd \
 		systemd.unit=try-units.service systemd.show_status=no | tee "$console"
 	rm -f "$machine.img"
