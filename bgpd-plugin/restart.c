@@ -18,8 +18,11 @@
 /* Traffic cannot follow a remote failure meanwhile, so a dead neighbour is not waited for long. */
 #define SESSION_WAIT_MS 15000
 #define INSTALL_WAIT_MS 10000
-/* In place of End-of-RIB, from a neighbour that sends none or may be waiting for ours. */
-#define SILENCE_MS 2000
+/*
+ * In place of End-of-RIB, from a neighbour that sends none or may be waiting for ours. FRR with
+ * suppress-fib-pending takes over 2 s to send its first UPDATE.
+ */
+#define SILENCE_MS 5000
 /* For Weft's own timers to act on the last change. */
 #define SETTLE_MS 150
 
