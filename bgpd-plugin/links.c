@@ -5,6 +5,8 @@
 #include "bgpd-plugin/settings.h"
 #include "bgpd-plugin/shapes.h"
 
+#define ZEBRA_CONFIG_WAIT_S 60
+
 DEFINE_MTYPE_STATIC(WEFT, WEFT_LINK, "Weft link");
 
 PREDECL_HASH(links);
@@ -15,6 +17,8 @@ struct link {
 	uint32_t epoch;
 	bool up;
 	uint64_t speed_bytes_per_s;
+	uint32_t bandwidth_mbits; /* as configured, or 0 */
+	bool bandwidth_awaited;	  /* from a new zebra: that is the last one's */
 	struct weft_congestion congestion, reported;
 };
 
@@ -33,7 +37,7 @@ DECLARE_HASH(links, struct link, item, link_compare, link_hash);
 static struct links_head links;
 /* One counter for all, so that a new port with an old ifindex has a new epoch too. */
 static uint32_t last_epoch;
-static struct event *t_stale;
+static struct event *t_stale, *t_zebra_config;
 
 static struct link *find(ifindex_t ifindex)
 {
@@ -84,17 +88,50 @@ const char *weft_port_name(uint32_t ifindex)
 	return ifp ? ifp->name : NULL;
 }
 
+/* A new zebra reports its ports before it has been told their "bandwidth". */
+static void keep_bandwidth(struct link *link, struct interface *ifp)
+{
+	link->bandwidth_awaited = t_zebra_config && !ifp->bandwidth && link->bandwidth_mbits;
+	if (link->bandwidth_awaited)
+		ifp->bandwidth = link->bandwidth_mbits;
+	link->bandwidth_mbits = ifp->bandwidth;
+}
+
+static void give_up_bandwidths(struct event *event)
+{
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		struct interface *ifp = (struct interface *)weft_port(link->ifindex);
+
+		if (ifp && link->bandwidth_awaited) {
+			ifp->bandwidth = 0;
+			weft_link_changed(ifp);
+		}
+	}
+}
+
+void weft_links_zebra_came(void)
+{
+	event_cancel(&t_zebra_config);
+	if (links_count(&links))
+		event_add_timer(bm->master, give_up_bandwidths, NULL, ZEBRA_CONFIG_WAIT_S,
+				&t_zebra_config);
+}
+
 int weft_link_changed(struct interface *ifp)
 {
-	uint64_t speed = weft_port_speed_bytes_per_s(ifp);
 	bool up = if_is_operative(ifp);
 	struct link *link = find(ifp->ifindex);
+	uint64_t speed;
 
 	if (!link) {
 		link = XCALLOC(MTYPE_WEFT_LINK, sizeof(*link));
 		link->ifindex = ifp->ifindex;
 		links_add(&links, link);
 	}
+	keep_bandwidth(link, ifp);
+	speed = weft_port_speed_bytes_per_s(ifp);
 	if (up == link->up && speed == link->speed_bytes_per_s)
 		return 0;
 
@@ -155,6 +192,7 @@ void weft_links_take(const Weft__LinkReport *report)
 
 void weft_links_stop(void)
 {
+	event_cancel(&t_zebra_config);
 	event_cancel(&t_stale);
 }
 

@@ -16,6 +16,9 @@ struct weft_link weft_link_of(const struct weft_member *member);
 const struct interface *weft_port(uint32_t ifindex);
 const char *weft_port_name(uint32_t ifindex);
 
+/* For a while, ports keep the "bandwidth" that the last zebra gave them. */
+void weft_links_zebra_came(void);
+
 int weft_link_changed(struct interface *ifp);
 int weft_link_deleted(struct interface *ifp);
 

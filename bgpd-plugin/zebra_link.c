@@ -145,6 +145,7 @@ static void on_connected(struct zclient *client)
 	plugin_version = 0;
 	weft_zapi_reader_reset(&reader);
 	weft_restart_register_again();
+	weft_links_zebra_came();
 	bgpd_connected(client);
 	weft_zebra_send(&message);
 

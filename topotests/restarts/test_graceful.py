@@ -97,6 +97,16 @@ def test_restarts_lose_no_packet_and_move_no_flow(net, leaf, switch, steps, kill
         expect_weights(net, {port: GBITS[port] for port in GBITS if "spine1" not in port})
 
 
+def test_ports_keep_their_speeds_while_a_new_zebra_waits_for_its_configuration(net, leaf):
+    with undisturbed_traffic(net):
+        for daemon in ("mgmtd", "zebra"):
+            leaf.stop_daemon(daemon, kill=True)
+        leaf.gear.net.startRouterDaemons(["zebra"])
+        expect_equal(lambda: leaf.show("fabric summary")["shim"].get("synchronized"), True)
+        expect_weights(net)
+        leaf.start_daemon("mgmtd")
+
+
 def test_zebra_keeps_the_emulator_forwarding_until_a_route_changes(net, leaf):
     def announce(prefix=""):
         net["leaf2"].configure_bgp("address-family ipv4 unicast", f"{prefix}network 10.2.9.0/24")
