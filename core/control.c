@@ -186,7 +186,7 @@ static double allowance(const struct step *step, size_t i, double excess)
 
 static double leak_of(struct entry *entry, double advantage)
 {
-	if (fabs(entry->cost - entry->needed_at_cost) < SAME_COST * entry->cost)
+	if (fabsf(entry->cost - entry->needed_at_cost) < SAME_COST * entry->cost)
 		return 0;
 	if (!entry->leaking_steps || fabs(advantage - entry->leak_advantage) > LEAK_EFFECT) {
 		entry->leaking_steps = 0;

@@ -101,10 +101,10 @@ def test_ports_keep_their_speeds_while_a_new_zebra_waits_for_its_configuration(n
     with undisturbed_traffic(net):
         for daemon in ("mgmtd", "zebra"):
             leaf.stop_daemon(daemon, kill=True)
-        leaf.gear.net.startRouterDaemons(["zebra"])
+        leaf.gear.net.startRouterDaemons(["mgmtd", "zebra"])
         expect_equal(lambda: leaf.show("fabric summary")["shim"].get("synchronized"), True)
         expect_weights(net)
-        leaf.start_daemon("mgmtd")
+        leaf.run("vtysh", "--boot")
 
 
 def test_zebra_keeps_the_emulator_forwarding_until_a_route_changes(net, leaf):
