@@ -293,7 +293,7 @@ def with_options(header, rest):
 
 
 def large_and_free_to_fragment(header, udp):
-    udp[20:20] = bytes(1400)
+    udp[20:20] = bytes(1300)
     struct.pack_into("!H", udp, 4, len(udp))
     header[6] = 0
 
