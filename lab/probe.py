@@ -29,9 +29,9 @@ PACKET_IGNORE_OUTGOING = 23
 SO_ATTACH_FILTER = 26
 SO_RCVBUFFORCE = 33
 
-# A classic BPF program that passes only packets of up to 1,400 bytes. A fabric's steady traffic is
+# A classic BPF program that passes only packets of up to 1,380 bytes. A fabric's steady traffic is
 # larger, and would otherwise crowd ours out.
-SMALL_ONLY = [(0x80, 0, 0, 0), (0x25, 0, 1, 1400), (0x06, 0, 0, 0), (0x06, 0, 0, 2048)]
+SMALL_ONLY = [(0x80, 0, 0, 0), (0x25, 0, 1, 1380), (0x06, 0, 0, 0), (0x06, 0, 0, 2048)]
 FILTER_CODE = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *op) for op in SMALL_ONLY))
 FILTER = struct.pack("HP", len(SMALL_ONLY), ctypes.addressof(FILTER_CODE))
 
