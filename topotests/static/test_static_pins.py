@@ -199,16 +199,13 @@ def test_a_spine_fails_for_every_leaf(net):
         expect_exits(net, source, target, ["spine1"])
 
 
-@pytest.mark.parametrize("line, others_use", [
-    ("neighbor to-leaf1 shutdown", ["spine2"]),
-    ("bgp graceful-shutdown", ["spine2", "spine3"]),
-])
-def test_a_pin_lets_go_with_bgp_while_its_link_is_up(net, line, others_use):
+@pytest.mark.parametrize("line", ["neighbor to-leaf1 shutdown", "bgp graceful-shutdown"])
+def test_a_pin_lets_go_with_bgp_while_its_link_is_up(net, line):
     with net["spine1"].bgp_configured(line):
         expect_exits(net, "host11", "host21", ["spine2", "spine3"])
         assert pin_of(net, "host11")["state"] == "fallback"
-        # A spine in graceful shutdown is still live, so to the leaf it has lost every route.
-        expect_exits(net, "host12", "host21", others_use)
+        # A drained uplink counts as down, so the other pins hold.
+        expect_exits(net, "host12", "host21", ["spine2"])
     expect_pins(net)
 
 
