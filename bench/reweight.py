@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 20 minutes.
+"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 25 minutes.
 
 WEFT_BENCH_PARTS picks some of: reweight, link, churn, wide, growth.
 """
 import os
 import statistics
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bench.common.report import CannotMeasure, Report, at_least, at_most
@@ -16,6 +17,7 @@ from bench.scale.spines import Scale
 
 SMALL, LARGE, HUGE = (Scale(8, 64, prefixes) for prefixes in (1_000, 100_000, 1_000_000))
 WIDE = Scale(64, 128, 8_192)
+ROUNDS = 5
 CHURN_S = 600
 WIDE_CHURN_S = 30
 FRR_DAEMONS = ("bgpd", "zebra")
@@ -53,10 +55,24 @@ def run(kind: type[Leaf], scale: Scale, repeats: int, *, weft_spines: bool = Fal
         )
 
 
+def median_run(runs: Iterable[Run]) -> Run:
+    """The one whose first convergence is the median."""
+    in_order = sorted(runs, key=lambda each: each.convergence.wall_s)
+    return in_order[len(in_order) // 2]
+
+
 def measure_reweight(report: Report) -> None:
-    stock, bird = run(StockLeaf, LARGE, 3), run(BirdLeaf, LARGE, 3)
-    plain = run(WeftLeaf, LARGE, 3)
-    weft, small = (run(WeftLeaf, scale, 9, weft_spines=True) for scale in (LARGE, SMALL))
+    # In turns, as one convergence varies by more than the leaves differ.
+    rounds = [
+        (
+            run(StockLeaf, LARGE, 1),
+            run(WeftLeaf, LARGE, 1),
+            run(WeftLeaf, LARGE, 5, weft_spines=True),
+        )
+        for _ in range(ROUNDS)
+    ]
+    stock, plain, weft = (median_run(runs) for runs in zip(*rounds))
+    bird, small = run(BirdLeaf, LARGE, 3), run(WeftLeaf, SMALL, 9, weft_spines=True)
 
     report.section("One of 8 spines changes its bandwidth: 64 origins, 100,000 prefixes", "CPU, s")
     for name, each in {

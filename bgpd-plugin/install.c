@@ -11,26 +11,7 @@
 #include "core/flow.h"
 #include "core/weights.h"
 
-#define EXTRA_BATCHES 10
-
 static uint64_t route_writes;
-static struct event *t_feed;
-/* A route has gone out ahead of some of its paths. Those behind it would be written twice too. */
-static bool sent_early;
-
-/*
- * bgpd sends zebra one batch of 1,000 routes in each turn of its loop, in which it may read 10,000
- * from every neighbour. zebra would idle until the reading ends, and only then do most of its work.
- */
-static void feed_zebra(struct event *event)
-{
-	for (int i = 0; i < EXTRA_BATCHES; i++)
-		if (!sent_early && weft_zebra_is_ready() && !weft_zebra_is_clogged())
-			zclient->zebra_buffer_write_ready();
-	sent_early = false;
-	/* The routes just sent have asked for another run. */
-	event_cancel(&t_feed);
-}
 
 /* zebra gives a recursive next hop's whole weight to each one that it resolves to. */
 static uint64_t weight_per_hop(const struct weft_survey *survey, const struct weft_verdict *verdict,
@@ -168,9 +149,6 @@ int weft_route_add(struct bgp_dest *dest, struct zapi_route *route,
 		if (name_set(state, route))
 			return 1;
 		give_to_tenant(state, route);
-		sent_early |= weft_shape_trails_anchor(state->route.wanted);
-		if (!t_feed)
-			event_add_event(bm->master, feed_zebra, NULL, 0, &t_feed);
 	} else if (state) {
 		if (state->active)
 			put_weights(dest, route, paths);

@@ -10,7 +10,6 @@ DEFINE_MTYPE_STATIC(WEFT, WEFT_SHAPE, "Weft path shape");
 
 struct standing {
 	struct weft_verdict *verdict;
-	bool trails_anchor;
 	/* Since its prefixes were last announced. */
 	bool told_values;
 	bool told_to_follow[AFI_MAX], could_not_follow[AFI_MAX];
@@ -72,14 +71,6 @@ bool weft_shape_lacks_anchor(const struct weft_shape *shape)
 	return afi && !anchor_shape(&shape->paths, afi);
 }
 
-static bool trails_anchor(const struct weft_paths *paths)
-{
-	afi_t afi = followed_family(paths);
-	const struct weft_shape *anchor = afi ? anchor_shape(paths, afi) : NULL;
-
-	return anchor && anchor->paths.member_count > paths->member_count;
-}
-
 static struct standing *standing_of(struct weft_shape *shape)
 {
 	struct standing *standing = shape->user;
@@ -87,7 +78,6 @@ static struct standing *standing_of(struct weft_shape *shape)
 	if (!standing) {
 		standing = shape->user = XCALLOC(MTYPE_WEFT_SHAPE, sizeof(*standing));
 		standing->verdict = weft_judge(&shape->paths);
-		standing->trails_anchor = trails_anchor(&shape->paths);
 	}
 	return standing;
 }
@@ -95,11 +85,6 @@ static struct standing *standing_of(struct weft_shape *shape)
 const struct weft_verdict *weft_shape_verdict(struct weft_shape *shape)
 {
 	return standing_of(shape)->verdict;
-}
-
-bool weft_shape_trails_anchor(struct weft_shape *shape)
-{
-	return standing_of(shape)->trails_anchor;
 }
 
 struct weft_offer weft_shape_offer(struct weft_shape *shape, uint32_t class_id)
@@ -153,7 +138,6 @@ static void judge_again(struct weft_shape *shape)
 	if (!new)
 		return;
 	standing->verdict = new;
-	standing->trails_anchor = trails_anchor(&shape->paths);
 	standing->new_weights =
 		!old || memcmp(old->weights, new->weights,
 			       new->member_count *new->class_count * sizeof(*new->weights)) != 0;

@@ -31,9 +31,6 @@ bool weft_shape_matches_anchor(struct weft_shape *shape, afi_t afi);
 /* Whether its paths follow an anchor that we do not have. */
 bool weft_shape_lacks_anchor(const struct weft_shape *shape);
 
-/* Whether its anchor has more paths, as when their UPDATEs are still on the way. */
-bool weft_shape_trails_anchor(struct weft_shape *shape);
-
 /* After a change of links or configuration. */
 void weft_shapes_judge_all(void);
 

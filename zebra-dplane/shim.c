@@ -12,8 +12,11 @@
 #include "zebra-dplane/socket.h"
 #include "zebra-dplane/store.h"
 
-/* A reweight waits for at most one batch, so keep them short. */
-#define BATCH_CHANGES 512
+/*
+ * A reweight waits for at most one batch, so keep them short. But one goes in each turn of zebra's
+ * loop, which takes in 1,000 routes, and each route holds 2 KB until the shim has it.
+ */
+#define BATCH_CHANGES 4096
 #define BATCH_BYTES (128 * 1024)
 
 static struct {
