@@ -93,7 +93,10 @@ def test_a_reweight_of_10000_prefixes_is_one_group_write(net, sonic):
     assert not any(GROUPS_OFF in each for each in net["leaf1"].show("fabric check")["warnings"])
     writes = sonic.orchagent.writes
     with many_prefixes(net, sonic, MANY):
-        group = sonic.orchagent.held["ROUTE_TABLE"][PREFIX]["nexthop_group"]
+        # The routes may still be on their way from an earlier set, which has the same weights.
+        group = str(net["leaf1"].show(f"fabric route {PREFIX}")["pathSet"])
+        routes = sonic.orchagent.held["ROUTE_TABLE"]
+        expect_equal(lambda: {routes[each]["nexthop_group"] for each in (PREFIX, *MANY)}, {group})
         routes_before, groups_before = writes["ROUTE_TABLE"], writes["NEXTHOP_GROUP_TABLE", group]
         with net.link_down("spine1", "to-leaf2-1"):
             expect_weights(sonic, DEGRADED, MANY)
