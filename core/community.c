@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/community.h"
+#include "core/octets.h"
 
 enum {
 	TYPE_TWO_OCTET_AS = 0x00,
@@ -23,28 +24,13 @@ enum {
 /* Non-transitive, from the experimental range. */
 static const struct weft_code_point greeting_code = { 0xc4, 0x02 };
 
-static uint64_t get_number(const uint8_t *octets, size_t size)
-{
-	uint64_t number = 0;
-
-	while (size--)
-		number = number << 8 | *octets++;
-	return number;
-}
-
-static void put_number(uint8_t *octets, size_t size, uint64_t number)
-{
-	for (; size--; number >>= 8)
-		octets[size] = number & 0xff;
-}
-
 static void put_community(uint8_t *community, struct weft_code_point code, uint16_t high,
 			  uint32_t low)
 {
 	community[0] = code.type;
 	community[1] = code.subtype;
-	put_number(community + 2, 2, high);
-	put_number(community + 4, 4, low);
+	weft_octets_put(community + 2, 2, high);
+	weft_octets_put(community + 4, 4, low);
 }
 
 static uint16_t two_octet_as(uint32_t as)
@@ -54,19 +40,19 @@ static uint16_t two_octet_as(uint32_t as)
 
 static struct weft_rating get_rating(const uint8_t *community, bool integer)
 {
-	uint32_t value = get_number(community + 4, 4);
+	uint32_t value = weft_octets_get(community + 4, 4);
 
 	return (struct weft_rating){
 		.bandwidth = integer ? weft_bandwidth_of(value) : weft_bandwidth_from_float(value),
-		.as = get_number(community + 2, 2),
+		.as = weft_octets_get(community + 2, 2),
 	};
 }
 
 static struct weft_rating get_wide_rating(const uint8_t *community)
 {
 	return (struct weft_rating){
-		.bandwidth = weft_bandwidth_of(get_number(community + 4, 8)),
-		.as = get_number(community + 12, 4),
+		.bandwidth = weft_bandwidth_of(weft_octets_get(community + 4, 8)),
+		.as = weft_octets_get(community + 12, 4),
 	};
 }
 
@@ -115,8 +101,8 @@ size_t weft_link_bandwidth_encode(uint8_t community[WEFT_WIDE_COMMUNITY_SIZE],
 		memset(community, 0, WEFT_WIDE_COMMUNITY_SIZE);
 		community[0] = TYPE_FOUR_OCTET_AS | scope;
 		community[1] = SUBTYPE_WIDE_LINK_BANDWIDTH;
-		put_number(community + 4, 8, value);
-		put_number(community + 12, 4, rating.as);
+		weft_octets_put(community + 4, 8, value);
+		weft_octets_put(community + 12, 4, rating.as);
 		return WEFT_WIDE_COMMUNITY_SIZE;
 	}
 
@@ -162,7 +148,7 @@ bool weft_color_is(const uint8_t *community, size_t size)
 
 uint32_t weft_color_decode(const uint8_t *community, size_t size)
 {
-	return weft_color_is(community, size) ? get_number(community + 4, 4) : 0;
+	return weft_color_is(community, size) ? weft_octets_get(community + 4, 4) : 0;
 }
 
 void weft_color_encode(uint8_t community[WEFT_COMMUNITY_SIZE], uint32_t color, uint16_t flags)
@@ -177,7 +163,7 @@ uint64_t weft_route_origin_find(const struct weft_communities *list)
 		const uint8_t *community = weft_community_at(list, i);
 
 		if (community[0] <= TYPE_FOUR_OCTET_AS && community[1] == SUBTYPE_ROUTE_ORIGIN)
-			return get_number(community, WEFT_COMMUNITY_SIZE);
+			return weft_octets_get(community, WEFT_COMMUNITY_SIZE);
 	}
 	return 0;
 }
@@ -195,7 +181,7 @@ struct weft_greeting weft_greeting_find(const struct weft_communities *list)
 
 		if (weft_greeting_is(community, list->unit_size))
 			return (struct weft_greeting){ community[2], community[3],
-						       get_number(community + 4, 4) };
+						       weft_octets_get(community + 4, 4) };
 	}
 	return (struct weft_greeting){ 0 };
 }
@@ -249,12 +235,12 @@ uint32_t weft_router_of_origin(uint64_t origin)
 
 uint64_t weft_community_number(const uint8_t community[WEFT_COMMUNITY_SIZE])
 {
-	return get_number(community, WEFT_COMMUNITY_SIZE);
+	return weft_octets_get(community, WEFT_COMMUNITY_SIZE);
 }
 
 void weft_community_from_number(uint8_t community[WEFT_COMMUNITY_SIZE], uint64_t number)
 {
-	put_number(community, WEFT_COMMUNITY_SIZE, number);
+	weft_octets_put(community, WEFT_COMMUNITY_SIZE, number);
 }
 
 uint64_t weft_route_target_parse(const char *text)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
+#include "core/octets.h"
 #include "core/stamp.h"
 
 #define BILLION 1000000000ULL
@@ -24,21 +25,6 @@ enum {
 	SHORTEST_ANSWER = 41,
 };
 
-static uint64_t get_field(const uint8_t *at, size_t size)
-{
-	uint64_t value = 0;
-
-	while (size--)
-		value = value << 8 | *at++;
-	return value;
-}
-
-static void put_field(uint8_t *at, size_t size, uint64_t value)
-{
-	for (; size--; value >>= 8)
-		at[size] = value;
-}
-
 uint64_t weft_stamp_token(uint64_t sent_ns)
 {
 	return (sent_ns / BILLION + NTP_SECONDS_TO_1970) << 32 |
@@ -48,8 +34,8 @@ uint64_t weft_stamp_token(uint64_t sent_ns)
 /* NTP's seconds start again in 2036, and counting them from 1970 puts that off until 2106. */
 static uint64_t get_time_ns(const uint8_t *at, bool ptp)
 {
-	uint32_t seconds = get_field(at, 4) - (ptp ? 0 : NTP_SECONDS_TO_1970);
-	uint64_t fraction = get_field(at + 4, 4);
+	uint32_t seconds = weft_octets_get(at, 4) - (ptp ? 0 : NTP_SECONDS_TO_1970);
+	uint64_t fraction = weft_octets_get(at + 4, 4);
 
 	return seconds * BILLION + (ptp ? fraction : fraction * BILLION >> 32);
 }
@@ -57,16 +43,16 @@ static uint64_t get_time_ns(const uint8_t *at, bool ptp)
 void weft_stamp_write_request(uint8_t packet[WEFT_STAMP_SIZE], uint32_t sequence, uint64_t sent_ns)
 {
 	memset(packet, 0, WEFT_STAMP_SIZE);
-	put_field(packet + SEQUENCE_AT, 4, sequence);
-	put_field(packet + TIMESTAMP_AT, 8, weft_stamp_token(sent_ns));
-	put_field(packet + ERROR_AT, 2, OUR_ERROR_ESTIMATE);
+	weft_octets_put(packet + SEQUENCE_AT, 4, sequence);
+	weft_octets_put(packet + TIMESTAMP_AT, 8, weft_stamp_token(sent_ns));
+	weft_octets_put(packet + ERROR_AT, 2, OUR_ERROR_ESTIMATE);
 }
 
 /* One forged packet could set us answering another reflector, or an echo service, for ever. */
 static bool may_loop(const uint8_t *packet, const struct weft_stamp_arrival *arrival)
 {
 	if (arrival->source_port == WEFT_STAMP_PORT || arrival->source_port == arrival->our_port)
-		return get_field(packet + RECEIVED_AT, 8);
+		return weft_octets_get(packet + RECEIVED_AT, 8);
 	return arrival->source_port < PRIVILEGED_PORTS;
 }
 
@@ -84,9 +70,9 @@ enum weft_stamp_flaw weft_stamp_reflect(uint8_t *packet, size_t size,
 	memset(packet + SENDER_AT, 0, WEFT_STAMP_SIZE - SENDER_AT);
 	memcpy(packet + SENDER_AT, packet, REQUEST_FIELDS_SIZE);
 	packet[SENDER_TTL_AT] = arrival->ttl;
-	put_field(packet + RECEIVED_AT, 8, weft_stamp_token(arrival->received_ns));
-	put_field(packet + TIMESTAMP_AT, 8, weft_stamp_token(arrival->answered_ns));
-	put_field(packet + ERROR_AT, 2, OUR_ERROR_ESTIMATE);
+	weft_octets_put(packet + RECEIVED_AT, 8, weft_stamp_token(arrival->received_ns));
+	weft_octets_put(packet + TIMESTAMP_AT, 8, weft_stamp_token(arrival->answered_ns));
+	weft_octets_put(packet + ERROR_AT, 2, OUR_ERROR_ESTIMATE);
 	return WEFT_STAMP_GOOD;
 }
 
@@ -99,10 +85,10 @@ enum weft_stamp_flaw weft_stamp_read_answer(struct weft_stamp_answer *answer, co
 		return WEFT_STAMP_OVERSIZED;
 	if (size < SHORTEST_ANSWER)
 		return WEFT_STAMP_MALFORMED;
-	ptp = get_field(packet + ERROR_AT, 2) & ERROR_PTP_FORMAT;
+	ptp = weft_octets_get(packet + ERROR_AT, 2) & ERROR_PTP_FORMAT;
 	*answer = (struct weft_stamp_answer){
-		.sequence = get_field(packet + SENDER_AT + SEQUENCE_AT, 4),
-		.token = get_field(packet + SENDER_AT + TIMESTAMP_AT, 8),
+		.sequence = weft_octets_get(packet + SENDER_AT + SEQUENCE_AT, 4),
+		.token = weft_octets_get(packet + SENDER_AT + TIMESTAMP_AT, 8),
 		.received_ns = get_time_ns(packet + RECEIVED_AT, ptp),
 		.answered_ns = get_time_ns(packet + TIMESTAMP_AT, ptp),
 	};

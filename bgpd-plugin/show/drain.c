@@ -63,15 +63,6 @@ static const char *why_busy(const struct peer *peer, size_t routes)
 	return "it has only just gone idle";
 }
 
-static void put_rate(struct weft_output *out, const char *label, const char *key, bool known,
-		     uint64_t packets_per_s)
-{
-	if (known)
-		weft_put_number(out, label, key, packets_per_s);
-	else
-		weft_put_text(out, label, NULL, NULL);
-}
-
 static void put_link(struct weft_output *out, const struct peer *peer)
 {
 	const struct weft_neighbor *neighbor = weft_neighbor_of(peer);
@@ -85,9 +76,9 @@ static void put_link(struct weft_output *out, const struct peer *peer)
 	weft_put_text(out, "By", "by", weft_drain_cause(peer));
 	weft_put_age(out, "Since", "sinceMs", neighbor->drained_ms ?: weft_now_ms());
 	weft_put_number(out, "Routes", "routes", routes);
-	put_rate(out, "Sent/s", "sentPacketsPerSec", quiet->has_rates, quiet->sent_per_s);
-	put_rate(out, "Received/s", "receivedPacketsPerSec", quiet->has_rates,
-		 quiet->received_per_s);
+	weft_put_optional(out, "Sent/s", "sentPacketsPerSec", quiet->has_rates, quiet->sent_per_s);
+	weft_put_optional(out, "Received/s", "receivedPacketsPerSec", quiet->has_rates,
+			  quiet->received_per_s);
 	weft_put_text(out, "State", "state", weft_drain_format(peer));
 	weft_put_text(out, "Why", "why", why_busy(peer, routes));
 }

@@ -164,6 +164,15 @@ void weft_put_number(struct weft_output *out, const char *label, const char *key
 	put(out, label, key, text, json_object_new_uint64(number));
 }
 
+void weft_put_optional(struct weft_output *out, const char *label, const char *key, bool present,
+		       uint64_t number)
+{
+	if (present)
+		weft_put_number(out, label, key, number);
+	else
+		weft_put_text(out, label, key, NULL);
+}
+
 void weft_put_bool(struct weft_output *out, const char *label, const char *key, bool value)
 {
 	put(out, label, key, value ? "yes" : "no", json_object_new_boolean(value));

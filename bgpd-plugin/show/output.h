@@ -41,6 +41,8 @@ void weft_close_table(struct weft_output *out);
 /* A value that is NULL, absent, or a share of nothing shows as "-", and JSON leaves it out. */
 void weft_put_text(struct weft_output *out, const char *label, const char *key, const char *text);
 void weft_put_number(struct weft_output *out, const char *label, const char *key, uint64_t number);
+void weft_put_optional(struct weft_output *out, const char *label, const char *key, bool present,
+		       uint64_t number);
 void weft_put_bool(struct weft_output *out, const char *label, const char *key, bool value);
 void weft_put_bandwidth(struct weft_output *out, const char *label, const char *key,
 			struct weft_bandwidth bandwidth);

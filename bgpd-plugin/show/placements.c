@@ -26,15 +26,6 @@ static void put_address(struct weft_output *out, const char *label, const char *
 		      whole ? inet_ntop(family, address.data, text, sizeof(text)) : NULL);
 }
 
-static void put_optional(struct weft_output *out, const char *label, const char *key, bool present,
-			 uint64_t number)
-{
-	if (present)
-		weft_put_number(out, label, key, number);
-	else
-		weft_put_text(out, label, key, NULL);
-}
-
 static void put_class(struct weft_view *view, const Weft__ClassState *class, bool has_offers)
 {
 	const Weft__LeaseState *lease = class->lease;
@@ -45,7 +36,7 @@ static void put_class(struct weft_view *view, const Weft__ClassState *class, boo
 	weft_put_text(out, "Tenant", "tenant", text_or_none(class->tenant));
 	put_color(view, lease ? lease->value : 0);
 	weft_put_text(out, "By", "placedBy", lease ? "controller" : has_offers ? "agent" : "hash");
-	put_optional(out, "Lease (ms)", "leaseMs", lease, lease ? lease->remaining_ms : 0);
+	weft_put_optional(out, "Lease (ms)", "leaseMs", lease, lease ? lease->remaining_ms : 0);
 	weft_put_text(out, "Why", "why", lease ? text_or_none(lease->reason) : NULL);
 }
 
@@ -74,9 +65,11 @@ static void put_flow(struct weft_view *view, const Weft__TrackedFlow *flow)
 	weft_open_row(out);
 	put_address(out, "Source", "source", flow->source);
 	put_address(out, "Destination", "destination", flow->destination);
-	put_optional(out, "Port", "sourcePort", flow->dest_qp, flow->source_port);
-	put_optional(out, "QP", "destQp", flow->dest_qp, flow->dest_qp ? flow->dest_qp->value : 0);
-	put_optional(out, "Class", "classSequence", flow->class_sequence, flow->class_sequence);
+	weft_put_optional(out, "Port", "sourcePort", flow->dest_qp, flow->source_port);
+	weft_put_optional(out, "QP", "destQp", flow->dest_qp,
+			  flow->dest_qp ? flow->dest_qp->value : 0);
+	weft_put_optional(out, "Class", "classSequence", flow->class_sequence,
+			  flow->class_sequence);
 	weft_put_bandwidth(out, "Rate", "rateBitsPerSec", weft_bandwidth_of(flow->bytes_per_s));
 	put_color(view, flow->color);
 	weft_put_text(out, "Via", "interface", weft_port_name(flow->ifindex));

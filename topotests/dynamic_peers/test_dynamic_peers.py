@@ -6,16 +6,14 @@
 """
 
 import itertools
-import os
 import random
-import re
-from pathlib import Path
 
 import pytest
 
 from lab.fabric import Fabric
 from lab.wait import eventually, wait_until
 from topotests.harness import exabgp
+from topotests.harness.changes import SAVED, reload, weft_lines
 from topotests.harness.dynamic import MODE, expect_wanted
 from topotests.harness.exabgp import FIRST_ASN, bandwidth, float_octets
 from topotests.harness.expect import (
@@ -29,7 +27,6 @@ from topotests.harness.expect import (
 
 ASN = 65001
 PEERS = ["to-peers-1", "to-peers-2", "to-peers-3"]
-SAVED = "/etc/frr/frr.conf"
 FLOOR = 0.02
 NAN, INFINITY, NEGATIVE, ZERO, TINY, HUGE = (
     "7fc00000 7f800000 d13a43b7 00000000 00000001 7f7fffff".split()
@@ -174,17 +171,6 @@ def test_wild_and_flapping_values_starve_no_path(leaf, route, rule):
         route.announce(100, 100, 100)
         route.expect_split(1, 1, 1)
         expect_healthy(leaf)
-
-
-def weft_lines(config):
-    return sorted(re.findall(r"^ (bgp fabric .*)", config, re.MULTILINE))
-
-
-def reload(switch, config):
-    prefix = Path(os.environ["WEFT_PREFIX"])
-    switch.path(SAVED).write_text(config)
-    folders = ["--bindir", str(prefix / "bin"), "--confdir", "/etc/frr", "--rundir", "/run/frr"]
-    switch.run(str(prefix / "lib/frr/frr-reload.py"), "--reload", "--stdout", *folders, SAVED)
 
 
 def test_the_commands_survive_write_memory_and_frr_reload(leaf):
