@@ -9,6 +9,8 @@
 In static mode the Nth host of a leaf is pinned to spineN.
 """
 
+from contextlib import ExitStack
+
 import pytest
 
 from lab import probe
@@ -157,11 +159,10 @@ def test_show_says_at_both_ends_when_the_link_is_quiet(net):
     # leaf2 is told to ignore the drain, so the link is quiet in one direction only.
     stubborn = ["address-family ipv4 unicast", "neighbor to-spine1 weight 10"]
     net["leaf2"].configure_bgp(*stubborn)
-    with (
-        steady_traffic(net, "host1", "host4", 5),
-        steady_traffic(net, "host4", "host1", 5),
-        leaf.bgp_configured("neighbor to-spine1 fabric-drain"),
-    ):
+    with ExitStack() as drain, ExitStack() as traffic:
+        traffic.enter_context(steady_traffic(net, "host1", "host4", 5))
+        traffic.enter_context(steady_traffic(net, "host4", "host1", 5))
+        drain.enter_context(leaf.bgp_configured("neighbor to-spine1 fabric-drain"))
         try:
             expect_equal(
                 lambda: [each.get("why") for each in leaf.show("fabric drain")["links"]],
@@ -177,6 +178,8 @@ def test_show_says_at_both_ends_when_the_link_is_quiet(net):
         warnings = leaf.show("fabric check")["warnings"]
         assert "neighbor to-spine1 is drained, by fabric-drain" in warnings
 
+        # Its queues in the hosts would hold probes back for longer than they are waited for.
+        traffic.close()
         with losing_nothing(net, "host2", "host5"), net.link_down("leaf1", "to-spine1"):
             expect_both_ways(net, SPINES[1:])
     expect_equal(lambda: drained_links(spine), {})
