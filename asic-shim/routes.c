@@ -30,7 +30,7 @@ static struct index routes = { .compare = compare_keys };
 static struct index waiting = { .compare = compare_keys };
 /* The next to be audited is first. */
 static TAILQ_HEAD(, route) rota = TAILQ_HEAD_INITIALIZER(rota);
-static size_t stored_count;
+static size_t stored_count, path_set_count;
 static uint64_t writes;
 /* The first sync fills an empty table, in no useful order. */
 static bool loading, loaded;
@@ -78,6 +78,7 @@ static void forget(struct route *route)
 	}
 	if (route->wanted.path_set)
 		sets_release(route->wanted.path_set);
+	path_set_count -= route->wanted.path_set != 0;
 	set_waiting(route, false);
 	index_remove(&routes, route);
 	TAILQ_REMOVE(&rota, route, link);
@@ -139,6 +140,7 @@ const char *routes_apply(const Weft__Route *message, bool remove)
 		return NULL;
 
 	route->wanted = wanted;
+	path_set_count += (wanted.path_set != 0) - (old.path_set != 0);
 	if (wanted.path_set)
 		sets_hold(wanted.path_set);
 	reason = store(route) ? NULL : routes_no_room;
@@ -239,6 +241,7 @@ void routes_report(struct report *report)
 	report->routes.used = stored_count;
 	report->routes.limit = backend_config.max_routes;
 	report->status.route_writes = writes;
+	report->status.routes_without_path_set = routes.count - path_set_count;
 	if (waiting.count)
 		report_problem(
 			report,

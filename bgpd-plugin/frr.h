@@ -28,6 +28,7 @@
 #include "bgpd/bgp_zebra.h"
 
 #define WEFT_IN_BGPD
+#include "frr-module/clock.h"
 #include "frr-module/compat.h"
 #include "frr-module/guard.h"
 #include "frr-module/port.h"
@@ -114,14 +115,6 @@ static inline struct prefix weft_prefix_to_frr(const struct weft_prefix *prefix)
 static inline bool weft_is_link_local(const struct prefix *address)
 {
 	return address->family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->u.prefix6);
-}
-
-static inline uint64_t weft_now_ms(void)
-{
-	struct timeval now;
-
-	monotime(&now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_usec / 1000;
 }
 
 #endif

@@ -9,6 +9,7 @@
 #include "zebra/zebra_router.h"
 
 #include "core/flow.h"
+#include "frr-module/clock.h"
 #include "frr-module/compat.h"
 #include "protocol/repairs.h"
 #include "zebra-dplane/audit.h"
@@ -17,6 +18,7 @@
 #include "zebra-dplane/kernel_dump.h"
 #include "zebra-dplane/kernel_rules.h"
 #include "zebra-dplane/reinstall.h"
+#include "zebra-dplane/route.h"
 
 #define INTERVAL_MS 2000
 /* A larger table is read less often, so that the audit's share of a processor stays small. */
@@ -35,15 +37,7 @@ static struct weft_repairs repairs;
 
 static void begin_pass(struct event *event);
 
-static uint64_t now_ms(void)
-{
-	struct timeval now;
-
-	monotime(&now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_usec / 1000;
-}
-
-static PRINTFRR(1, 2) void note(const char *format, ...)
+void weft_audit_note(const char *format, ...)
 {
 	char what[WEFT_REPAIR_SIZE];
 	va_list arguments;
@@ -52,7 +46,7 @@ static PRINTFRR(1, 2) void note(const char *format, ...)
 	vsnprintfrr(what, sizeof(what), format, arguments);
 	va_end(arguments);
 	zlog_warn("weft: repairing: %s", what);
-	weft_repairs_add(&repairs, what, now_ms());
+	weft_repairs_add(&repairs, what, weft_now_ms());
 }
 
 /* Members' digests are added up, so their order does not matter. */
@@ -66,9 +60,7 @@ static bool is_alive(const struct nhg_hash_entry *member)
 	const struct nexthop *nexthop = member->nhg.nexthop;
 	const struct interface *port = if_lookup_by_index(nexthop->ifindex, nexthop->vrf_id);
 
-	/* We read the kernel's tables in our own namespace only. */
-	return port && if_is_operative(port) &&
-	       (nexthop->vrf_id == VRF_DEFAULT || !vrf_is_backend_netns());
+	return port && if_is_operative(port) && weft_is_in_our_namespace(nexthop->vrf_id);
 }
 
 /* 0 if the kernel cannot hold the group now. */
@@ -108,15 +100,15 @@ static void judge(struct weft_group_record *record)
 		wanted && !record->routes_written && record->kernel_routes < record->zebra_routes;
 
 	if (members_differ && record->suspect_members == wanted) {
-		note("path set %u was %s the kernel", record->id,
-		     record->kernel_members ? "different in" : "missing from");
+		weft_audit_note("path set %u was %s the kernel", record->id,
+				record->kernel_members ? "different in" : "missing from");
 		reinstall_group(entry);
 		if (!record->kernel_members)
 			weft_reinstall_soon(record->id);
 		members_differ = routes_differ = false;
 	} else if (routes_differ && record->suspect_routes) {
-		note("%zu routes of path set %u were missing from the kernel",
-		     record->zebra_routes - record->kernel_routes, record->id);
+		weft_audit_note("%zu routes of path set %u were missing from the kernel",
+				record->zebra_routes - record->kernel_routes, record->id);
 		weft_reinstall_soon(record->id);
 		routes_differ = false;
 	}
@@ -134,22 +126,12 @@ static void compare_references(struct weft_group_record *record)
 			       (size_t)entry->refcnt > record->kernel_routes + 1;
 }
 
-static void count_zebra_routes(void)
+static void count_zebra_route(struct route_node *node, struct route_entry *route)
 {
-	struct zebra_router_table *table;
+	struct weft_group_record *record = weft_group_record(route->nhe->id);
 
-	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
-		for (struct route_node *node = route_top(table->table); node;
-		     node = srcdest_route_next(node)) {
-			const rib_dest_t *dest = rib_dest_from_rnode(node);
-			const struct route_entry *route = dest ? dest->selected_fib : NULL;
-			struct weft_group_record *record =
-				route && route->nhe ? weft_group_record(route->nhe->id) : NULL;
-
-			if (record && !CHECK_FLAG(route->status, ROUTE_ENTRY_QUEUED))
-				record->zebra_routes++;
-		}
-	}
+	if (record && !CHECK_FLAG(route->status, ROUTE_ENTRY_QUEUED))
+		record->zebra_routes++;
 }
 
 static void end_pass(bool complete)
@@ -160,7 +142,7 @@ static void end_pass(bool complete)
 	if (complete) {
 		weft_groups_each(compare_references);
 		if (audit.counts_differ)
-			count_zebra_routes();
+			weft_routes_each_selected(count_zebra_route);
 		weft_groups_each(judge);
 	}
 	audit.confirming = audit.suspects && !audit.confirming;
@@ -202,7 +184,8 @@ static void begin_pass(struct event *event)
 	size_t rules = weft_kernel_rules_repair();
 
 	if (rules)
-		note("%zu policy rules were missing from the kernel, or unwanted", rules);
+		weft_audit_note("%zu policy rules were missing from the kernel, or unwanted",
+				rules);
 	audit.running = true;
 	audit.hurried = false;
 	audit.routes = 0;
@@ -229,7 +212,7 @@ uint64_t weft_audit_count(void)
 
 Weft__Audit *weft_audit_report(uint64_t old)
 {
-	return weft_repairs_message(&repairs, old, now_ms());
+	return weft_repairs_message(&repairs, old, weft_now_ms());
 }
 
 void weft_audit_start(void)

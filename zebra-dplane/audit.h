@@ -11,6 +11,9 @@
 /* Starts a pass soon. weft_client_audited() is called when it has ended. */
 void weft_audit_hurry(void);
 
+/* Logs a difference, and keeps it for "show fabric check". */
+void weft_audit_note(const char *format, ...) PRINTFRR(1, 2);
+
 /* How many differences have been found so far. */
 uint64_t weft_audit_count(void);
 /* Valid until the next call. Those after the first `old` are marked as just found. */

@@ -8,8 +8,10 @@
 #include "zebra-dplane/client.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/kernel_rules.h"
+#include "zebra-dplane/provider.h"
 #include "zebra-dplane/restart.h"
 #include "zebra-dplane/shim.h"
+#include "zebra-dplane/shim_audit.h"
 #include "zebra-dplane/status.h"
 #include "zebra-dplane/store.h"
 
@@ -22,6 +24,8 @@ static struct query {
 	uint32_t id;
 	bool audit, zebra_sets;
 	uint64_t repairs_before;
+	bool shim_was_up_to_date;
+	uint64_t route_writes_before;
 	Weft__Message *waiting; /* until it goes to the shim */
 	struct event *t_timeout;
 } queries[16];
@@ -70,11 +74,20 @@ static void reply_without_shim(struct query *query)
 	send_reply(query, (Weft__Reply)WEFT__REPLY__INIT);
 }
 
+static void pass_on_reply(struct query *query, const Weft__Reply *reply)
+{
+	if (query->zebra_sets && query->shim_was_up_to_date &&
+	    query->route_writes_before == weft_provider_route_writes() &&
+	    !weft_restart_is_under_way())
+		weft_shim_audit(reply->shim);
+	send_reply(query, *reply);
+}
+
 void weft_client_reply(const Weft__Reply *reply)
 {
 	for (size_t i = 0; i < array_size(queries); i++)
 		if (queries[i].t_timeout && queries[i].id == reply->id)
-			send_reply(&queries[i], *reply);
+			pass_on_reply(&queries[i], reply);
 }
 
 void weft_client_report(const Weft__Message *report)
@@ -92,6 +105,8 @@ static void ask_shim(struct query *query)
 {
 	bool asked = weft_shim_query(query->waiting);
 
+	query->shim_was_up_to_date = weft_shim_is_up_to_date();
+	query->route_writes_before = weft_provider_route_writes();
 	end_query(query);
 	if (asked)
 		event_add_timer_msec(zrouter.master, on_query_timeout, query, QUERY_TIMEOUT_MS,

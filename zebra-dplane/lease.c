@@ -5,8 +5,10 @@
 
 #include "zebra/zebra_router.h"
 
+#include "frr-module/clock.h"
 #include "zebra-dplane/lease.h"
 
+#define NS_PER_US 1000
 #define NS_PER_S 1000000000ULL
 #define CHECK_MS 100
 #define TERM_NS (3 * NS_PER_S)
@@ -20,14 +22,6 @@ static uint64_t renewed_to_ns, shim_seen_ns;
 static bool is_outdated;
 static size_t ports_up; /* 0 while the shim is there to watch them */
 static struct event *t_renew;
-
-static uint64_t now_ns(void)
-{
-	struct timeval now;
-
-	monotime(&now);
-	return now.tv_sec * NS_PER_S + now.tv_usec * 1000ULL;
-}
 
 static size_t count_ports_up(void)
 {
@@ -43,7 +37,7 @@ static size_t count_ports_up(void)
 
 static void renew(struct event *event)
 {
-	uint64_t now = now_ns(), until = *until_ns;
+	uint64_t now = weft_now_us() * NS_PER_US, until = *until_ns;
 
 	if (until != renewed_to_ns)
 		shim_seen_ns = now;

@@ -10,6 +10,7 @@
 #include "core/flow.h"
 #include "frr-module/zapi.h"
 #include "zebra-dplane/reinstall.h"
+#include "zebra-dplane/route.h"
 
 #define GATHER_MS 20
 
@@ -62,20 +63,15 @@ void weft_reinstall_stop(void)
 		XFREE(MTYPE_WEFT_DUE_GROUP, group);
 }
 
+static void reinstall_if_due(struct route_node *node, struct route_entry *route)
+{
+	if (is_due(route->nhe->id))
+		rib_install_kernel(node, route, NULL);
+}
+
 static void walk(void)
 {
-	struct zebra_router_table *table;
-
-	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
-		for (struct route_node *node = route_top(table->table); node;
-		     node = srcdest_route_next(node)) {
-			const rib_dest_t *dest = rib_dest_from_rnode(node);
-			struct route_entry *route = dest ? dest->selected_fib : NULL;
-
-			if (route && route->nhe && is_due(route->nhe->id))
-				rib_install_kernel(node, route, NULL);
-		}
-	}
+	weft_routes_each_selected(reinstall_if_due);
 	weft_reinstall_stop();
 }
 

@@ -11,8 +11,7 @@
 #include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
 
-/* The shim sees the ports of its own namespace only. */
-static bool is_in_our_namespace(vrf_id_t vrf_id)
+bool weft_is_in_our_namespace(vrf_id_t vrf_id)
 {
 	return vrf_id == VRF_DEFAULT || !vrf_is_backend_netns();
 }
@@ -48,7 +47,7 @@ void weft_route_mirror(const struct zebra_dplane_ctx *context)
 	Weft__Route route = WEFT__ROUTE__INIT;
 
 	if (dplane_ctx_get_safi(context) != SAFI_UNICAST || dplane_ctx_get_src(context) ||
-	    !is_in_our_namespace(dplane_ctx_get_vrf(context)))
+	    !weft_is_in_our_namespace(dplane_ctx_get_vrf(context)))
 		return;
 
 	prefix.address.data = (uint8_t *)&destination->u.prefix;
@@ -63,6 +62,21 @@ void weft_route_mirror(const struct zebra_dplane_ctx *context)
 	if (!change.remove)
 		choose_action(&route, context);
 	weft_shim_change(&change);
+}
+
+void weft_routes_each_selected(void (*visit)(struct route_node *node, struct route_entry *route))
+{
+	struct zebra_router_table *table;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
+		for (struct route_node *node = route_top(table->table); node;
+		     node = srcdest_route_next(node)) {
+			const rib_dest_t *dest = rib_dest_from_rnode(node);
+
+			if (dest && dest->selected_fib && dest->selected_fib->nhe)
+				visit(node, dest->selected_fib);
+		}
+	}
 }
 
 static uint32_t group_id_in(struct route_table *table, const struct prefix *prefix)
@@ -105,7 +119,7 @@ int weft_port_mirror(struct interface *ifp, bool exists)
 	Weft__Port port = WEFT__PORT__INIT;
 
 	if (ifp->ifindex == IFINDEX_INTERNAL || if_is_loopback(ifp) ||
-	    !is_in_our_namespace(ifp->vrf->vrf_id))
+	    !weft_is_in_our_namespace(ifp->vrf->vrf_id))
 		return 0;
 
 	port.ifindex = ifp->ifindex;

@@ -7,6 +7,12 @@
 
 #include "protocol/protocol.h"
 
+/* The shim and the audit see only that one's ports and tables. */
+bool weft_is_in_our_namespace(vrf_id_t vrf_id);
+
+/* The routes that zebra has chosen to forward by, in every table. */
+void weft_routes_each_selected(void (*visit)(struct route_node *node, struct route_entry *route));
+
 void weft_route_mirror(const struct zebra_dplane_ctx *context);
 int weft_port_mirror(struct interface *ifp, bool exists);
 

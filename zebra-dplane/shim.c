@@ -85,6 +85,13 @@ void weft_shim_change(const Weft__Change *change)
 	weft_shim_resume();
 }
 
+void weft_shim_sync(void)
+{
+	shim.sync_to_begin = shim.sync_to_end = true;
+	weft_store_start_queue();
+	send_batch(NULL);
+}
+
 bool weft_shim_is_done_with(uint64_t ticket)
 {
 	return !shim.ready || weft_restart_holds_routes() || ticket <= shim.ticket_acked;
@@ -102,12 +109,11 @@ static void on_hello(const Weft__Hello *hello)
 		return;
 	}
 	zlog_info("weft: connected to weft-shim");
-	shim.ready = shim.sync_to_begin = shim.sync_to_end = true;
+	shim.ready = true;
 	shim.error[0] = '\0';
 	weft_lease_take(weft_socket_take_descriptor());
 	weft_restart_shim_came(hello);
-	weft_store_start_queue();
-	send_batch(NULL);
+	weft_shim_sync();
 }
 
 static void on_ack(const Weft__Ack *ack)
@@ -165,6 +171,11 @@ static void on_close(const char *reason)
 	shim.changes_in_flight = 0;
 	weft_store_stop_queue();
 	weft_provider_release();
+}
+
+bool weft_shim_is_up_to_date(void)
+{
+	return shim.ready && !shim.awaiting_ack && !weft_store_queued();
 }
 
 bool weft_shim_query(const Weft__Message *query)

@@ -11,6 +11,11 @@ void weft_shim_change(const Weft__Change *change);
 /* Sends whatever has become due. */
 void weft_shim_resume(void);
 
+/* Sends everything again, to a shim that is connected. */
+void weft_shim_sync(void);
+
+bool weft_shim_is_up_to_date(void);
+
 /* Whether nothing up to this ticket of the store is still to be waited for. */
 bool weft_shim_is_done_with(uint64_t ticket);
 
