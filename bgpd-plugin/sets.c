@@ -19,9 +19,11 @@
 #define STEP_MS 1000
 /*
  * Every spine may change a set every second, and each write costs zebra, the kernel and the shim.
- * So after a burst, all sets together get about this many writes a second, and each at least one.
+ * So after a burst, all sets together get about this many writes a second, and none waits
+ * for as long as a second.
  */
 #define PACED_WRITES_PER_S 100
+#define PACED_LONGEST_MS 750UL
 #define PACED_BURST 3
 #define PACED_RETRY_MS 100
 
@@ -123,7 +125,7 @@ static void retry_deferred(struct event *event);
 
 static void queue_paced(struct notice *notice)
 {
-	uint64_t interval_ms = MIN(weft_sets.count * 1000 / PACED_WRITES_PER_S, (size_t)1000);
+	uint64_t interval_ms = MIN(weft_sets.count * 1000 / PACED_WRITES_PER_S, PACED_LONGEST_MS);
 
 	if (!notice->published || outbox_anywhere(notice))
 		return;
