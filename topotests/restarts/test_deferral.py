@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A bgpd that has just started defers its choice of paths, and a neighbour flaps meanwhile.
+
+  steady (a socket) -- leaf1 -- flapping (a socket)
+"""
+
+import pytest
+
+from lab.fabric import Fabric
+from topotests.harness.expect import expect_equal
+from topotests.harness.raw_bgp import UPDATE, raw_session
+
+ADDRESSES = {"steady": "172.16.1.2", "flapping": "172.16.2.2"}
+PREFIX = "10.9.0.0/16"
+# The capability, for 120 s and IPv4 unicast.
+GRACEFUL = bytes.fromhex("4006 0078 00010180")
+GRACEFUL_AND_RESTARTED = bytes.fromhex("4006 8078 00010180")
+
+
+def describe_fabric():
+    fabric = Fabric()
+    leaf = fabric.add_switch("leaf1", 65001)
+    leaf.graceful = True
+    for name, address in ADDRESSES.items():
+        fabric.add_outsider(name)
+        fabric.connect("leaf1", name, numbered=True)
+        leaf.bgp_lines += [f"neighbor {address} remote-as external", f"neighbor {address} passive"]
+    leaf.bgp_lines += [
+        "address-family ipv4 unicast",
+        *(f"neighbor {address} activate" for address in ADDRESSES.values()),
+        "exit-address-family",
+    ]
+    return fabric
+
+
+@pytest.fixture
+def leaf(net):
+    """With nothing left of the last test's wait."""
+    net["leaf1"].stop_daemon("bgpd", kill=True)
+    net["leaf1"].start_daemon("bgpd")
+    return net["leaf1"]
+
+
+def expect_established(leaf, name, wanted=True):
+    def is_established():
+        return leaf.show("bgp neighbors")[ADDRESSES[name]]["bgpState"] == "Established"
+
+    expect_equal(is_established, wanted)
+
+
+def expect_chosen(leaf, wanted):
+    def chosen():
+        return ["bestpath" in path for path in leaf.show(f"bgp ipv4 {PREFIX}").get("paths", [])]
+
+    expect_equal(chosen, [wanted])
+
+
+def test_the_flap_of_a_neighbour_that_is_not_awaited_changes_nothing(net, leaf):
+    with raw_session(net, "steady", GRACEFUL) as steady:
+        steady.announce(PREFIX, b"")
+        expect_chosen(leaf, False)
+        with raw_session(net, "flapping", GRACEFUL_AND_RESTARTED):
+            expect_established(leaf, "flapping")
+        expect_established(leaf, "flapping", False)
+        steady.send(UPDATE, bytes(4))
+        expect_chosen(leaf, True)
+
+
+def test_the_wait_ends_when_the_last_awaited_neighbour_goes(net, leaf):
+    def ends_of_rib():
+        return leaf.show("bgp neighbors")[ADDRESSES["steady"]]["gracefulRestartInfo"]["endOfRibRecv"]
+
+    with raw_session(net, "steady", GRACEFUL) as steady:
+        with raw_session(net, "flapping", GRACEFUL):
+            expect_established(leaf, "flapping")
+            steady.announce(PREFIX, b"")
+            steady.send(UPDATE, bytes(4))
+            expect_equal(ends_of_rib, {"ipv4Unicast": True})
+        expect_chosen(leaf, True)
