@@ -4,6 +4,8 @@
 
 #include "asic-shim/emu/gap.h"
 #include "asic-shim/system.h"
+#include <bpf/bpf.h>
+
 #include "asic-shim/tests/rig.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -282,6 +284,30 @@ static void test_a_young_flow_moves_only_in_a_long_gap(void **state)
 	}
 }
 
+static void empty_map(int fd)
+{
+	uint8_t key[64];
+
+	while (!bpf_map_get_next_key(fd, NULL, key))
+		assert_int_equal(bpf_map_delete_elem(fd, key), 0);
+}
+
+static void test_a_lost_route_or_group_is_repaired(void **state)
+{
+	struct backend_route_key key = { RIG_TABLE, { rig_address("0.0.0.0"), 0 } };
+	struct backend_route route = { WEFT__ACTION__ACTION_PATH_SET, 1, 0 };
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+
+	assert_false(emu_route_repair(&key, &route) || emu_group_repair(rig_group));
+	empty_map(emu.routes_fd);
+	empty_map(emu.groups_fd);
+	assert_string_equal(fate_of(&flow), "no_route");
+	assert_true(emu_route_repair(&key, &route));
+	assert_string_equal(fate_of(&flow), "no_group");
+	assert_true(emu_group_repair(rig_group));
+	assert_string_equal(fate_of(&flow), "forwarded");
+}
+
 #define rig_test(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
 
 int main(void)
@@ -296,6 +322,7 @@ int main(void)
 		rig_test(test_port_class_rules_and_standbys),
 		rig_test(test_a_split_slot_takes_one_flow_of_its_bucket),
 		rig_test(test_spraying_visits_every_bucket_in_turn),
+		rig_test(test_a_lost_route_or_group_is_repaired),
 		cmocka_unit_test(test_a_careful_gap_outlasts_every_queue),
 		cmocka_unit_test(test_a_young_flow_moves_only_in_a_long_gap),
 	};
