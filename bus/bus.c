@@ -171,7 +171,7 @@ bool bus_publish(struct bus *bus, const char *prefix, const char *name,
 
 bool bus_is_connected(const struct bus *bus)
 {
-	return bus->connected;
+	return bus && bus->connected;
 }
 
 uint64_t bus_overflows(struct bus *bus)

@@ -49,6 +49,7 @@ def lone_switch(run: Run, cleanup: ExitStack) -> Node:
     node = add_node("switch", run.folder, cleanup)
     node.ip(*(f"link add name port{n} type veth peer name port{n + 1}" for n in (1, 3)))
     node.ip(*(f"link set dev port{n} up" for n in range(1, 5)), "address add 10.1.1.1/24 dev port1")
+    node.ip("link set dev lo up")
     node.run("chown", "frr:frr", "/run/frr")
     return node
 
@@ -118,6 +119,7 @@ TENANTS = [
 COLORS = ["neighbor to-spine1 fabric-color 1", "bgp fabric class 1 dscp 26 color 2"]
 # Small enough for an input to fill.
 TABLES = ["--max-routes=8", "--max-groups=4"]
+SONIC_DATABASES = "--backend-option=database-config=/run/frr/databases.json"
 
 TARGETS: dict[str, Callable[[Run], AbstractContextManager["subprocess.Popen[bytes]"]]] = {
     "communities": partial(program, "communities", []),
@@ -126,9 +128,12 @@ TARGETS: dict[str, Callable[[Run], AbstractContextManager["subprocess.Popen[byte
     "pipeline": partial(program, "pipeline", []),
     "shim-emu": partial(program, "shim", TABLES),
     "shim-kernel": partial(program, "shim", ["--backend=kernel", *TABLES]),
+    "shim-sonic": partial(program, "sonic", ["--backend=sonic", SONIC_DATABASES, *TABLES]),
     "advice": partial(program, "advice", [*TABLES, "--max-flows=64", "--hold-time=86400"]),
     "agent": partial(program, "agent", ["--stamp=10.1.1.1"]),
     "stamp": partial(program, "stamp", []),
+    "page": partial(program, "page", []),
+    "page-password": partial(program, "page", ["password"]),
     "zebra": zebra,
     "bgpd-dynamic": partial(bgpd, "dynamic", COLORS),
     "bgpd-static": partial(bgpd, "static", TENANTS),
