@@ -6,6 +6,7 @@
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/drain.h"
 #include "bgpd-plugin/edge.h"
+#include "bgpd-plugin/intake.h"
 #include "bgpd-plugin/neighbors.h"
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/sessions.h"
@@ -42,6 +43,7 @@ int weft_route_import(struct peer *peer, afi_t afi, safi_t safi, const struct pr
 	if (!weft_config_is_active(config))
 		return 0;
 
+	weft_intake_notice(peer, afi);
 	if (weft_session_is_edge(peer))
 		weft_edge_strip(attr, config->dynamic.code);
 	drained = weft_session_is_drained(peer);

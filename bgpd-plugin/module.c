@@ -12,6 +12,7 @@
 #include "bgpd-plugin/debug.h"
 #include "bgpd-plugin/export.h"
 #include "bgpd-plugin/install.h"
+#include "bgpd-plugin/intake.h"
 #include "bgpd-plugin/links.h"
 #include "bgpd-plugin/config/northbound.h"
 #include "bgpd-plugin/refresh.h"
@@ -108,6 +109,7 @@ static int weft_stop(void)
 	weft_show_stop();
 	weft_audit_stop();
 	weft_restart_stop();
+	weft_intake_stop();
 	weft_refresh_stop();
 	weft_zebra_stop();
 	weft_sets_stop();
