@@ -10,6 +10,7 @@
 #define NAME_SIZE (sizeof(CAPABILITY_NAME) - 1)
 #define CAPABILITY_VERSION 1
 #define CAPABILITY_SIZE (NAME_SIZE + 1 + WEFT_COMMUNITY_SIZE)
+#define REFUSED_WAIT_S 4U
 
 #define PEER_SPEAKS_WEFT PEER_CAP_MODULE(0)
 #define PEER_SENT_COLOR PEER_CAP_MODULE(1)
@@ -81,6 +82,10 @@ int weft_capability_refuse(struct peer *peer)
 		neighbor->their_strict_color = 0;
 	if (!weft_peer_speaks_weft(peer))
 		neighbor->greeting = (struct weft_greeting){ 0 };
+
+	/* bgpd doubles its wait at each refusal, and would take minutes to notice a correction. */
+	if (ours != neighbor->their_strict_color)
+		peer->v_start = MIN(peer->v_start, REFUSED_WAIT_S / 2);
 
 	neighbor->refused = ours && ours != neighbor->their_strict_color;
 	if (!neighbor->refused)
