@@ -142,6 +142,16 @@ def test_frr_reload_removes_adds_and_changes_every_command(leaf):
     assert session_drops(leaf) == drops
 
 
+def test_a_name_moves_to_another_number_and_a_second_reload_clears_the_old_one(leaf):
+    moved = FULL.replace("color 100 name black", "color 150 name black")
+    reload(leaf, moved)
+    left_behind = "bgp fabric color 100 fallback gray"
+    assert weft_lines(leaf.running_config()) == sorted([*weft_lines(moved), left_behind])
+    reload(leaf, moved)
+    assert weft_lines(leaf.running_config()) == weft_lines(moved)
+    reload(leaf, FULL)
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_file_written_another_way_gives_the_same_result(leaf, variant):
     config = VARIANTS[variant]
