@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 25 minutes.
+"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 20 minutes.
 
 WEFT_BENCH_PARTS picks some of: reweight, link, churn, wide, growth.
 """
