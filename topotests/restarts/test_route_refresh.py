@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A neighbour asks for our routes again, as a drain makes it do, and drops any that do not come.
+
+  asking (a socket) -- leaf1 -- other (a socket)
+"""
+
+from lab.fabric import Fabric
+from topotests.harness.expect import expect_equal
+from topotests.harness.raw_bgp import UPDATE, raw_session
+
+ADDRESSES = {"asking": "172.16.1.2", "other": "172.16.2.2"}
+OUR_PREFIX = bytes([24, 10, 1, 1])
+ROUTE_REFRESH = 5
+REQUEST, BEGINNING, END = (bytes([0, 1, subtype, 1]) for subtype in range(3))
+# Route refresh, its enhanced form, and graceful restart.
+CAPABILITIES = bytes.fromhex("0200 4600 4006 0078 00010180")
+
+
+def describe_fabric():
+    fabric = Fabric()
+    leaf = fabric.add_switch("leaf1", 65001)
+    fabric.add_host("host1", "leaf1")
+    for name, address in ADDRESSES.items():
+        fabric.add_outsider(name)
+        fabric.connect("leaf1", name, numbered=True)
+        leaf.bgp_lines += [f"neighbor {address} remote-as external", f"neighbor {address} passive"]
+    leaf.bgp_lines += [
+        "address-family ipv4 unicast",
+        *(f"neighbor {address} activate" for address in ADDRESSES.values()),
+        "exit-address-family",
+    ]
+    return fabric
+
+
+def updates_until(peer, last):
+    messages = list(iter(peer.receive, last))
+    return [body for kind, body in messages if kind == UPDATE]
+
+
+def test_every_route_comes_again_though_the_update_group_changes_meanwhile(net):
+    def subgroups():
+        peers = net["leaf1"].show("bgp neighbors").values()
+        return {peer["addressFamilyInfo"]["ipv4Unicast"].get("subGroupId") for peer in peers}
+
+    with raw_session(net, "asking", CAPABILITIES) as asking:
+        with raw_session(net, "other", CAPABILITIES) as other:
+            for peer in (asking, other):
+                updates_until(peer, (UPDATE, bytes(4)))
+            expect_equal(lambda: len(subgroups()), 1)
+
+            asking.send(ROUTE_REFRESH, REQUEST)
+            updates_until(asking, (ROUTE_REFRESH, BEGINNING))
+            other.announce("10.9.0.0/16", b"")
+            sent = [asking.receive()[1]]
+        sent += updates_until(asking, (ROUTE_REFRESH, END))
+    assert any(update.endswith(OUR_PREFIX) for update in sent)
