@@ -91,6 +91,7 @@ def run_events(lab: Lab, arguments: argparse.Namespace) -> Tally:
     with streaming(lab, *shared_traffic(lab.fabric), ROUND_S) as stream:
         wait_until_whole(lab, stream)
         for number, event in enumerate(events[arguments.first - 1:], arguments.first):
+            moved_before = tally.restarts["moved"]
             try:
                 fault = run_event(lab, stream, event, tally)
             except (AssertionError, OSError) as error:
@@ -99,6 +100,7 @@ def run_events(lab: Lab, arguments: argparse.Namespace) -> Tally:
                 break
             if fault or arguments.verbose:
                 took = fault or f"{tally.recovery_s[event.kind][-1]:.1f} s"
+                took += ", and flows moved" * (tally.restarts["moved"] - moved_before)
                 print(f"  {time.strftime('%T')} {number}. {event.kind}: {event.story}: {took}",
                       flush=True)
     return tally
