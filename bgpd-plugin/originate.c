@@ -21,8 +21,7 @@ static struct attr *intern_attr(struct bgp *bgp, afi_t afi, ifindex_t ifindex, u
 	attr.nh_ifindex = ifindex;
 	attr.weight -= !ifindex;
 	attr.mp_nexthop_len = afi == AFI_IP ? BGP_ATTR_NHLEN_IPV4 : BGP_ATTR_NHLEN_IPV6_GLOBAL;
-	if (afi == AFI_IP6)
-		UNSET_FLAG(attr.flag, ATTR_FLAG_BIT(BGP_ATTR_NEXT_HOP));
+	COND_FLAG(attr.flag, ATTR_FLAG_BIT(BGP_ATTR_NEXT_HOP), afi == AFI_IP);
 	weft_community_from_number(octets, community);
 	weft_attr_replace(&attr, weft_route_target_is, octets, sizeof(octets));
 
