@@ -255,6 +255,12 @@ int weft_route_export(struct update_subgroup *subgroup, struct bgp_dest *dest,
 		weft_attr_replace(attr, weft_greeting_is, NULL, 0);
 		return 0;
 	}
+	/*
+	 * This subgroup alone gets a change that awaits selection. With the same version it could
+	 * merge with the others, and if the change were undone meanwhile, never hear of that.
+	 */
+	if (CHECK_FLAG(path->flags, BGP_PATH_ATTR_CHANGED))
+		bgp_bump_version(dest);
 	if (weft_config_has_colors(route.config) &&
 	    !weft_export_colors(route.config, dest, path, attr, route.terms.greeting.color, via_us))
 		return 1;
