@@ -10,6 +10,7 @@ from lab.wait import TIMEOUT_S, eventually
 
 OPEN, UPDATE, NOTIFICATION, KEEPALIVE = 1, 2, 3, 4
 ASN = 65200
+OPEN_TIMEOUT_S = 5
 HEADER = struct.Struct("!16sHB")
 IPV4_UNICAST = bytes.fromhex("010400010001")
 FOUR_OCTET_AS = struct.pack("!BBI", 65, 4, ASN)
@@ -65,13 +66,15 @@ def raw_session(net, name, capabilities=b""):
 
     def connect():
         connection = net[name].socket(socket.AF_INET, socket.SOCK_STREAM)
-        connection.settimeout(TIMEOUT_S)
+        # A bgpd that has only just started may take the connection and never answer.
+        connection.settimeout(OPEN_TIMEOUT_S)
         try:
             connection.connect((switch, 179))
             peer = RawPeer(connection)
             peer.open(capabilities)
+            connection.settimeout(TIMEOUT_S)
             return peer
-        except ConnectionError as error:
+        except (ConnectionError, TimeoutError) as error:
             connection.close()
             raise AssertionError(f"bgpd is still idle after the last session: {error}") from None
 

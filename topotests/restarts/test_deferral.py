@@ -4,6 +4,8 @@
   steady (a socket) -- leaf1 -- flapping (a socket)
 """
 
+import json
+
 import pytest
 
 from lab.fabric import Fabric
@@ -48,9 +50,10 @@ def expect_established(leaf, name, wanted=True):
     expect_equal(is_established, wanted)
 
 
-def expect_chosen(leaf, wanted):
+def expect_chosen(leaf, wanted, prefix=PREFIX):
     def chosen():
-        return ["bestpath" in path for path in leaf.show(f"bgp ipv4 {PREFIX}").get("paths", [])]
+        shown = leaf.run("vtysh", "-d", "bgpd", "-c", f"show bgp ipv4 {prefix} json")
+        return ["bestpath" in path for path in json.loads(shown).get("paths", [])]
 
     expect_equal(chosen, [wanted])
 
@@ -68,7 +71,8 @@ def test_the_flap_of_a_neighbour_that_is_not_awaited_changes_nothing(net, leaf):
 
 def test_the_wait_ends_when_the_last_awaited_neighbour_goes(net, leaf):
     def ends_of_rib():
-        return leaf.show("bgp neighbors")[ADDRESSES["steady"]]["gracefulRestartInfo"]["endOfRibRecv"]
+        steady = leaf.show("bgp neighbors")[ADDRESSES["steady"]]
+        return steady["gracefulRestartInfo"]["endOfRibRecv"]
 
     with raw_session(net, "steady", GRACEFUL) as steady:
         with raw_session(net, "flapping", GRACEFUL):
@@ -77,3 +81,18 @@ def test_the_wait_ends_when_the_last_awaited_neighbour_goes(net, leaf):
             steady.send(UPDATE, bytes(4))
             expect_equal(ends_of_rib, {"ipv4Unicast": True})
         expect_chosen(leaf, True)
+
+
+def test_a_route_that_comes_while_the_first_await_zebra_is_not_deferred(net, leaf):
+    late = "10.8.0.0/16"
+    leaf.configure_bgp("bgp suppress-fib-pending")
+    with raw_session(net, "steady", GRACEFUL) as steady:
+        with raw_session(net, "flapping", GRACEFUL_AND_RESTARTED):
+            expect_established(leaf, "flapping")
+            steady.announce(PREFIX, b"")
+            expect_chosen(leaf, False)
+            with leaf.daemons_paused("zebra"):
+                steady.send(UPDATE, bytes(4))
+                expect_chosen(leaf, True)
+                steady.announce(late, b"")
+                expect_chosen(leaf, True, late)
