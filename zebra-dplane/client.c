@@ -22,9 +22,8 @@
 /* Queries that the audit or the shim has yet to answer. */
 static struct query {
 	uint32_t id;
-	bool audit, zebra_sets;
+	bool audit, zebra_sets, shim_was_up_to_date;
 	uint64_t repairs_before;
-	bool shim_was_up_to_date;
 	uint64_t route_writes_before;
 	Weft__Message *waiting; /* until it goes to the shim */
 	struct event *t_timeout;
