@@ -67,6 +67,7 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 #include "zebra/zebra_dplane.h"
 #include "zebra/kernel_netlink.h"
 #include "zebra/zebra_router.h"
+#include "zebra/zserv.h"
 
 #if WEFT_FRR_RELEASE < 1007
 
@@ -76,6 +77,12 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 static inline bool weft_kernel_has_groups(void)
 {
 	return zrouter.supports_nhgs;
+}
+
+/* So that zebra's own sweep finds no route to be older. */
+static inline void weft_forget_restart_time(struct zserv *client)
+{
+	client->restart_time = 0;
 }
 
 #else
@@ -89,6 +96,13 @@ static inline bool weft_kernel_has_groups(void)
 static inline bool weft_kernel_has_groups(void)
 {
 	return zrouter.zav.supports_nhgs;
+}
+
+/* A new zebra would note the time again when bgpd asks for graceful restart. */
+static inline void weft_forget_restart_time(struct zserv *client)
+{
+	client->restart_time = 0;
+	zrouter.gr_stale_cleanup_time_recorded = true;
 }
 
 #endif

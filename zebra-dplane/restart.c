@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <zebra.h>
 
+#include <linux/rtnetlink.h>
+
 #include "zebra/rib.h"
 #include "zebra/zebra_dplane.h"
 #include "zebra/zebra_router.h"
 
+#include "frr-module/compat.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/kernel_rules.h"
 #include "zebra-dplane/provider.h"
@@ -200,9 +203,8 @@ void weft_restart_bgpd_came(struct zserv *client, const Weft__Hello *theirs, Wef
 	restart.has_bgpd = true;
 	restart.silent = !theirs->ends_sync;
 	restart.give_up_at = 0;
-	/* So that zebra's own sweep finds no route to be older. */
-	if (theirs->ends_sync && restart.left_at)
-		client->restart_time = 0;
+	if (theirs->ends_sync && (restart.left_at || kernel_had_our_routes()))
+		weft_forget_restart_time(client);
 
 	ours->restarting = weft_restart_is_under_way() || kernel_had_our_routes();
 	ours->last_set_id = weft_groups_highest_id();
