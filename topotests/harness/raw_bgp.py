@@ -59,6 +59,18 @@ class RawPeer:
         self.send(UPDATE, struct.pack("!HH", 0, len(attributes)) + attributes + nlri)
 
 
+def add_raw_neighbors(fabric, switch, addresses_by_name):
+    for name, address in addresses_by_name.items():
+        fabric.add_outsider(name)
+        fabric.connect(switch.name, name, numbered=True)
+        switch.bgp_lines += [f"neighbor {address} {x}" for x in ("remote-as external", "passive")]
+    switch.bgp_lines += [
+        "address-family ipv4 unicast",
+        *(f"neighbor {address} activate" for address in addresses_by_name.values()),
+        "exit-address-family",
+    ]
+
+
 @contextmanager
 def raw_session(net, name, capabilities=b""):
     """From the node name to the switch at the end of its cable."""

@@ -6,7 +6,7 @@
 
 from lab.fabric import Fabric
 from topotests.harness.expect import expect_equal
-from topotests.harness.raw_bgp import UPDATE, raw_session
+from topotests.harness.raw_bgp import UPDATE, add_raw_neighbors, raw_session
 
 ADDRESSES = {"asking": "172.16.1.2", "other": "172.16.2.2"}
 OUR_PREFIX = bytes([24, 10, 1, 1])
@@ -20,15 +20,7 @@ def describe_fabric():
     fabric = Fabric()
     leaf = fabric.add_switch("leaf1", 65001)
     fabric.add_host("host1", "leaf1")
-    for name, address in ADDRESSES.items():
-        fabric.add_outsider(name)
-        fabric.connect("leaf1", name, numbered=True)
-        leaf.bgp_lines += [f"neighbor {address} remote-as external", f"neighbor {address} passive"]
-    leaf.bgp_lines += [
-        "address-family ipv4 unicast",
-        *(f"neighbor {address} activate" for address in ADDRESSES.values()),
-        "exit-address-family",
-    ]
+    add_raw_neighbors(fabric, leaf, ADDRESSES)
     return fabric
 
 
