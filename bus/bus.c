@@ -178,6 +178,8 @@ uint64_t bus_overflows(struct bus *bus)
 {
 	uint64_t count;
 
+	if (!bus)
+		return 0;
 	pthread_mutex_lock(&bus->lock);
 	count = bus->overflows;
 	pthread_mutex_unlock(&bus->lock);
