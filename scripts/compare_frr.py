@@ -96,7 +96,7 @@ class Side:
 
 def run_isolated(command: list[str], logs: Path) -> None:
     """Under a shell, as process 1 must reap the daemons that detach."""
-    unshare = ["unshare", "--mount", "--pid", "--net", "--fork", "--kill-child", "--mount-proc"]
+    unshare = "unshare --mount --pid --net --uts --fork --kill-child --mount-proc".split()
     script = 'mkdir -p /var/tmp/frr; mount -t tmpfs tmpfs /var/tmp/frr; "$@"; exit'
     with open(logs / "pytest.log", "w") as log:
         argv = [*unshare, "bash", "-c", script, "bash", *command]

@@ -75,7 +75,7 @@ create_frr_user() {
 
 # Runs a command in namespaces of its own. Whatever it starts ends with it.
 isolated() {
-	unshare --mount --pid --net --fork --kill-child --mount-proc "$@"
+	unshare --mount --pid --net --uts --fork --kill-child --mount-proc "$@"
 }
 
 require_feature() {

@@ -126,6 +126,17 @@ class Topology(Network):
             configure({port: self.fabric.port(switch, port).gbits for port in gbits_by_port})
 
 
+def readlink_once_unshared(path, readlink=os.readlink, **options):
+    """munet takes any namespace but its parent's for a new node's own, ours too, where a slow
+    node has not yet left. It tries again after an OSError."""
+    link = readlink(path, **options)
+    kind = os.path.basename(path)
+    if kind in ("mnt", "net", "uts") and link == readlink(f"/proc/self/ns/{kind}"):
+        raise OSError(f"{path} is still ours")
+    return link
+
+
+@mock.patch("os.readlink", readlink_once_unshared)
 def add_gear(tgen, fabric):
     for name in fabric.switches:
         tgen.add_router(name, private_mounts=PRIVATE_FOLDERS)
