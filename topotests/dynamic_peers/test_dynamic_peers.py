@@ -165,6 +165,9 @@ def test_wild_and_flapping_values_starve_no_path(leaf, route, rule):
                 route.announce(*random.choices([NAN, INFINITY, NEGATIVE, ZERO, HUGE, 1, 100], k=3))
             route.check_none_starves()
 
+        # ExaBGP sends waiting changes by their attributes, so only a new value is sure to be last.
+        route.announce(50, 50, 50)
+        route.expect_read_as(50, 50, 50)
         route.announce(ZERO, ZERO, ZERO)
         route.expect_read_as(0, 0, 0)
         route.check_none_starves()
