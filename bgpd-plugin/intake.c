@@ -7,8 +7,7 @@
 
 /* An older session may be carrying traffic, and its withdrawals must not wait. */
 #define NEW_SESSION_S 10
-/* bgpd sends zebra 1,000 routes a turn. Selecting no more than that keeps the two working at once.
- */
+/* bgpd sends zebra 1,000 routes a turn. Selecting about as many keeps both of them busy. */
 #define SHORT_TURN_US 10000
 
 static struct event *t_look;
