@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Rules, routes, groups and buckets in the pipeline. */
+#include <bpf/bpf.h>
 #include <netinet/in.h>
 
 #include "asic-shim/emu/gap.h"
 #include "asic-shim/system.h"
-#include <bpf/bpf.h>
-
 #include "asic-shim/tests/rig.h"
 
 #define HOUR_NS (3600 * NS_PER_S)

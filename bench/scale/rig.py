@@ -15,6 +15,7 @@ from bench.scale.leaves import Leaf
 from bench.scale.spines import Scale, Spines, leaf_address, spine_address
 from lab.network import SWITCH_SYSCTLS
 from lab.node import Node
+from lab.probe import SO_RCVBUFFORCE
 from lab.runner import add_node
 from lab.wait import eventually
 
@@ -27,7 +28,6 @@ QUIET_CPU_S = 0.004
 
 RTMGRP_IPV4_ROUTE_AND_NEXTHOP = 0x40 | 1 << 31
 RTM_NEWROUTE, RTM_NEWNEXTHOP = 24, 104
-SO_RCVBUFFORCE = 33
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import socket
 from bench.scale.leaves import WeftLeaf
 from bench.scale.rig import WHOLE_UNITS, rigged
 from bench.scale.spines import Scale
+from lab.load import SO_SNDBUFFORCE
 
-SO_SNDBUFFORCE = 32
 SCALE = Scale(spines=8, origins=64, prefixes=4096)
 
 
