@@ -171,15 +171,13 @@ bool bus_publish(struct bus *bus, const char *prefix, const char *name,
 
 bool bus_is_connected(const struct bus *bus)
 {
-	return bus && bus->connected;
+	return bus->connected;
 }
 
 uint64_t bus_overflows(struct bus *bus)
 {
 	uint64_t count;
 
-	if (!bus)
-		return 0;
 	pthread_mutex_lock(&bus->lock);
 	count = bus->overflows;
 	pthread_mutex_unlock(&bus->lock);

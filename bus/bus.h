@@ -40,7 +40,6 @@ void bus_close(struct bus *bus);
 bool bus_publish(struct bus *bus, const char *prefix, const char *name,
 		 const ProtobufCMessage *message);
 
-/* This and the next take NULL, for a bus that is not open. */
 bool bus_is_connected(const struct bus *bus);
 /* Messages that were dropped because a queue was full, in either direction. */
 uint64_t bus_overflows(struct bus *bus);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "asic-shim/timer.h"
+#include "controller/control.h"
 #include "controller/peers.h"
 #include "controller/web.h"
 #include "fuzz/input.h"
@@ -88,6 +89,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	return 0;
 }
 
+static void ignore_change(bool connected, const char *text, void *unused)
+{
+}
+
+/* The page tells of the bus. With no certificate, this one never connects. */
+static struct bus *open_idle_bus(void)
+{
+	static const struct credentials none = { .name = "controller1" };
+
+	return bus_open(loop, &(struct bus_config){ .servers = "127.0.0.1:1",
+						    .credentials = &none,
+						    .changed = ignore_change });
+}
+
 int main(int argc, char **argv)
 {
 	static const char good[] = "GET / HTTP/1.1\r\nAuthorization: Basic " LOGIN "\r\n\r\n";
@@ -99,6 +114,8 @@ int main(int argc, char **argv)
 	loop = event_base_new();
 	timers_open(loop);
 	peers_start("controller1", 0);
+	control.bus = open_idle_bus();
+	fuzz_require(control.bus);
 	address_parse(&server.address, "127.0.0.1");
 	fuzz_require(web_open(loop, &server, has_password ? PASSWORD_PATH : NULL));
 	fuzz_require(is_served(good, strlen(good)));
