@@ -81,6 +81,9 @@ static int take_rule(struct nlmsghdr *header, WEFT_NETLINK_CONTEXT)
 	if (!attributes[FRA_PROTOCOL] || !attributes[FRA_PRIORITY] ||
 	    *(uint8_t *)RTA_DATA(attributes[FRA_PROTOCOL]) != RTPROT_WEFT)
 		return 0;
+	/* The shim's kernel back end uses the same protocol. Its rules match a mark. */
+	if (attributes[FRA_FWMARK])
+		return 0;
 
 	rule.priority = *(uint32_t *)RTA_DATA(attributes[FRA_PRIORITY]);
 	if (attributes[FRA_TABLE])
