@@ -14,7 +14,8 @@ from bench.common.report import CannotMeasure, Report, at_least
 
 ROUTES = 100_000
 RULES = 256
-ROUNDS = 3
+ROUNDS = 15
+MIN_BATCHES = 100
 FIRST_ADDRESS = IPv4Address("20.0.0.0")
 # The shim serves p0 and not k0, so the two take turns on the same uplinks. x0 forwards nothing.
 SENDERS = {"emulator": "w0", "kernel": "wk0", "nobody": "wx0"}
@@ -88,31 +89,31 @@ def emulated_packets(switch: Any) -> int:
     return sum(port.sent_packets for port in switch.zebra.status().ports)
 
 
-def nanoseconds_a_packet(switch: Any, blaster: Blaster) -> dict[str, float]:
-    times_ns: dict[str, list[float]] = {who: [] for who in SENDERS}
-    for _ in range(ROUNDS):
-        for who, name in SENDERS.items():
-            before, emulated = uplink_packets(switch), emulated_packets(switch)
-            with sender_on(switch, name) as sender:
-                times_ns[who] += blaster.send_all(sender)
-            arrived = [now - then for now, then in zip(uplink_packets(switch), before)]
-            if who != "nobody" and (sum(arrived) < ROUTES or min(arrived) < ROUTES / 10):
-                raise CannotMeasure(f"the {who} sent {arrived} of {ROUTES} packets")
-            if emulated_packets(switch) - emulated != (ROUTES if who == "emulator" else 0):
-                raise CannotMeasure(f"the {who}'s packets were forwarded by the other")
-    if min(map(len, times_ns.values())) < 100:
+def nanoseconds_a_packet(switch: Any, blaster: Blaster, who: str) -> float:
+    before, emulated = uplink_packets(switch), emulated_packets(switch)
+    with sender_on(switch, SENDERS[who]) as sender:
+        times_ns = blaster.send_all(sender)
+    arrived = [now - then for now, then in zip(uplink_packets(switch), before)]
+    if who != "nobody" and (sum(arrived) < ROUTES or min(arrived) < ROUTES / 10):
+        raise CannotMeasure(f"the {who} sent {arrived} of {ROUTES} packets")
+    if emulated_packets(switch) - emulated != (ROUTES if who == "emulator" else 0):
+        raise CannotMeasure(f"the {who}'s packets were forwarded by the other")
+    if len(times_ns) < MIN_BATCHES:
         raise CannotMeasure("too few batches ran undisturbed")
-    return {who: median(times) for who, times in times_ns.items()}
+    return median(times_ns)
 
 
 def compare(report: Report, title: str, switch: Any, blaster: Blaster) -> None:
-    ns = nanoseconds_a_packet(switch, blaster)
+    """A virtual machine's speed changes from second to second, so ratios are within a round."""
+    rounds = [{who: nanoseconds_a_packet(switch, blaster, who) for who in SENDERS}
+              for _ in range(ROUNDS)]
+    ns = {who: median(each[who] for each in rounds) for who in SENDERS}
+    ratio = median(each["kernel"] / each["emulator"] for each in rounds)
     report.section(title, baseline="Kernel")
     report.figure("ns a packet", ns["emulator"], ns["kernel"], spec=".0f")
     report.figure("ns a packet, less the sender's", ns["emulator"] - ns["nobody"],
                   ns["kernel"] - ns["nobody"], spec=".0f")
-    report.figure("packets a second, over the kernel's", ns["kernel"] / ns["emulator"],
-                  target=at_least(1), spec=".2f")
+    report.figure("packets a second, over the kernel's", ratio, target=at_least(1), spec=".2f")
 
 
 def measure(report: Report) -> None:

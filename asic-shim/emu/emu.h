@@ -33,6 +33,7 @@ struct emu_program {
 
 	struct emu_switch *state;
 	struct emu_rule_bank *rule_banks;
+	uint64_t *route_filter;
 	struct emu_bucket *buckets;
 	struct emu_nexthop *nexthops;
 	struct emu_port_queue *port_queues;
@@ -97,6 +98,8 @@ void emu_neighbor_remove(const struct weft_nexthop *neighbor);
 bool emu_neighbor_take_hit(const struct weft_nexthop *neighbor);
 int emu_rules_set(const struct weft_rule *rules, size_t count);
 uint64_t emu_rule_packets(size_t position);
+
+/* routes.c */
 int emu_route_set(const struct backend_route_key *key, const struct backend_route *route);
 void emu_route_remove(const struct backend_route_key *key);
 bool emu_route_repair(const struct backend_route_key *key, const struct backend_route *route);

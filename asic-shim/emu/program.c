@@ -11,7 +11,7 @@
 #include "asic-shim/emu/emu.h"
 #include "asic-shim/system.h"
 
-#define MAPPED_ARRAYS 9
+#define MAPPED_ARRAYS 10
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -92,6 +92,7 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 	emu.probe_ports_fd = bpf_map__fd(map_named("probe_ports"));
 	emu.state = map_array("switch_state");
 	emu.rule_banks = map_array("rule_banks");
+	emu.route_filter = map_array("route_filter");
 	emu.buckets = map_array("buckets");
 	emu.nexthops = map_array("nexthops");
 	emu.port_queues = map_array("port_queues");

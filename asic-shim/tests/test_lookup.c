@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 
 #include "asic-shim/emu/gap.h"
+#include "asic-shim/emu/route_filter.h"
 #include "asic-shim/system.h"
 #include "asic-shim/tests/rig.h"
 
@@ -47,6 +48,26 @@ static void test_the_longest_prefix_decides(void **state)
 	/* The same leading bits, in the other family. */
 	rig_route(RIG_TABLE, "32.1.13.184", 32, longer_and_longer[1].route);
 	assert_string_equal(fate_of(&ipv6), "forwarded");
+}
+
+static void test_a_route_outlives_another_with_its_bit_of_the_filter(void **state)
+{
+	struct emu_route_key kept = { 24, RIG_TABLE, rig_address("10.2.1.0") }, twin = kept;
+	struct backend_route drop = { WEFT__ACTION__ACTION_DROP, 0, 0 };
+	struct weft_flow flow = rig_flow(WEFT_IPV4);
+	uint32_t bit = emu_filter_bit(&kept);
+
+	do
+		twin.table++;
+	while (emu_filter_bit(&twin) != bit);
+	rig_route(kept.table, "10.2.1.0", 24, drop);
+	rig_route(twin.table, "10.2.1.0", 24, drop);
+
+	emu_route_remove(&(struct backend_route_key){ twin.table, { twin.address, 24 } });
+	assert_string_equal(fate_of(&flow), "dropped");
+	emu_route_remove(&(struct backend_route_key){ kept.table, { kept.address, 24 } });
+	assert_string_equal(fate_of(&flow), "forwarded");
+	assert_int_equal(emu.route_filter[bit / 64] >> bit % 64 & 1, 0);
 }
 
 static void test_the_first_matching_rule_gives_table_and_class(void **state)
@@ -313,6 +334,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		rig_test(test_the_longest_prefix_decides),
+		rig_test(test_a_route_outlives_another_with_its_bit_of_the_filter),
 		rig_test(test_the_first_matching_rule_gives_table_and_class),
 		rig_test(test_lease_and_bypass),
 		rig_test(test_the_bucket_is_that_of_cores_hash),

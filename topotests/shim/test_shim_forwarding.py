@@ -2,15 +2,17 @@
 """Real packets through weft-shim's emulator. shim_switch.py draws the topology."""
 
 import socket
+import struct
 import threading
 
 import pytest
 
 from shim_client import packed, path_set, pb, port, prefix, route, rules
-from shim_switch import (DESTINATION, FAR, KERNEL_UPLINK, SOURCE, base_state, counts,
+from shim_switch import (DESTINATION, ETH_P_ALL, FAR, KERNEL_UPLINK, SOURCE, base_state, counts,
                          ifindex, nexthops, roce_frame, wait_for)
 
 NEVER = {"gap_us": 3_600_000_000, "force_ms": 3_600_000}
+SOL_PACKET, PACKET_VNET_HDR = 263, 15
 
 
 def moved(before, after):
@@ -175,6 +177,38 @@ def test_offloaded_tcp_stays_on_the_fast_path(switch):
         sender.join()
     assert zebra.punts("mtu") == 0
     assert zebra.group(1).members[0].bytes > len(data)
+
+
+@pytest.mark.parametrize("family", [4, 6])
+def test_headers_are_found_outside_the_first_buffer(switch, family):
+    for n in 0, 2:
+        switch.inside.run(f"ip link set p{n} mtu 9000")
+        switch.outside.run(f"ip link set w{n} mtu 9000")
+    by_p2 = pb.Group(class_id=7, weights=(0, 1, 0, 0))
+    zebra = switch.start(state=[*base_state((1, 0, 0, 0), classes=[by_p2]), rules(
+        pb.Rule(dest_qp=pb.Range(low=5, high=5), class_id=7))])
+    frame = roce_frame(5, family, padding=8000)
+
+    # Of a frame over a page long, the kernel puts only this many octets in the first buffer.
+    switch.taps[0].setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)
+    switch.taps[0].send(struct.pack("=BBH6x", 0, 0, 14) + frame)
+
+    switch.taps[2].settimeout(10)
+    while len(sent_on := switch.taps[2].recv(9000)) != len(frame):
+        pass
+    assert (sent_on[6:12].hex(), sent_on[22 if family == 4 else 21]) == ("020000000102", 63)
+    assert zebra.status().ports[2].sent_packets == 1
+
+
+def test_a_capture_on_the_ingress_port_keeps_the_packet_as_it_came(switch):
+    switch.start(state=base_state((1, 0, 0, 0)))
+    with switch.inside.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as capture:
+        capture.bind(("p0", ETH_P_ALL))
+        capture.settimeout(10)
+        assert switch.send(1) == {0: 1}
+        while (captured := capture.recv(2048))[-8:] != roce_frame(0)[-8:]:
+            pass
+    assert captured == roce_frame(0) != switch.frames[0]
 
 
 def test_only_named_routed_ethernet_ports_are_served(switch):

@@ -22,7 +22,7 @@ WEFT_INLINE bool fits_mtu(struct __sk_buff *skb, const struct packet *packet, ui
 		return false;
 	if (packet->flow.protocol == IPPROTO_TCP)
 		return packet_load(skb, packet, packet->transport_offset + TCP_DATA_OFFSET_AT,
-				   &data_offset, 1) &&
+				   &data_offset) &&
 		       segment + (data_offset >> 4) * 4 <= mtu;
 
 	/* Only the kernel knows how long a tunnel's inner headers are. */
@@ -30,30 +30,7 @@ WEFT_INLINE bool fits_mtu(struct __sk_buff *skb, const struct packet *packet, ui
 	       bpf_check_mtu(skb, ifindex, &device_mtu, 0, BPF_MTU_CHK_SEGS) <= 0;
 }
 
-WEFT_INLINE bool decrement_ttl(struct __sk_buff *skb, const struct packet *packet)
-{
-	uint32_t sum = packet->ipv4_checksum + bpf_htons(0x0100);
-	struct {
-		uint8_t ttl;
-		uint8_t protocol;
-		uint16_t checksum;
-	} ipv4 = { packet->ttl - 1, packet->flow.protocol, sum + (sum >= 0xffff) };
-
-	/* IPv4's own checksum makes up for the change in any sum that the NIC took. */
-	if (packet->flow.destination.family == WEFT_IPV4)
-		return !bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct iphdr, ttl), &ipv4,
-					    sizeof(ipv4), 0);
-
-	/* From the even offset before the hop limit, as such a sum is over 16-bit words. */
-	uint8_t ipv6[2];
-	uint32_t offset = ETH_HLEN + offsetof(struct ipv6hdr, nexthdr);
-
-	if (bpf_skb_load_bytes(skb, offset, ipv6, sizeof(ipv6)))
-		return false;
-	ipv6[1]--;
-	return !bpf_skb_store_bytes(skb, offset, ipv6, sizeof(ipv6), BPF_F_RECOMPUTE_CSUM);
-}
-
+/* For the egress hook, where writing in place would unshare every packet that the switch sends. */
 WEFT_INLINE bool rewrite_macs(struct __sk_buff *skb, const struct emu_port *port,
 			      const struct emu_neighbor *neighbor)
 {
@@ -64,10 +41,43 @@ WEFT_INLINE bool rewrite_macs(struct __sk_buff *skb, const struct emu_port *port
 	return !bpf_skb_store_bytes(skb, 0, macs, sizeof(macs), 0);
 }
 
+/* Through the helper, which keeps up any sum that the NIC took. That is over 16-bit words. */
+WEFT_INLINE bool decrement_hop_limit(struct __sk_buff *skb)
+{
+	uint32_t offset = ETH_HLEN + offsetof(struct ipv6hdr, nexthdr);
+	uint8_t word[2];
+
+	if (!frame_load(skb, offset, &word))
+		return false;
+	word[1]--;
+	return !bpf_skb_store_bytes(skb, offset, word, sizeof(word), BPF_F_RECOMPUTE_CSUM);
+}
+
+/* IPv4's own checksum makes up for the change in any sum that the NIC took. */
+WEFT_INLINE void decrement_ttl(struct iphdr *ip)
+{
+	uint32_t sum = ip->check + bpf_htons(0x0100);
+
+	ip->ttl--;
+	ip->check = sum + (sum >= 0xffff);
+}
+
 WEFT_INLINE bool rewrite(struct __sk_buff *skb, const struct packet *packet,
 			 const struct emu_port *port, const struct emu_neighbor *neighbor)
 {
-	return decrement_ttl(skb, packet) && rewrite_macs(skb, port, neighbor);
+	const uint32_t size = ETH_HLEN + sizeof(struct iphdr);
+	uint8_t *frame = frame_at(skb, 0, size);
+
+	if (!frame && !bpf_skb_pull_data(skb, size))
+		frame = frame_at(skb, 0, size);
+	if (!frame)
+		return false;
+	__builtin_memcpy(frame, neighbor->mac, ETH_ALEN);
+	__builtin_memcpy(frame + ETH_ALEN, port->mac, ETH_ALEN);
+	if (packet->flow.destination.family == WEFT_IPV6)
+		return decrement_hop_limit(skb);
+	decrement_ttl((struct iphdr *)(frame + ETH_HLEN));
+	return true;
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "asic-shim/emu/layout.h"
+#include "asic-shim/emu/route_filter.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -57,6 +58,14 @@ struct {
 	__type(key, struct emu_route_key);
 	__type(value, struct emu_route);
 } routes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, EMU_FILTER_WORDS);
+	__type(key, uint32_t);
+	__type(value, uint64_t);
+} route_filter SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

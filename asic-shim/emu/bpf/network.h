@@ -33,8 +33,7 @@ WEFT_INLINE enum emu_verdict parse_ipv4(struct __sk_buff *skb, struct packet *pa
 	const struct iphdr *ip = &header.ip;
 	uint32_t sum = 0;
 
-	if (bpf_skb_load_bytes(skb, ETH_HLEN, &header, sizeof(header)) || ip->version != 4 ||
-	    ip->ihl < 5)
+	if (!frame_load(skb, ETH_HLEN, &header) || ip->version != 4 || ip->ihl < 5)
 		return EMU_PUNT_BAD_HEADER;
 	packet->has_options = ip->ihl > 5;
 
@@ -53,7 +52,6 @@ WEFT_INLINE enum emu_verdict parse_ipv4(struct __sk_buff *skb, struct packet *pa
 	packet->flow.destination.words[0] = ip->daddr;
 	packet->flow.protocol = ip->protocol;
 	packet->flow.dscp = ip->tos >> 2;
-	packet->ipv4_checksum = ip->check;
 	packet->ttl = ip->ttl;
 	packet->fragment = ip->frag_off & bpf_htons(IPV4_FRAGMENT_BITS);
 	return EMU_FORWARD;
@@ -70,7 +68,7 @@ WEFT_INLINE enum emu_verdict skip_extension_headers(struct __sk_buff *skb, struc
 		else if (kind != IPPROTO_FRAGMENT && kind != IPPROTO_ROUTING &&
 			 kind != IPPROTO_DSTOPTS)
 			return EMU_FORWARD;
-		if (!packet_load(skb, packet, packet->transport_offset, header, sizeof(header)))
+		if (!packet_load(skb, packet, packet->transport_offset, &header))
 			return EMU_PUNT_BAD_HEADER;
 
 		packet->flow.protocol = header[0];
@@ -89,7 +87,7 @@ WEFT_INLINE enum emu_verdict parse_ipv6(struct __sk_buff *skb, struct packet *pa
 	struct weft_flow *flow = &packet->flow;
 	struct ipv6hdr ip;
 
-	if (bpf_skb_load_bytes(skb, ETH_HLEN, &ip, sizeof(ip)) || ip.version != 6)
+	if (!frame_load(skb, ETH_HLEN, &ip) || ip.version != 6)
 		return EMU_PUNT_BAD_HEADER;
 	packet->transport_offset = ETH_HLEN + sizeof(ip);
 	packet->end_offset = packet->transport_offset + bpf_ntohs(ip.payload_len);
@@ -118,7 +116,7 @@ WEFT_INLINE enum emu_verdict parse_network(struct __sk_buff *skb, const struct e
 	/* The kernel has taken the tag out of the frame by now. */
 	if (skb->vlan_present)
 		return EMU_PUNT_VLAN;
-	if (bpf_skb_load_bytes(skb, 0, &ethernet, sizeof(ethernet)))
+	if (!frame_load(skb, 0, &ethernet))
 		return EMU_PUNT_BAD_HEADER;
 	for (int i = 0; i < ETH_ALEN; i++)
 		difference |= ethernet.h_dest[i] ^ port->mac[i];

@@ -54,6 +54,14 @@ GLOBAL int first_matching_rule(const struct weft_flow *flow, uint32_t bank_index
 	return -1;
 }
 
+WEFT_INLINE bool may_have_route(const struct emu_route_key *key)
+{
+	uint32_t bit = emu_filter_bit(key);
+	const uint64_t *word = map_at(&route_filter, bit / 64);
+
+	return word && *word >> bit % 64 & 1;
+}
+
 /* Cuts the key's address to its length first. */
 GLOBAL int find_route(struct emu_route_key *key, struct emu_route *route)
 {
@@ -68,6 +76,8 @@ GLOBAL int find_route(struct emu_route_key *key, struct emu_route *route)
 		if (kept < 32)
 			key->address.words[i] &= bpf_htonl(~(UINT32_MAX >> kept));
 	}
+	if (!may_have_route(key))
+		return false;
 	/* Linux 6.1 does not take a global function's argument as a map's key. */
 	on_stack = *key;
 	found = bpf_map_lookup_elem(&routes, &on_stack);

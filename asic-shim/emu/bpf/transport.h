@@ -14,14 +14,14 @@ WEFT_INLINE void parse_roce(struct __sk_buff *skb, struct packet *packet, uint32
 	struct roce_datagram_header datagram;
 	struct roce_base_header base;
 
-	if (size < sizeof(base) || !packet_load(skb, packet, offset, &base, sizeof(base)))
+	if (size < sizeof(base) || !packet_load(skb, packet, offset, &base))
 		return;
 	packet->flow.dest_qp = bpf_ntohl(base.dest_qp) & WEFT_QP_MAX;
 	packet->flow.fields |= WEFT_FIELD_DEST_QP;
 
 	if ((base.opcode != ROCE_UD_SEND && base.opcode != ROCE_UD_SEND_IMMEDIATE) ||
 	    size < sizeof(base) + sizeof(datagram) ||
-	    !packet_load(skb, packet, offset + sizeof(base), &datagram, sizeof(datagram)))
+	    !packet_load(skb, packet, offset + sizeof(base), &datagram))
 		return;
 	packet->flow.source_qp = bpf_ntohl(datagram.source_qp) & WEFT_QP_MAX;
 	packet->flow.fields |= WEFT_FIELD_SOURCE_QP;
@@ -32,7 +32,7 @@ WEFT_INLINE void parse_vxlan(struct __sk_buff *skb, struct packet *packet, uint3
 {
 	struct vxlan_header vxlan;
 
-	if (size < sizeof(vxlan) || !packet_load(skb, packet, offset, &vxlan, sizeof(vxlan)) ||
+	if (size < sizeof(vxlan) || !packet_load(skb, packet, offset, &vxlan) ||
 	    !(vxlan.flags & VXLAN_HAS_VNI))
 		return;
 	packet->flow.vni = bpf_ntohl(vxlan.vni) >> 8;
@@ -51,7 +51,7 @@ WEFT_INLINE void parse_transport(struct __sk_buff *skb, struct packet *packet)
 	if (flow->protocol != IPPROTO_UDP && flow->protocol != IPPROTO_TCP &&
 	    flow->protocol != IPPROTO_SCTP)
 		return;
-	if (!packet_load(skb, packet, offset, &udp, sizeof(udp)))
+	if (!packet_load(skb, packet, offset, &udp))
 		return;
 	flow->source_port = bpf_ntohs(udp.source);
 	flow->dest_port = bpf_ntohs(udp.dest);
