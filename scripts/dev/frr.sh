@@ -101,6 +101,8 @@ compile_frr() {
 	autoreconf -fi
 	./configure --prefix="$folder/prefix" --sbindir="$folder/prefix/lib/frr" \
 		"${frr_options[@]}" "${libyang_flags[@]}" PYTHON="$python"
+	# FRR's AIGP topotest needs "redistribute ospf", which a build without ospfd leaves out.
+	make -f Makefile -f - lib/route_types.h <<<'rt_enabled += --enabled ospfd'
 	make -j "$(nproc)"
 	make install
 	# The topotest harness finds the daemons here. [topogen] is the file's last section.
