@@ -35,19 +35,42 @@ static void poll_sessions(struct event *event)
 		weft_refresh_routes();
 }
 
+/* Of the uplink that the session has or last had, if its port is up. Or else -1. */
+static int position_of_session(const struct peer *peer)
+{
+	struct weft_neighbor *neighbor = weft_neighbor_of(peer);
+	const struct interface *port;
+
+	if (peer_established(peer->connection) && peer->nexthop.ifp)
+		neighbor->last_ifindex = peer->nexthop.ifp->ifindex;
+	port = if_lookup_by_index((ifindex_t)neighbor->last_ifindex, VRF_DEFAULT);
+	return port && if_is_operative(port) ? position_of(port->ifindex) : -1;
+}
+
+static bool has_settled(const struct peer *peer, afi_t afi)
+{
+	return peer_established(peer->connection) &&
+	       (CHECK_FLAG(peer->af_sflags[afi][SAFI_UNICAST], PEER_STATUS_EOR_RECEIVED) ||
+		weft_now_ms() - weft_neighbor_of(peer)->established_ms >= SETTLE_MS);
+}
+
+/* A neighbour in graceful restart goes on forwarding, so its uplink stays as it was. */
 static void note_session(struct weft_uplinks live[AFI_MAX], const struct peer *peer)
 {
-	const struct interface *port =
-		peer_established(peer->connection) ? peer->nexthop.ifp : NULL;
-	int position = port && if_is_operative(port) ? position_of(port->ifindex) : -1;
+	bool established = peer_established(peer->connection);
+	int position = established || CHECK_FLAG(peer->sflags, PEER_STATUS_NSF_WAIT)
+			       ? position_of_session(peer)
+			       : -1;
 
 	for (afi_t afi = AFI_IP; position >= 0 && afi <= AFI_IP6; afi++) {
-		if (!peer->afc_nego[afi][SAFI_UNICAST])
+		bool settled = has_settled(peer, afi);
+
+		if (!(established ? peer->afc_nego : peer->nsf)[afi][SAFI_UNICAST])
 			continue;
-		if (CHECK_FLAG(peer->af_sflags[afi][SAFI_UNICAST], PEER_STATUS_EOR_RECEIVED) ||
-		    weft_now_ms() - weft_neighbor_of(peer)->established_ms >= SETTLE_MS)
+		if (settled || weft_uplinks_have(&uplinks.live[afi], position))
 			weft_uplinks_add(&live[afi], position);
-		else
+		/* No hook tells of End-of-RIB, nor of a restart that has run out of time. */
+		if (!settled)
 			event_add_timer_msec(bm->master, poll_sessions, NULL, POLL_MS, &t_poll);
 	}
 }

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 import pytest
 
 from lab.shared import shared_fabric, shared_traffic, trespassers
-from lab.stream import streaming
+from lab.stream import moved_flows, streaming
 from lab.wait import eventually, wait_until
 from topotests.harness.expect import expect_equal, forwarded_by_kernel, session_drops
 from topotests.harness.restarts import expect_whole, kernel_path_sets, restart
+from topotests.static.tenant_fabric import pin_of
 
 describe_fabric = shared_fabric
 
@@ -48,6 +49,25 @@ def test_a_graceful_restart_loses_and_leaks_nothing(net, daemon):
         restart(net["leaf1"], daemon, kill=True)
         expect_whole(net)
         assert harm(stream) == {"lost": 0, "leaked": 0, "astray": 0}
+
+
+def test_pins_hold_while_their_spine_restarts_gracefully(net):
+    with running_traffic(net) as stream:
+        for spine in ("spine1", "spine2"):
+            restart(net[spine], "bgpd", kill=True)
+            expect_whole(net)
+        trace = stream.take()
+        assert (stream.lost(trace), moved_flows(trace)) == (0, set())
+
+
+def test_pins_let_go_of_a_spine_whose_restart_time_runs_out(net):
+    spine = net["spine1"]
+    spine.configure_bgp("bgp graceful-restart restart-time 3")
+    expect_whole(net)
+    spine.stop_daemon("bgpd", kill=True)
+    expect_equal(lambda: pin_of(net, "host1").get("why"), "to-spine1 has no session")
+    spine.start_daemon("bgpd")
+    expect_equal(lambda: pin_of(net, "host1")["state"], "pinned")
 
 
 def test_the_kernel_alone_carries_a_restart_that_outlasts_the_emulator(net):
