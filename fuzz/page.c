@@ -63,7 +63,9 @@ static bool is_served(const char *request, size_t size)
 	char status[sizeof("HTTP/1.1 200")] = "";
 	ssize_t received = -1;
 
-	fuzz_require(!connect(fd, (struct sockaddr *)&address, sizeof(address)));
+	/* libFuzzer's timer may interrupt it. */
+	fuzz_require(
+		!TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))));
 	fuzz_require(send(fd, request, size, 0) == (ssize_t)size);
 	/* To accept, to read and to answer. A request that is not whole gets no answer. */
 	for (int turn = 0; turn < 4 && received < 0; turn++) {
