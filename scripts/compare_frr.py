@@ -120,20 +120,25 @@ def summary(results: Results) -> str:
     return ", ".join(counts) or "did not run"
 
 
-def compare(module: Path, sides: tuple[Side, Side]) -> bool:
+def verdict(stock: Results, ours: Results) -> str:
+    if stock != ours:
+        return "DIFFERS"
+    return "same" if "passed" in ours.values() else "unknown"
+
+
+def compare(module: Path, sides: tuple[Side, Side]) -> str:
     """These tests wait for fixed times, so a difference must show twice to count."""
     for _ in range(2):
         with ThreadPoolExecutor() as pool:
             stock, ours = pool.map(Side.run, sides, (module, module))
         if stock == ours:
             break
-    lines = [f"{'same   ' if stock == ours else 'DIFFERS'} {module.relative_to(SOURCE)}: "]
-    lines[0] += summary(ours)
+    lines = [f"{verdict(stock, ours):7} {module.relative_to(SOURCE)}: {summary(ours)}"]
     for test in sorted(stock | ours):
         if (stock.get(test), ours.get(test)) not in (("passed",) * 2, ("skipped",) * 2):
             lines.append(f"        {test}: unpatched {stock.get(test)}, ours {ours.get(test)}")
     print(*lines, sep="\n", flush=True)
-    return stock == ours
+    return verdict(stock, ours)
 
 
 def main() -> int:
@@ -162,9 +167,10 @@ def main() -> int:
     for side in sides:
         side.prepare({module.parent for module in modules})
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        same = list(pool.map(lambda module: compare(module, sides), modules))
-    print(f"{sum(same)} of {len(same)} modules gave the same results")
-    return 0 if all(same) else 1
+        verdicts = list(pool.map(lambda module: compare(module, sides), modules))
+    print(f"{verdicts.count('same')} of {len(verdicts)} modules gave the same results, "
+          f"and in {verdicts.count('unknown')} no test passed on either side")
+    return 1 if "DIFFERS" in verdicts else 0
 
 
 sys.exit(main())
