@@ -97,7 +97,9 @@ class Side:
 def run_isolated(command: list[str], logs: Path) -> None:
     """Under a shell, as process 1 must reap the daemons that detach."""
     unshare = "unshare --mount --pid --net --uts --fork --kill-child --mount-proc".split()
-    script = 'mkdir -p /var/tmp/frr; mount -t tmpfs tmpfs /var/tmp/frr; "$@"; exit'
+    # Tests keep pipes in /run under fixed names, which the two sides must not share.
+    script = """mkdir -p /var/tmp/frr; mount -t tmpfs tmpfs /var/tmp/frr
+        mount -t tmpfs tmpfs /run; mkdir /run/frr; "$@"; exit"""
     with open(logs / "pytest.log", "w") as log:
         argv = [*unshare, "bash", "-c", script, "bash", *command]
         subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=TIMEOUT_S)
