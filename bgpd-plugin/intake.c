@@ -48,12 +48,17 @@ static void restore_turns(struct work_queue *queue)
 
 static void release(struct work_queue *queue)
 {
+	unsigned int usual_hold_ms = queue->spec.hold;
+
 	if (!queue->spec.completion_func) {
 		usual_turn_us = queue->spec.yield;
 		queue->spec.yield = SHORT_TURN_US;
 		queue->spec.completion_func = restore_turns;
 	}
+	/* The routes have waited already. */
+	queue->spec.hold = 0;
 	work_queue_unplug(queue);
+	queue->spec.hold = usual_hold_ms;
 }
 
 /* Returns whether selection is waiting. */

@@ -30,6 +30,7 @@ static struct {
 	bool running, confirming, hurried;
 	bool suspects, counts_differ;
 	size_t routes;
+	uint64_t ended_ms;
 	struct event *t_pass;
 } audit;
 
@@ -134,10 +135,21 @@ static void count_zebra_route(struct route_node *node, struct route_entry *route
 		record->zebra_routes++;
 }
 
+/* By the table's present size, so that one which is filling is left alone. */
+static void begin_when_due(struct event *event)
+{
+	size_t routes = MAX(audit.routes, weft_groups_count_routes());
+	uint64_t due_ms = audit.ended_ms + MAX((size_t)INTERVAL_MS, routes / ROUTES_PER_MS);
+
+	if (weft_now_ms() >= due_ms)
+		begin_pass(NULL);
+	else
+		event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS,
+				     &audit.t_pass);
+}
+
 static void end_pass(bool complete)
 {
-	long wait_ms = MAX(INTERVAL_MS, (long)(audit.routes / ROUTES_PER_MS));
-
 	audit.running = audit.suspects = audit.counts_differ = false;
 	if (complete) {
 		weft_groups_each(compare_references);
@@ -146,13 +158,14 @@ static void end_pass(bool complete)
 		weft_groups_each(judge);
 	}
 	audit.confirming = audit.suspects && !audit.confirming;
-	if (audit.confirming)
-		wait_ms = CONFIRM_MS;
-	else if (audit.hurried)
-		wait_ms = 0;
-	else
-		weft_client_audited();
-	event_add_timer_msec(zrouter.master, begin_pass, NULL, wait_ms, &audit.t_pass);
+	if (audit.confirming || audit.hurried) {
+		event_add_timer_msec(zrouter.master, begin_pass, NULL,
+				     audit.confirming ? CONFIRM_MS : 0, &audit.t_pass);
+		return;
+	}
+	weft_client_audited();
+	audit.ended_ms = weft_now_ms();
+	event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS, &audit.t_pass);
 }
 
 static void on_group(uint32_t id, const struct nexthop_grp *members, size_t count)

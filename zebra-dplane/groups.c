@@ -70,6 +70,20 @@ size_t weft_groups_count(void)
 	return groups_count(&groups);
 }
 
+size_t weft_groups_count_routes(void)
+{
+	struct group *group;
+	size_t count = 0;
+
+	frr_each (groups, &groups, group) {
+		const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->record.id);
+
+		/* We hold one reference, and each route another. */
+		count += entry && entry->refcnt ? entry->refcnt - 1 : 0;
+	}
+	return count;
+}
+
 struct weft_group_record *weft_group_record(uint32_t id)
 {
 	struct group *group = group_find(id);

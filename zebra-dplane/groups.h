@@ -33,6 +33,8 @@ uint32_t weft_groups_highest_id(void);
 
 bool weft_groups_contain(uint32_t id);
 size_t weft_groups_count(void);
+/* The routes that name a group, whether they forward or not. It walks no table. */
+size_t weft_groups_count_routes(void);
 /* NULL if there is no such group. */
 struct weft_group_record *weft_group_record(uint32_t id);
 void weft_groups_each(void (*visit)(struct weft_group_record *record));

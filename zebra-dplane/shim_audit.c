@@ -12,14 +12,6 @@
 
 static size_t counted;
 
-/* We hold one reference, and each route another, whether it forwards or not. */
-static void count_references(struct weft_group_record *record)
-{
-	const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(record->id);
-
-	counted += entry && entry->refcnt ? entry->refcnt - 1 : 0;
-}
-
 static void count_route(struct route_node *node, struct route_entry *route)
 {
 	counted += weft_groups_contain(route->nhe->id) && weft_is_in_our_namespace(route->vrf_id) &&
@@ -30,9 +22,7 @@ static void count_route(struct route_node *node, struct route_entry *route)
 /* The table is walked only if the cheap count leaves a doubt. */
 static size_t count_missing(size_t in_shim)
 {
-	counted = 0;
-	weft_groups_each(count_references);
-	if (counted <= in_shim)
+	if (weft_groups_count_routes() <= in_shim)
 		return 0;
 	counted = 0;
 	weft_routes_each_selected(count_route);
