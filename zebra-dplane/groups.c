@@ -412,7 +412,6 @@ void weft_groups_list(Weft__ZebraStatus *status)
 	size_t size = (groups_count(&groups) + 1) * sizeof(uint32_t);
 	struct group *group;
 
-	status->lists_sets = true;
 	status->set_ids = XMALLOC(MTYPE_TMP, size);
 	status->set_digests = XMALLOC(MTYPE_TMP, size);
 	frr_each (groups, &groups, group) {

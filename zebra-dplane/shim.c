@@ -75,12 +75,9 @@ void weft_shim_resume(void)
 
 void weft_shim_change(const Weft__Change *change)
 {
-	bool gentle =
-		change->object_case == WEFT__CHANGE__OBJECT_PATH_SET && change->path_set->gentle;
-
 	if (shim.stopped || !weft_store_put(change))
 		return;
-	if (!gentle)
+	if (!weft_change_is_gentle(change))
 		weft_lease_set_outdated(true);
 	weft_shim_resume();
 }

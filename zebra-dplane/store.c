@@ -101,7 +101,7 @@ static struct object *dequeue(bool routes_too)
 	return object;
 }
 
-static bool is_gentle(const Weft__Change *change)
+bool weft_change_is_gentle(const Weft__Change *change)
 {
 	return change->object_case == WEFT__CHANGE__OBJECT_PATH_SET && change->path_set->gentle;
 }
@@ -112,7 +112,7 @@ static ProtobufCBinaryData pack(const Weft__Change *change, bool gentle)
 	Weft__Change abrupt = *change;
 	Weft__PathSet set;
 
-	if (gentle == is_gentle(change))
+	if (gentle == weft_change_is_gentle(change))
 		return weft_message_pack(&change->base);
 	set = *change->path_set;
 	set.gentle = false;
@@ -124,8 +124,8 @@ bool weft_store_put(const Weft__Change *change)
 {
 	struct object wanted = { .key = key_of(change) };
 	struct object *object = objects_find(&objects, &wanted);
-	bool gentle =
-		is_gentle(change) && object && (object->gentle || (queueing && !object->ticket));
+	bool gentle = weft_change_is_gentle(change) && object &&
+		      (object->gentle || (queueing && !object->ticket));
 	ProtobufCBinaryData packed;
 
 	if (!object && change->remove)

@@ -22,6 +22,8 @@ size_t weft_store_queued(void);
 /* The caller frees it. NULL if there is none. */
 Weft__Change *weft_store_path_set(uint32_t id);
 
+bool weft_change_is_gentle(const Weft__Change *change);
+
 /* Whether there is one of this kind, which has no key. */
 bool weft_store_has(Weft__Change__ObjectCase kind);
 /* Queues it, though it has not changed. */

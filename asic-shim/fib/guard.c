@@ -19,6 +19,7 @@
 #include "asic-shim/fib/sets.h"
 #include "asic-shim/linux/nftables.h"
 #include "asic-shim/linux/nftables_match.h"
+#include "daemon/message.h"
 #include "daemon/system.h"
 #include "daemon/text.h"
 
@@ -44,7 +45,6 @@ static struct nftables_table table = { .name = NFTABLES_GUARD,
 				       .purpose = "to guard the exclusive colors" };
 /* NULL unless it has an exclusive colour. */
 static Weft__RuleList *list;
-static ProtobufCBinaryData packed_list;
 static bool stale = true, committed;
 /* The back end has all its tables, and so gives each classed tunnel its own colour's port. */
 static bool steering;
@@ -84,16 +84,12 @@ static bool is_guarded(const struct backend_route *route)
 	return false;
 }
 
-static const char *ip_of(const struct weft_prefix *prefix)
-{
-	return prefix->address.family == WEFT_IPV4 ? "ip" : "ip6";
-}
-
 static void put_subnet(const struct backend_route_key *key, const struct backend_route *route)
 {
 	if (is_guarded(route))
 		fprintf(subnets, ADD_RULE "on_link meta oif %u %s daddr %s accept\n",
-			route->ifindex, ip_of(&key->prefix), text_of_prefix(&key->prefix).text);
+			route->ifindex, nftables_ip(key->prefix.address.family),
+			text_of_prefix(&key->prefix).text);
 }
 
 /* In a VRF, iif is the VRF's device and sdif the port. */
@@ -204,8 +200,9 @@ static void put_tunnels(FILE *out, size_t number)
 		struct weft_prefix prefix;
 
 		weft_prefix_read(&prefix, own->prefix);
-		fprintf(out, ADD_RULE "tunnel%zu %s saddr %s%s", number, ip_of(&prefix),
-			text_of_prefix(&prefix).text, admitted ? " accept\n" : REFUSE);
+		fprintf(out, ADD_RULE "tunnel%zu %s saddr %s%s", number,
+			nftables_ip(prefix.address.family), text_of_prefix(&prefix).text,
+			admitted ? " accept\n" : REFUSE);
 	}
 	fprintf(out, ADD_RULE "tunnel%zu" REFUSE, number);
 }
@@ -329,21 +326,10 @@ const char *guard_check(const Weft__RuleList *wanted)
 
 void guard_define(const Weft__RuleList *wanted)
 {
-	ProtobufCBinaryData old = packed_list;
-
-	packed_list = (ProtobufCBinaryData){ 0 };
-	if (wanted->n_exclusive_colors) {
-		packed_list.data = must_calloc(weft__rule_list__get_packed_size(wanted), 1);
-		packed_list.len = weft__rule_list__pack(wanted, packed_list.data);
-	}
-	stale |= old.len != packed_list.len ||
-		 (old.len && memcmp(old.data, packed_list.data, old.len) != 0);
-	free(old.data);
 	if (list)
 		weft__rule_list__free_unpacked(list, NULL);
-	list = packed_list.len
-		       ? must_have(weft__rule_list__unpack(NULL, packed_list.len, packed_list.data))
-		       : NULL;
+	list = wanted->n_exclusive_colors ? message_copy(&wanted->base) : NULL;
+	stale = true;
 }
 
 void guard_follow_route(const struct backend_route *route)
@@ -383,18 +369,11 @@ static void renew(uint64_t duration_ns)
 	renewed_ns = monotonic_ns();
 }
 
-static void count_element(const struct nftables_key *key, struct backend_counter counter,
-			  void *count)
-{
-	++*(size_t *)count;
-}
-
 /* Shims that keep dying early must not keep an outdated table in force for ever. */
 void guard_open(void)
 {
-	size_t starts = 0;
+	size_t starts = nftables_count_elements(table.name, "starts");
 
-	nftables_read_elements(table.name, "starts", count_element, &starts);
 	if (starts >= MAX_STARTS || !nftables_guard_has_lease())
 		return;
 	nftables_try(ADD_STARTS "add element " TABLE " starts { %zu }", starts);

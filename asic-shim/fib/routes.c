@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
@@ -87,9 +86,8 @@ static void forget(struct route *route)
 	path_set_count -= route->wanted.path_set != 0;
 	guard_follow_route(&route->wanted);
 	set_waiting(route, false);
-	index_remove(&routes, route);
 	TAILQ_REMOVE(&audit_queue, route, link);
-	free(route);
+	index_delete(&routes, route);
 }
 
 static bool read_key(struct backend_route_key *key, const Weft__Route *message)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdlib.h>
 #include <string.h>
 #include <linux/rtnetlink.h>
 
@@ -9,7 +8,7 @@
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/source_filters.h"
 #include "core/rules.h"
-#include "daemon/system.h"
+#include "daemon/message.h"
 
 #define DSCP_MAX 63
 #define VNI_MAX 0xffffff
@@ -22,8 +21,8 @@ static bool stale;
 /* Why the list in force is not the last one sent. */
 static const char *refusal;
 static const char backend_refused[] = "the back end refused the rules";
-/* That list, packed, if it is worth trying again. */
-static ProtobufCBinaryData refused;
+/* That list, if it is worth trying again. */
+static Weft__RuleList *refused;
 
 static bool read_pattern(struct weft_masked_address *pattern, const Weft__Prefix *message)
 {
@@ -150,24 +149,16 @@ const char *rules_apply(const Weft__RuleList *message, bool remove)
 {
 	stale = false;
 	refusal = replace(remove ? NULL : message);
-	free(refused.data);
-	refused = (ProtobufCBinaryData){ 0 };
-	if (refusal == backend_refused && !remove) {
-		refused.data = must_calloc(weft__rule_list__get_packed_size(message), 1);
-		refused.len = weft__rule_list__pack(message, refused.data);
-	}
+	if (refused)
+		weft__rule_list__free_unpacked(refused, NULL);
+	refused = refusal == backend_refused && !remove ? message_copy(&message->base) : NULL;
 	return refusal;
 }
 
 void rules_retry(void)
 {
-	Weft__RuleList *list;
-
-	if (refusal != backend_refused)
-		return;
-	list = must_have(weft__rule_list__unpack(NULL, refused.len, refused.data));
-	refusal = replace(list);
-	weft__rule_list__free_unpacked(list, NULL);
+	if (refusal == backend_refused)
+		refusal = replace(refused);
 }
 
 void rules_mark_stale(void)

@@ -252,12 +252,8 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 	struct index asked = { .compare = index_compare_u32 };
 	const struct set *set;
 
-	for (size_t i = 0; i < query->n_set_ids; i++) {
-		struct set *found = index_find(&sets, &query->set_ids[i]);
-
-		if (found && !index_find(&asked, found))
-			index_add(&asked, found);
-	}
+	for (size_t i = 0; i < query->n_set_ids; i++)
+		index_find_or_add(&asked, &query->set_ids[i], uint32_t);
 
 	group_report_totals(report);
 	reply->sets = report_alloc(report, sets.count, sizeof(*reply->sets));
@@ -265,6 +261,6 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 		report_problems(set, report);
 		if (query->all_sets || index_find(&asked, set))
 			reply->sets[reply->n_sets++] = describe(set, report);
-		index_remove(&asked, set);
 	}
+	index_delete_all(&asked);
 }

@@ -9,6 +9,7 @@
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/linux/neighbors.h"
+#include "asic-shim/linux/netlink.h"
 #include "daemon/system.h"
 
 #define EVENT_BUFFER_BYTES (4 << 20)
@@ -19,10 +20,8 @@ static bool events_lost;
 
 static bool is_enslaved(struct nlattr **attributes)
 {
-	struct nlattr *info = attributes[IFLA_LINKINFO], *kind = NULL;
+	struct nlattr *kind = netlink_inside(attributes[IFLA_LINKINFO], IFLA_INFO_SLAVE_KIND);
 
-	if (info)
-		kind = nla_find(nla_data(info), nla_len(info), IFLA_INFO_SLAVE_KIND);
 	return attributes[IFLA_MASTER] && !(kind && !nla_strcmp(kind, "vrf"));
 }
 

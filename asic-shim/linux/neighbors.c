@@ -34,9 +34,8 @@ void neighbors_listen(neighbors_visitor *changed)
 
 static void forget_if_unused(struct neighbor *neighbor)
 {
-	if (neighbor->holds || neighbor->state != NUD_NONE)
-		return;
-	index_delete(&neighbors, neighbor);
+	if (!neighbor->holds && neighbor->state == NUD_NONE)
+		index_delete(&neighbors, neighbor);
 }
 
 static void program(struct neighbor *neighbor)

@@ -144,6 +144,11 @@ uint32_t netlink_u32(struct nlmsghdr *message, size_t header_size, int attribute
 	return found ? nla_get_u32(found) : 0;
 }
 
+struct nlattr *netlink_inside(const struct nlattr *nest, int type)
+{
+	return nest ? nla_find(nla_data(nest), nla_len(nest), type) : NULL;
+}
+
 static void collect(struct nlmsghdr *object, void *context)
 {
 	struct purge *purge = context;

@@ -29,5 +29,7 @@ const char *netlink_reason(void);
 void netlink_purge(struct nl_msg *dump, struct nl_msg *(*describe)(struct nlmsghdr *object));
 /* 0 if it is absent. */
 uint32_t netlink_u32(struct nlmsghdr *message, size_t header_size, int attribute);
+/* NULL if it is absent, or the nest is. */
+struct nlattr *netlink_inside(const struct nlattr *nest, int type);
 
 #endif

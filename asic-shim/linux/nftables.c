@@ -111,18 +111,9 @@ void nftables_audit(struct nftables_table *table)
 		install(table, "flush", "");
 }
 
-static void note_element(const struct nftables_key *key, struct backend_counter counter,
-			 void *found)
-{
-	*(bool *)found = true;
-}
-
 bool nftables_guard_has_lease(void)
 {
-	bool found = false;
-
-	nftables_read_elements(NFTABLES_GUARD, "lease", note_element, &found);
-	return found;
+	return nftables_count_elements(NFTABLES_GUARD, "lease");
 }
 
 void nftables_guard_purge(void)

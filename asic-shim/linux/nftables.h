@@ -48,6 +48,7 @@ typedef void nftables_counter_reader(const char *name, uint64_t packets, void *c
 int nftables_read_elements(const char *table, const char *set, nftables_element_reader *read,
 			   void *context);
 void nftables_read_counters(const char *table, nftables_counter_reader *read, void *context);
+size_t nftables_count_elements(const char *table, const char *set);
 size_t nftables_count_rules(const char *table);
 bool nftables_has_other_tables(void);
 /* These three add to a transaction. With no key, the set is emptied. */

@@ -48,7 +48,7 @@ static void put_udp_matches(FILE *out, const struct weft_rule *rule, uint32_t fa
 
 void nftables_put_matches(FILE *out, const struct weft_rule *rule, uint32_t family)
 {
-	const char *ip = family == WEFT_IPV4 ? "ip" : "ip6";
+	const char *ip = nftables_ip(family);
 
 	fprintf(out, " meta nfproto ipv%u", family);
 	put_pattern(out, ip, "saddr", &rule->source);

@@ -10,4 +10,9 @@
 /* Writes all but the match on the ingress port. The rule must fit the family. */
 void nftables_put_matches(FILE *out, const struct weft_rule *rule, uint32_t family);
 
+static inline const char *nftables_ip(uint32_t family)
+{
+	return family == WEFT_IPV4 ? "ip" : "ip6";
+}
+
 #endif

@@ -65,15 +65,12 @@ static struct nlattr *top(struct nlmsghdr *reply, int type)
 	return nlmsg_find_attr(reply, sizeof(struct nfgenmsg), type);
 }
 
-static struct nlattr *inside(const struct nlattr *nest, int type)
-{
-	return nest ? nla_find(nla_data(nest), nla_len(nest), type) : NULL;
-}
-
 static struct backend_counter counter_in(const struct nlattr *nest)
 {
-	return (struct backend_counter){ be64toh(nla_get_u64(inside(nest, NFTA_COUNTER_PACKETS))),
-					 be64toh(nla_get_u64(inside(nest, NFTA_COUNTER_BYTES))) };
+	return (struct backend_counter){
+		be64toh(nla_get_u64(netlink_inside(nest, NFTA_COUNTER_PACKETS))),
+		be64toh(nla_get_u64(netlink_inside(nest, NFTA_COUNTER_BYTES)))
+	};
 }
 
 static void read_elements(struct nlmsghdr *reply, void *context)
@@ -87,12 +84,13 @@ static void read_elements(struct nlmsghdr *reply, void *context)
 	nla_for_each_nested(element, list, left)
 	{
 		struct nlattr *counter =
-			inside(inside(element, NFTA_SET_ELEM_EXPR), NFTA_EXPR_DATA);
+			netlink_inside(netlink_inside(element, NFTA_SET_ELEM_EXPR), NFTA_EXPR_DATA);
 		struct nftables_key key = { 0 };
 
-		key.size = nla_memcpy(key.words,
-				      inside(inside(element, NFTA_SET_ELEM_KEY), NFTA_DATA_VALUE),
-				      sizeof(key.words));
+		key.size = nla_memcpy(
+			key.words,
+			netlink_inside(netlink_inside(element, NFTA_SET_ELEM_KEY), NFTA_DATA_VALUE),
+			sizeof(key.words));
 		listing->read(&key, counter_in(counter), listing->context);
 	}
 }
@@ -105,6 +103,20 @@ int nftables_read_elements(const char *table, const char *set, nftables_element_
 	nla_put_string(message, NFTA_SET_ELEM_LIST_SET, set);
 	return netlink_ask_on(socket_fd(), message, read_elements,
 			      &(struct element_listing){ read, context });
+}
+
+static void count_element(const struct nftables_key *key, struct backend_counter counter,
+			  void *count)
+{
+	++*(size_t *)count;
+}
+
+size_t nftables_count_elements(const char *table, const char *set)
+{
+	size_t count = 0;
+
+	nftables_read_elements(table, set, count_element, &count);
+	return count;
 }
 
 static void read_counter(struct nlmsghdr *reply, void *context)

@@ -117,14 +117,11 @@ static void enlist_flow(struct flow *flow)
 {
 	struct group *group = redirects_group(flow, flow->seen.target.class_id);
 	struct weft_place_flow *placed = &flow->placed;
-	uint64_t sender = flow->seen.in_ifindex;
 
 	placed->group = NULL;
 	if (!group || !flow->seen.key.protocol)
 		return;
-	for (int i = 0; i < 4; i++)
-		sender = weft_hash_step(sender, flow->seen.key.source.words[i]);
-	placed->sender = sender;
+	placed->sender = weft_hash_address(flow->seen.in_ifindex, &flow->seen.key.source);
 	placed->sender_bytes_per_s = sensing_read(flow->seen.in_ifindex).speed_bytes_per_s;
 	placed->fixed = flow->decision || group_is_small(group);
 	placed->member = group_member_on(group, flow->seen.place.ifindex ?: flow->seen.ifindex);
@@ -300,10 +297,9 @@ void placer_run(void)
 
 	round_number++;
 	list_count = peak_latency_ns = 0;
-	index_each (&uplinks, uplink) {
+	index_each (&uplinks, uplink)
 		if (!links_find(uplink->ifindex))
 			index_delete(&uplinks, uplink);
-	}
 
 	index_each (&flows, flow)
 		if (on_flows && !flow_is_barely_sampled(flow))

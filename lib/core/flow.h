@@ -117,6 +117,13 @@ WEFT_INLINE uint64_t weft_hash_step(uint64_t hash, uint64_t value)
 	return hash ^ (hash >> 32);
 }
 
+WEFT_INLINE uint64_t weft_hash_address(uint64_t hash, const struct weft_address *address)
+{
+	for (int i = 0; i < 4; i++)
+		hash = weft_hash_step(hash, address->words[i]);
+	return hash;
+}
+
 WEFT_INLINE void weft_flow_key_of(struct weft_flow_key *key, const struct weft_flow *flow,
 				  bool with_qp)
 {

@@ -95,8 +95,7 @@ struct kernel_nexthop *kernel_nexthop_hold_private(const struct weft_nexthop *ad
 	uint64_t hash = weft_hash_step(path_set, (uint64_t)address->ifindex << 32);
 	struct kernel_nexthop key = { .address = *address };
 
-	for (size_t i = 0; i < 4; i++)
-		hash = weft_hash_step(hash, address->gateway.words[i]);
+	hash = weft_hash_address(hash, &address->gateway);
 	do
 		key.private_id = KERNEL_NEXTHOP_IDS | PRIVATE | (hash++ & MAX_SERIAL);
 	while (!index_find(&nexthops, &key) && is_taken(key.private_id));

@@ -4,7 +4,6 @@
  * all, and hands every packet on to the next filter. They share one action, which has the rate.
  */
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <linux/genetlink.h>
 #include <linux/pkt_cls.h>
@@ -16,7 +15,6 @@
 #include <netlink/attr.h>
 
 #include "asic-shim/backend/kernel/kernel.h"
-#include "daemon/system.h"
 
 /* The action's index, the psample group and the filters' handle: "WEF" and a 0. */
 #define ID 0x57454600U
@@ -32,11 +30,6 @@
 struct filters {
 	uint32_t our_handle; /* or 0 */
 	size_t others;
-};
-
-struct ports {
-	uint32_t *ifindexes;
-	size_t count;
 };
 
 struct reading {
@@ -168,26 +161,23 @@ static void detach(uint32_t ifindex)
 		netlink_tell(filter_message(RTM_DELTFILTER, 0, ifindex, 0));
 }
 
-static void note_clsact(struct nlmsghdr *reply, void *context)
+static void note_clsact(struct nlmsghdr *reply, void *found)
 {
 	const struct tcmsg *qdisc = nlmsg_data(reply);
-	struct ports *found = context;
 
-	if (qdisc->tcm_parent != TC_H_CLSACT)
-		return;
-	found->ifindexes =
-		must_have(reallocarray(found->ifindexes, found->count + 1, sizeof(uint32_t)));
-	found->ifindexes[found->count++] = qdisc->tcm_ifindex;
+	if (qdisc->tcm_parent == TC_H_CLSACT)
+		index_find_or_add(found, &qdisc->tcm_ifindex, uint32_t);
 }
 
 void kernel_psample_purge(void)
 {
-	struct ports found = { 0 };
+	struct index found = { .compare = index_compare_u32 };
+	const uint32_t *ifindex;
 
 	netlink_ask(tc_message(RTM_GETQDISC, NLM_F_DUMP, (struct tcmsg){ 0 }), note_clsact, &found);
-	for (size_t i = 0; i < found.count; i++)
-		detach(found.ifindexes[i]);
-	free(found.ifindexes);
+	index_each (&found, ifindex)
+		detach(*ifindex);
+	index_delete_all(&found);
 }
 
 static void join_packets_group(struct nlmsghdr *reply, void *joined)
@@ -199,10 +189,8 @@ static void join_packets_group(struct nlmsghdr *reply, void *joined)
 		return;
 	nla_for_each_nested(group, groups, left)
 	{
-		struct nlattr *name =
-			nla_find(nla_data(group), nla_len(group), CTRL_ATTR_MCAST_GRP_NAME);
-		struct nlattr *id =
-			nla_find(nla_data(group), nla_len(group), CTRL_ATTR_MCAST_GRP_ID);
+		struct nlattr *name = netlink_inside(group, CTRL_ATTR_MCAST_GRP_NAME);
+		struct nlattr *id = netlink_inside(group, CTRL_ATTR_MCAST_GRP_ID);
 
 		if (name && id && !nla_strcmp(name, PSAMPLE_NL_MCGRP_SAMPLE_NAME))
 			*(bool *)joined = !setsockopt(fd, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP,
@@ -212,10 +200,7 @@ static void join_packets_group(struct nlmsghdr *reply, void *joined)
 
 static void psample_close(void)
 {
-	uint32_t *ifindex;
-
-	index_each (&ports, ifindex)
-		index_delete(&ports, ifindex);
+	index_delete_all(&ports);
 	kernel_psample_purge();
 	close(fd);
 }

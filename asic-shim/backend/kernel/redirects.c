@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "asic-shim/backend/kernel/handover.h"
+#include "asic-shim/linux/nftables_match.h"
 #include "daemon/system.h"
 #include "daemon/text.h"
 
@@ -124,7 +125,7 @@ bool kernel_redirects_wanted(void)
 
 static void put_map(FILE *out, const char *chain, const struct map *map)
 {
-	const char *ip = map->family == WEFT_IPV4 ? "ip" : "ip6";
+	const char *ip = nftables_ip(map->family);
 
 	fprintf(out,
 		"add map " KERNEL_NFT_TABLE " %s { type mark . ipv%u_addr . ipv%u_addr . %s"
@@ -294,9 +295,8 @@ static void free_if_removed(struct redirect *redirect)
 {
 	if (!redirect->removed)
 		return;
-	index_remove(&redirects, redirect);
+	index_delete(&redirects, redirect);
 	removed_count--;
-	free(redirect);
 }
 
 static void write_notes(void)

@@ -234,8 +234,8 @@ static size_t position_of(const struct backend_group *group, uint32_t id)
 
 static void read_counter(const struct backend_group *group, const struct nlattr *entry)
 {
-	struct nlattr *id = nla_find(nla_data(entry), nla_len(entry), STATS_ID);
-	struct nlattr *packets = nla_find(nla_data(entry), nla_len(entry), STATS_PACKETS);
+	struct nlattr *id = netlink_inside(entry, STATS_ID);
+	struct nlattr *packets = netlink_inside(entry, STATS_PACKETS);
 	size_t at = id && packets ? position_of(group, nla_get_u32(id)) : group->count;
 	struct kernel_group *ours = group->user;
 

@@ -126,8 +126,7 @@ void kernel_routes_write(void)
 		LIST_FOREACH (route, &set->routes, set_link)
 			shadow_touch_route(route);
 	index_each (&shadow.changed_routes, route) {
-		if (index_find(&failed, route))
-			index_remove(&failed, route);
+		index_remove(&failed, route);
 		write_default(route);
 		write_in_views(route);
 	}

@@ -58,7 +58,7 @@ int kernel_source_filters_set(const struct backend_source_filter *filters, size_
 	for (const struct backend_source_filter *filter = filters; filter < filters + count;
 	     filter++) {
 		fprintf(text.file, "add rule " KERNEL_NFT_TABLE " sources %s saddr %s",
-			filter->source.address.family == WEFT_IPV4 ? "ip" : "ip6",
+			nftables_ip(filter->source.address.family),
 			text_of_prefix(&filter->source).text);
 		for (size_t i = 0; i < filter->count; i++)
 			fprintf(text.file, "%s %u,", i ? "" : " meta iif != {",
@@ -125,10 +125,9 @@ static void put_ports(FILE *out)
 	index_each (&shadow.ports, port)
 		if (!index_find(&kinds, port))
 			index_add(&kinds, port);
-	index_each (&kinds, port) {
+	index_each (&kinds, port)
 		put_ports_like(out, port);
-		index_remove(&kinds, port);
-	}
+	index_remove_all(&kinds);
 }
 
 /* The marks that a packet can be routed by, as the elements of a set. It may be empty. */

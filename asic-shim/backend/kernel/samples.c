@@ -80,7 +80,6 @@ static bool try_source(const struct kernel_sample_source *next,
 static void configure(void)
 {
 	struct kernel_sampling sampling = { rate, { .compare = index_compare_u32 } };
-	const uint32_t *ifindex;
 
 	if (!kernel_window_is_open() || kernel_predecessor_exists())
 		return;
@@ -93,8 +92,7 @@ static void configure(void)
 			      "large flows cannot be found, as neither psample nor NFLOG works: %s",
 			      netlink_reason());
 	repair_due = false;
-	index_each (&sampling.ifindexes, ifindex)
-		index_remove(&sampling.ifindexes, ifindex);
+	index_remove_all(&sampling.ifindexes);
 }
 
 static void set_windows(bool wanted)
