@@ -17,7 +17,7 @@
 struct sonic_records sonic_acl = {
 	.db = SONIC_APPL,
 	.pattern = "*ACL_*_TABLE?WEFT_V[46]*",
-	.all.compare = sonic_record_compare,
+	.all.compare = sonic_compare_names,
 };
 
 static struct problem refused;
@@ -35,16 +35,16 @@ static const char *protocol_field(uint32_t family)
 /* The stock L3 type cannot match a DSCP. */
 void sonic_acl_put_table(uint32_t family, const char *ports)
 {
-	char separator = sonic_separator(SONIC_APPL);
+	const char *separator = sonic_separator(SONIC_APPL);
 
 	sonic_records_put(
-		&sonic_acl, text_format(TYPES "%cWEFT_V%u", separator, family),
+		&sonic_acl, text_format(TYPES "%sWEFT_V%u", separator, family),
 		text_format("MATCHES\nIN_PORTS,IP_TYPE,SRC_%s,DST_%s,DSCP,%s,L4_SRC_PORT_RANGE\n"
 			    "ACTIONS\nPACKET_ACTION,REDIRECT_ACTION,COUNTER\nBIND_POINTS\nPORT\n",
 			    address_suffix(family), address_suffix(family),
 			    protocol_field(family)));
 	sonic_records_put(
-		&sonic_acl, text_format("ACL_TABLE_TABLE%cWEFT_V%u", separator, family),
+		&sonic_acl, text_format("ACL_TABLE_TABLE%sWEFT_V%u", separator, family),
 		text_format("POLICY_DESC\nWeft's classes and pins\nTYPE\nWEFT_V%u\nSTAGE\nINGRESS\n"
 			    "PORTS\n%s\n",
 			    family, ports));
@@ -70,12 +70,12 @@ static void put_matches(FILE *out, uint32_t family, const struct weft_rule *rule
 static char *name_of(uint32_t family, const struct sonic_entry *entry, const char *fields)
 {
 	const char *value = fields + strlen(fields) - strlen(strchr(entry->action->field, '\n'));
-	char separator = sonic_separator(SONIC_APPL);
+	const char *separator = sonic_separator(SONIC_APPL);
 	uint64_t hash = 0;
 
 	for (const char *at = fields; at < value; at++)
 		hash = weft_hash_step(hash, (unsigned char)*at);
-	return text_format(RULES "%cWEFT_V%u%cRULE_%u_%016" PRIX64, separator, family, separator,
+	return text_format(RULES "%sWEFT_V%u%sRULE_%u_%016" PRIX64, separator, family, separator,
 			   entry->priority, hash);
 }
 
@@ -101,15 +101,15 @@ static void ask_status(const struct sonic_record *record)
 {
 	char *name = text_format("%s", record->name);
 
-	for (char *at = name; (at = strchr(at, sonic_separator(SONIC_APPL))); at++)
-		*at = sonic_separator(SONIC_STATE);
+	for (char *at = name; (at = strchr(at, *sonic_separator(SONIC_APPL))); at++)
+		*at = *sonic_separator(SONIC_STATE);
 	sonic_send(SONIC_STATE, "HGET %s status", name);
 	sonic_send(SONIC_APPL, "EXISTS %s", record->name);
 	free(name);
 }
 
 /* orchagent never tries a refused entry again, and forgets all of them when it restarts. */
-static void judge(struct sonic_record *record)
+static void check_status(struct sonic_record *record)
 {
 	const char *status = sonic_text(sonic_receive(SONIC_STATE)) ?: "without a status";
 	bool taken = sonic_receive(SONIC_APPL)->integer;
@@ -139,14 +139,13 @@ void sonic_acl_audit(void)
 	index_each (&sonic_acl.all, record)
 		ask_status(record);
 	index_each (&sonic_acl.all, record)
-		judge(record);
+		check_status(record);
 	sonic_records_flush(&sonic_acl);
 }
 
 /* An entry counts from zero whenever it is rewritten. */
 uint64_t sonic_rule_packets(size_t position)
 {
-	const char separator[] = { sonic_separator(SONIC_COUNTERS), '\0' };
 	const struct sonic_record *record;
 	uint64_t sum = 0, packets;
 
@@ -159,7 +158,7 @@ uint64_t sonic_rule_packets(size_t position)
 			   record->name + sizeof(RULES));
 		oid = sonic_text(sonic_receive(SONIC_COUNTERS));
 		sonic_send(SONIC_COUNTERS, "HGET COUNTERS%s%s SAI_ACL_COUNTER_ATTR_PACKETS",
-			   separator, oid ?: "");
+			   sonic_separator(SONIC_COUNTERS), oid ?: "");
 		if (sonic_number(sonic_receive(SONIC_COUNTERS), &packets))
 			sum += packets;
 	}

@@ -5,7 +5,6 @@
 
 #include "asic-shim/backend/sonic/sonic.h"
 #include "asic-shim/linux/links.h"
-#include "daemon/system.h"
 #include "daemon/text.h"
 
 static int compare_addresses(const void *left, const void *right)
@@ -13,22 +12,13 @@ static int compare_addresses(const void *left, const void *right)
 	return memcmp(left, right, sizeof(struct weft_nexthop));
 }
 
-static struct index actions = { .compare = sonic_record_compare };
+static struct index actions = { .compare = sonic_compare_names };
 static struct index resolved = { .compare = compare_addresses };
 static struct problem unweighted;
 
 static struct sonic_action *intern(char *field)
 {
-	struct sonic_action *action = index_find(&actions, &field);
-
-	if (action) {
-		free(field);
-		return action;
-	}
-	action = must_calloc(1, sizeof(*action));
-	action->field = field;
-	index_add(&actions, action);
-	return action;
+	return sonic_intern(&actions, field, sizeof(struct sonic_action));
 }
 
 struct sonic_action *sonic_action_forward(void)
@@ -114,11 +104,8 @@ void sonic_actions_reset(void)
 	struct sonic_action *action;
 
 	problem_clear(&unweighted);
-	index_each (&actions, action) {
-		index_remove(&actions, action);
-		free(action->field);
-		free(action);
-	}
+	index_each (&actions, action)
+		sonic_forget(&actions, action);
 }
 
 int sonic_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN])

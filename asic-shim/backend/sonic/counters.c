@@ -23,7 +23,7 @@ static void copy_oid(char oid[48], const redisReply *reply)
 	snprintf(oid, 48, "%s", sonic_text(reply) ?: "");
 }
 
-static void read_maps(struct sonic_port *port, const char *separator)
+static void read_maps(struct sonic_port *port)
 {
 	char queues[SONIC_MAX_QUEUES][48];
 
@@ -35,8 +35,8 @@ static void read_maps(struct sonic_port *port, const char *separator)
 		copy_oid(queues[i], sonic_receive(SONIC_COUNTERS));
 
 	for (int i = 0; i < SONIC_MAX_QUEUES; i++)
-		sonic_send(SONIC_COUNTERS, "HEXISTS COUNTERS%s%s " QUEUE_BYTES, separator,
-			   queues[i]);
+		sonic_send(SONIC_COUNTERS, "HEXISTS COUNTERS%s%s " QUEUE_BYTES,
+			   sonic_separator(SONIC_COUNTERS), queues[i]);
 	port->queue_count = 0;
 	for (int i = 0; i < SONIC_MAX_QUEUES; i++)
 		if (sonic_receive(SONIC_COUNTERS)->integer)
@@ -45,12 +45,11 @@ static void read_maps(struct sonic_port *port, const char *separator)
 
 static void read_polling(void)
 {
-	const char separator[] = { sonic_separator(SONIC_CONFIG), '\0' };
 	const redisReply *reply;
 	uint64_t poll_ms;
 
 	sonic_send(SONIC_CONFIG, "HMGET FLEX_COUNTER_TABLE%sPORT FLEX_COUNTER_STATUS POLL_INTERVAL",
-		   separator);
+		   sonic_separator(SONIC_CONFIG));
 	reply = sonic_receive(SONIC_CONFIG);
 	polling = strcmp(sonic_text(sonic_element(reply, 0)) ?: "", "disable") != 0;
 	if (!sonic_number(sonic_element(reply, 1), &poll_ms) || !poll_ms || poll_ms > UINT32_MAX)
@@ -60,11 +59,10 @@ static void read_polling(void)
 
 void sonic_counters_refresh(void)
 {
-	const char separator[] = { sonic_separator(SONIC_COUNTERS), '\0' };
 	static unsigned int refreshes;
 	struct sonic_port *port;
 
-	/* The counters are missed only while something reads them. */
+	/* Absent counters are a problem only while something reads them. */
 	if (!sensed)
 		problem_clear(&absent);
 	sensed = false;
@@ -73,7 +71,7 @@ void sonic_counters_refresh(void)
 	index_each (&sonic_ports, port)
 		if (port->physical &&
 		    (incomplete || !port->counters[0] || refreshes % REFRESHES_PER_MAP_READ == 0))
-			read_maps(port, separator);
+			read_maps(port);
 	incomplete = false;
 }
 
@@ -123,7 +121,6 @@ static void receive_load(struct sonic_port *port, struct backend_port_load *load
 
 void sonic_port_loads(struct backend_port_load *loads, size_t count)
 {
-	const char separator[] = { sonic_separator(SONIC_COUNTERS), '\0' };
 
 	sensed = true;
 	problem_clear(&absent);
@@ -132,11 +129,11 @@ void sonic_port_loads(struct backend_port_load *loads, size_t count)
 
 		if (!port || !port->physical)
 			continue;
-		sonic_send(SONIC_COUNTERS, "HGET COUNTERS%s%s " SENT_BYTES, separator,
-			   port->counters);
+		sonic_send(SONIC_COUNTERS, "HGET COUNTERS%s%s " SENT_BYTES,
+			   sonic_separator(SONIC_COUNTERS), port->counters);
 		for (size_t queue = 0; queue < port->queue_count; queue++)
-			sonic_send(SONIC_COUNTERS, "HGET COUNTERS%s%s " QUEUE_BYTES, separator,
-				   port->queues[queue]);
+			sonic_send(SONIC_COUNTERS, "HGET COUNTERS%s%s " QUEUE_BYTES,
+				   sonic_separator(SONIC_COUNTERS), port->queues[queue]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct sonic_port *port = index_find(&sonic_ports, &loads[i].ifindex);
@@ -151,7 +148,6 @@ void sonic_port_loads(struct backend_port_load *loads, size_t count)
 
 struct backend_port_counters sonic_port_counters(uint32_t ifindex)
 {
-	const char separator[] = { sonic_separator(SONIC_COUNTERS), '\0' };
 	const struct sonic_port *port = index_find(&sonic_ports, &ifindex);
 	struct backend_port_counters counters = { 0 };
 	const redisReply *reply;
@@ -161,7 +157,7 @@ struct backend_port_counters sonic_port_counters(uint32_t ifindex)
 	sonic_send(SONIC_COUNTERS,
 		   "HMGET COUNTERS%s%s SAI_PORT_STAT_IF_IN_UCAST_PKTS "
 		   "SAI_PORT_STAT_IF_OUT_UCAST_PKTS " SENT_BYTES,
-		   separator, port->counters);
+		   sonic_separator(SONIC_COUNTERS), port->counters);
 	reply = sonic_receive(SONIC_COUNTERS);
 	sonic_number(sonic_element(reply, 0), &counters.received_packets);
 	sonic_number(sonic_element(reply, 1), &counters.sent_packets);

@@ -52,7 +52,7 @@ static const char *read_database(json_object *root, struct sonic_database *datab
 	if (!path || !*path || strlen(path) >= sizeof(database->socket_path))
 		return "a usable unix_socket_path";
 	database->id = json_object_get_int(id);
-	database->separator = *separator;
+	database->separator[0] = *separator;
 	snprintf(database->socket_path, sizeof(database->socket_path), "%s", path);
 	return NULL;
 }

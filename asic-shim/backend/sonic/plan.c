@@ -48,7 +48,7 @@ static void take_step(const struct sonic_step *step, void *context)
 	struct sonic_entry entry = plan->model;
 	bool steers = step->action != sonic_action_forward();
 
-	/* Nothing lies below the ports' classes that would need hiding. */
+	/* The ports' classes have the lowest priority, so they need no catch-all that forwards. */
 	if (!entry.rule && !step->prefix && !steers)
 		return;
 	if (step->prefix &&
@@ -77,7 +77,6 @@ static bool are_alike(const struct ingress *a, const struct ingress *b,
 static const char *take_ports(struct plan *plan, const struct ingress *model,
 			      const struct weft_rule *rule)
 {
-	char **list = must_calloc(1, sizeof(*list)), **known;
 	const char *comma = "";
 	struct text text;
 
@@ -89,15 +88,7 @@ static const char *take_ports(struct plan *plan, const struct ingress *model,
 		comma = ",";
 		each->pending = false;
 	}
-	*list = text_close(&text);
-	known = index_find(&plan->port_lists, list);
-	if (!known) {
-		index_add(&plan->port_lists, list);
-		return *list;
-	}
-	free(*list);
-	free(list);
-	return *known;
+	return *(char **)sonic_intern(&plan->port_lists, text_close(&text), sizeof(char *));
 }
 
 /* Without a rule, this is for the packets that match none. */
@@ -245,7 +236,7 @@ void sonic_plan(size_t max_entries)
 {
 	struct plan plan = {
 		.ports = must_calloc(shadow.ports.count, sizeof(*plan.ports)),
-		.port_lists.compare = sonic_record_compare,
+		.port_lists.compare = sonic_compare_names,
 		.entries = must_calloc(max_entries, sizeof(*plan.entries)),
 		.limit = max_entries,
 	};
@@ -260,11 +251,8 @@ void sonic_plan(size_t max_entries)
 		plan_family(&plan, WEFT_IPV4);
 		plan_family(&plan, WEFT_IPV6);
 	}
-	index_each (&plan.port_lists, list) {
-		index_remove(&plan.port_lists, list);
-		free(*list);
-		free(list);
-	}
+	index_each (&plan.port_lists, list)
+		sonic_forget(&plan.port_lists, list);
 	free(plan.ports);
 	free(plan.entries);
 }

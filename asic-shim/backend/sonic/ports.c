@@ -5,7 +5,6 @@
 
 #include "asic-shim/backend/sonic/sonic.h"
 #include "asic-shim/linux/links.h"
-#include "daemon/system.h"
 
 struct index sonic_ports = { .compare = index_compare_u32 };
 
@@ -26,19 +25,17 @@ static bool follow_shadow(void)
 	index_each (&shadow.ports, served) {
 		const struct link *link = links_find(served->ifindex);
 
-		if (!link || index_find(&sonic_ports, served))
+		if (!link)
 			continue;
-		port = must_calloc(1, sizeof(*port));
-		port->ifindex = served->ifindex;
+		port = index_find_or_add(&sonic_ports, &served->ifindex, struct sonic_port);
 		snprintf(port->name, sizeof(port->name), "%s", link->name);
-		index_add(&sonic_ports, port);
 	}
 	return changed;
 }
 
 bool sonic_ports_refresh(void)
 {
-	const char separator[] = { sonic_separator(SONIC_CONFIG), '\0' };
+	const char *separator = sonic_separator(SONIC_CONFIG);
 	bool changed = follow_shadow();
 	struct sonic_port *port;
 

@@ -7,28 +7,30 @@
 #include <string.h>
 
 #include "asic-shim/backend/sonic/sonic.h"
-#include "daemon/system.h"
 #include "daemon/text.h"
 
 #define MAX_WORDS 32
 
-int sonic_record_compare(const void *left, const void *right)
+int sonic_compare_names(const void *left, const void *right)
 {
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static struct sonic_record *find_or_add(struct sonic_records *records, char *name)
+void *sonic_intern(struct index *index, char *name, size_t size)
 {
-	struct sonic_record *record = index_find(&records->all, &name);
+	char **object = index_find_or_make(index, &name, sizeof(name), size);
 
-	if (record) {
+	if (*object != name)
 		free(name);
-		return record;
-	}
-	record = must_calloc(1, sizeof(*record));
-	record->name = name;
-	index_add(&records->all, record);
-	return record;
+	return object;
+}
+
+void sonic_forget(struct index *index, void *object)
+{
+	char *name = *(char **)object;
+
+	index_delete(index, object);
+	free(name);
 }
 
 void sonic_records_adopt(struct sonic_records *records)
@@ -47,8 +49,10 @@ void sonic_records_adopt(struct sonic_records *records)
 		for (size_t i = 0; i < names->elements; i++) {
 			const char *name = sonic_text(names->element[i]);
 
-			if (name && strchr(name, sonic_separator(records->db)))
-				find_or_add(records, text_format("%s", name + (*name == '_')));
+			if (name && strstr(name, sonic_separator(records->db)))
+				sonic_intern(&records->all,
+					     text_format("%s", name + (*name == '_')),
+					     sizeof(*record));
 		}
 		snprintf(position, sizeof(position), "%s",
 			 sonic_text(sonic_element(reply, 0)) ?: "0");
@@ -65,7 +69,7 @@ void sonic_records_begin(struct sonic_records *records)
 
 struct sonic_record *sonic_records_put(struct sonic_records *records, char *name, char *fields)
 {
-	struct sonic_record *record = find_or_add(records, name);
+	struct sonic_record *record = sonic_intern(&records->all, name, sizeof(*record));
 
 	if (!record->fields || strcmp(record->fields, fields) != 0) {
 		record->written = false;
@@ -93,7 +97,7 @@ static void send_fields(enum sonic_db db, const char *hash, const char *fields)
 static void send_record(enum sonic_db db, const struct sonic_record *record)
 {
 	char *hash = text_format("%s%s", db == SONIC_APPL ? "_" : "", record->name);
-	const char *key = strchrnul(record->name, sonic_separator(db));
+	const char *key = strchrnul(record->name, *sonic_separator(db));
 	size_t table_length = key++ - record->name;
 
 	sonic_send(db, "DEL %s", hash);
@@ -109,18 +113,13 @@ static void send_record(enum sonic_db db, const struct sonic_record *record)
 		   sonic_databases[db].id);
 }
 
-static bool is_due(const struct sonic_record *record)
-{
-	return !record->wanted || !record->written;
-}
-
 void sonic_records_flush(struct sonic_records *records)
 {
 	struct sonic_record *record;
 	bool any = false;
 
 	index_each (&records->all, record) {
-		if (!is_due(record))
+		if (record->wanted && record->written)
 			continue;
 		if (!any)
 			sonic_send(records->db, "MULTI");
@@ -137,9 +136,7 @@ void sonic_records_flush(struct sonic_records *records)
 		record->written = true;
 		if (record->wanted)
 			continue;
-		index_remove(&records->all, record);
-		free(record->name);
 		free(record->fields);
-		free(record);
+		sonic_forget(&records->all, record);
 	}
 }

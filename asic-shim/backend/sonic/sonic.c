@@ -51,7 +51,7 @@ static bool connect_and_adopt(void)
 	return true;
 }
 
-/* An entry that nobody fails over would become a black hole. */
+/* Without the shim nothing moves an entry off a dead link, so every entry is removed. */
 static void withdraw(bool for_good)
 {
 	if (!connect_and_adopt())

@@ -26,7 +26,7 @@ enum sonic_db {
 struct sonic_database {
 	const char *name;
 	int id;
-	char separator;
+	char separator[2]; /* one character */
 	char socket_path[108];
 };
 
@@ -36,7 +36,7 @@ extern struct sonic_database sonic_databases[SONIC_DB_COUNT];
 bool sonic_databases_read(const char *path, struct problem *problem);
 
 /*
- * redis.c. Commands are pipelined, and each sonic_send() needs one sonic_receive...(). Any failure
+ * redis.c. Commands are pipelined, and each sonic_send() needs one sonic_receive(). Any failure
  * closes every connection, after which these do nothing and give empty answers.
  */
 bool sonic_connect(const char *config_path);
@@ -55,7 +55,7 @@ const redisReply *sonic_element(const redisReply *reply, size_t index);
 /* Takes all the outstanding answers, and counts an error among them as a failure. */
 void sonic_drain(enum sonic_db db);
 
-static inline char sonic_separator(enum sonic_db db)
+static inline const char *sonic_separator(enum sonic_db db)
 {
 	return sonic_databases[db].separator;
 }
@@ -75,7 +75,12 @@ struct sonic_records {
 	struct index all;
 };
 
-int sonic_record_compare(const void *left, const void *right);
+/* These three are for any index of objects that begin with a name of their own. */
+int sonic_compare_names(const void *left, const void *right);
+/* Returns the object of that name, which is added if there is none. Takes over the string. */
+void *sonic_intern(struct index *index, char *name, size_t size);
+void sonic_forget(struct index *index, void *object);
+
 /* After connecting: all is to be written again, and what an earlier shim left is to be removed. */
 void sonic_records_adopt(struct sonic_records *records);
 /* What is not put between these two is removed. */
@@ -161,7 +166,7 @@ struct sonic_entry {
 	const struct sonic_action *action;
 };
 
-/* Puts the entries that the shadow calls for, or none if there would be over the limit. */
+/* Puts the entries that the shadow calls for, or none if they would exceed the limit. */
 void sonic_plan(size_t max_entries);
 
 /* acl.c */

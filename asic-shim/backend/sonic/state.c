@@ -10,7 +10,7 @@
 struct sonic_records sonic_state = {
 	.db = SONIC_STATE,
 	.pattern = "WEFT_*_TABLE?*",
-	.all.compare = sonic_record_compare,
+	.all.compare = sonic_compare_names,
 };
 
 static void put_switch(char *name)
@@ -39,14 +39,14 @@ static void put_port(const struct sonic_port *port)
 		fprintf(text.file, "congestion_permille\n%u\n", congestion.permille);
 	sonic_records_put(
 		&sonic_state,
-		text_format("WEFT_PORT_TABLE%c%s", sonic_separator(SONIC_STATE), port->name),
+		text_format("WEFT_PORT_TABLE%s%s", sonic_separator(SONIC_STATE), port->name),
 		text_close(&text));
 }
 
 static void put_group(const struct backend_group *group)
 {
 	static const char *const columns[] = { "nexthop", "ifname", "weight" };
-	char separator = sonic_separator(SONIC_STATE);
+	const char *separator = sonic_separator(SONIC_STATE);
 	struct text text;
 
 	text_open(&text);
@@ -67,14 +67,14 @@ static void put_group(const struct backend_group *group)
 		fputc('\n', text.file);
 	}
 	sonic_records_put(&sonic_state,
-			  text_format("WEFT_GROUP_TABLE%c%u%c%u", separator, group->set->id,
+			  text_format("WEFT_GROUP_TABLE%s%u%s%u", separator, group->set->id,
 				      separator, group->class_id),
 			  text_close(&text));
 }
 
 void sonic_state_publish(void)
 {
-	char *name = text_format("WEFT_SWITCH_TABLE%cglobal", sonic_separator(SONIC_STATE));
+	char *name = text_format("WEFT_SWITCH_TABLE%sglobal", sonic_separator(SONIC_STATE));
 	const struct backend_group *group;
 	const struct sonic_port *port;
 

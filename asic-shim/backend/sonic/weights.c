@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Checks that the weights which zebra sends by FPM have reached APPL_DB, for one route of each set.
- */
+/* Checks, for one route of each set, that the weights zebra sends by FPM have reached APPL_DB. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +30,7 @@ static double wanted_share(const struct backend_group *group, const char *port)
 	return (double)buckets / (double)group->size;
 }
 
-/* Of one port, or of all. Without a list of weights, each is 1. */
+/* Returns one port's weight, or with NULL the total. Without a list of weights, each is 1. */
 static double weight_of(const char *ports, const char *weights, const char *port)
 {
 	double sum = 0;
@@ -64,7 +63,6 @@ static bool agrees(const struct backend_group *group, const char *ports, const c
 
 static bool has_arrived(const struct backend_group *group, const struct weft_prefix *prefix)
 {
-	const char separator[] = { sonic_separator(SONIC_APPL), '\0' };
 	/* fpmsyncd names a host route by its address alone. */
 	bool is_host = prefix->length == 8 * weft_address_size(&prefix->address);
 	struct address_text key =
@@ -72,13 +70,13 @@ static bool has_arrived(const struct backend_group *group, const struct weft_pre
 	const redisReply *reply;
 	const char *name;
 
-	sonic_send(SONIC_APPL, "HMGET ROUTE_TABLE%s%s ifname weight nexthop_group", separator,
-		   key.text);
+	sonic_send(SONIC_APPL, "HMGET ROUTE_TABLE%s%s ifname weight nexthop_group",
+		   sonic_separator(SONIC_APPL), key.text);
 	reply = sonic_receive(SONIC_APPL);
 	name = sonic_text(sonic_element(reply, 2));
 	if (name && *name) {
-		sonic_send(SONIC_APPL, "HMGET NEXTHOP_GROUP_TABLE%s%s ifname weight", separator,
-			   name);
+		sonic_send(SONIC_APPL, "HMGET NEXTHOP_GROUP_TABLE%s%s ifname weight",
+			   sonic_separator(SONIC_APPL), name);
 		reply = sonic_receive(SONIC_APPL);
 	}
 	return agrees(group, sonic_text(sonic_element(reply, 0)) ?: "",
