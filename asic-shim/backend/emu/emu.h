@@ -7,9 +7,6 @@
 #include "asic-shim/backend/emu/flow_layout.h"
 #include "asic-shim/backend/emu/layout.h"
 
-#define EMU_PROGRAM_NAME "weft_forward"
-#define EMU_STAMP_NAME "weft_stamp"
-
 extern const struct backend emu_backend;
 
 struct emu_trie {
@@ -60,7 +57,7 @@ void emu_counters_read(int map_fd, uint32_t index, uint64_t *sums, size_t words)
 /* attach.c */
 /* Returns the id of the program that the last shim left attached, or 0. */
 uint32_t emu_attach_open(const char *instance);
-/* In place of any that is there, in one step. */
+/* Replaces any program of this instance in one step. */
 int emu_attach(uint32_t ifindex);
 bool emu_is_attached(uint32_t ifindex);
 /* False beside an "ingress" qdisc, which has no egress hook. */
@@ -77,10 +74,8 @@ bool emu_predecessor_exists(void);
 bool emu_predecessor_hold(uint64_t until_ns);
 /* Copies its flows, if its table is as large as ours. */
 void emu_predecessor_pass_flows(void);
-/* 0 if it has no such group. */
-uint32_t emu_predecessor_size(struct emu_group_key key);
-/* False unless it has such a group, of `size` buckets. */
-bool emu_predecessor_group(struct emu_group_key key, uint32_t size, struct emu_group *group);
+/* Its size is 0 if there is no such group. */
+struct emu_group emu_predecessor_group(struct emu_group_key key);
 /* Also gives the addresses of its next hop and its target, which are zero if it has none. */
 void emu_predecessor_bucket(uint32_t index, struct emu_bucket *bucket, struct weft_nexthop *from,
 			    struct weft_nexthop *to);
@@ -178,7 +173,7 @@ int emu_watch_flows(bool enabled);
 int emu_redirect_set(const struct backend_redirect *redirect);
 void emu_redirect_remove(uint64_t id);
 void emu_set_probes(const struct backend_probe_port *ports, size_t count, uint16_t reflector_port);
-/* From tables of the same size, before any packet has come. */
+/* Copies the last shim's flows, from tables of our size. Call it before any packet has come. */
 void emu_flows_adopt(const struct emu_flow_line *lines, const struct emu_flow *flows);
 
 /* trace.c */

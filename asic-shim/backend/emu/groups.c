@@ -37,7 +37,8 @@ struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 				       const struct weft_nexthop *members, size_t count,
 				       size_t *size)
 {
-	uint32_t kept_size = emu_predecessor_size((struct emu_group_key){ path_set, class_id });
+	struct emu_group_key key = { path_set, class_id };
+	uint32_t kept_size = emu_predecessor_group(key).size;
 	struct emu_group entry = { .serial = ++serial };
 	struct backend_group *group;
 
@@ -52,7 +53,7 @@ struct backend_group *emu_group_create(uint32_t path_set, uint32_t class_id,
 		return NULL;
 
 	group = must_calloc(1, sizeof(*group) + count * sizeof(*group->nexthops));
-	group->key = (struct emu_group_key){ path_set, class_id };
+	group->key = key;
 	group->entry = entry;
 	*size = entry.size;
 	group->count = count;
@@ -188,9 +189,9 @@ static uint16_t member_at(const struct backend_group *group, const struct weft_n
 bool emu_group_adopt(struct backend_group *group, uint32_t path_set, struct backend_bucket *buckets)
 {
 	struct emu_group_key key = { path_set, group->key.class_id };
-	struct emu_group old;
+	struct emu_group old = emu_predecessor_group(key);
 
-	if (group->count <= 1 || !emu_predecessor_group(key, group->entry.size, &old))
+	if (group->count <= 1 || old.size != group->entry.size)
 		return false;
 	for (size_t i = 0; i < group->entry.size; i++) {
 		struct weft_nexthop from, to;

@@ -66,8 +66,7 @@ struct emu_switch {
 	uint64_t lost_captures;
 	uint32_t timing;
 	uint32_t stamps_made;
-	/* For IPv4 and IPv6: the longest length in use that is under the index, plus 1, or else 0.
-	 */
+	/* For IPv4 and IPv6: 1 plus the longest length in use that is under the index, or 0. */
 	uint8_t shorter_route[2][EMU_ROUTE_LENGTHS + 1];
 	bool keeps_priority; /* net.ipv4.ip_forward_update_priority is off */
 	bool filters_sources;

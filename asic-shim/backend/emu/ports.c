@@ -116,9 +116,7 @@ void emu_ports_take_over(void)
 
 void emu_ports_close(void)
 {
-	for (int slot = 0; slot < EMU_MAX_PORTS; slot++)
-		if (owners[slot])
-			emu_port_remove(owners[slot]);
+	emu_ports_each(emu_port_remove);
 	if (emu_predecessor_exists())
 		emu_detach_leftovers();
 }

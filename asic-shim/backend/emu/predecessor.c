@@ -131,7 +131,7 @@ bool emu_predecessor_exists(void)
 	return exists;
 }
 
-/* One whose lease has run out is out of date, and must not come back. */
+/* Once its lease has run out, its tables are out of date and must not forward again. */
 bool emu_predecessor_hold(uint64_t until_ns)
 {
 	struct emu_switch *state = tables[STATE].values;
@@ -149,19 +149,14 @@ void emu_predecessor_pass_flows(void)
 		emu_flows_adopt(tables[FLOW_LINES].values, tables[FLOWS].values);
 }
 
-uint32_t emu_predecessor_size(struct emu_group_key key)
+struct emu_group emu_predecessor_group(struct emu_group_key key)
 {
 	struct emu_group group;
 
-	return tables[GROUPS].count && !bpf_map_lookup_elem(tables[GROUPS].fd, &key, &group)
-		       ? group.size
-		       : 0;
-}
-
-bool emu_predecessor_group(struct emu_group_key key, uint32_t size, struct emu_group *group)
-{
-	return tables[GROUPS].count && !bpf_map_lookup_elem(tables[GROUPS].fd, &key, group) &&
-	       group->size == size && (uint64_t)group->first_bucket + size <= tables[BUCKETS].count;
+	if (!tables[GROUPS].count || bpf_map_lookup_elem(tables[GROUPS].fd, &key, &group) ||
+	    (uint64_t)group.first_bucket + group.size > tables[BUCKETS].count)
+		return (struct emu_group){ 0 };
+	return group;
 }
 
 static struct weft_nexthop address_of(uint32_t nexthop)

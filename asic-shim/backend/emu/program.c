@@ -40,6 +40,11 @@ static struct bpf_map *map_named(const char *name)
 	return bpf_object__find_map_by_name(object, name);
 }
 
+static int program_fd(const char *name)
+{
+	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
+}
+
 static void *map_array(const char *name)
 {
 	const struct bpf_map *map = map_named(name);
@@ -74,11 +79,10 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 	if (error)
 		return error;
 
-	emu.forward_fd =
-		bpf_program__fd(bpf_object__find_program_by_name(object, EMU_PROGRAM_NAME));
-	emu.trace_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "weft_trace"));
-	emu.stamp_fd = bpf_program__fd(bpf_object__find_program_by_name(object, EMU_STAMP_NAME));
-	emu.depart_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "weft_depart"));
+	emu.forward_fd = program_fd("weft_forward");
+	emu.trace_fd = program_fd("weft_trace");
+	emu.stamp_fd = program_fd("weft_stamp");
+	emu.depart_fd = program_fd("weft_depart");
 	emu.captures_fd = bpf_map__fd(map_named("captures"));
 	emu.state_fd = bpf_map__fd(map_named("switch_state"));
 	emu.ports_fd = bpf_map__fd(map_named("ports"));

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Routes, and the hints that shorten the search for one. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <bpf/bpf.h>
 
 #include "asic-shim/backend/emu/emu.h"
 #include "asic-shim/backend/emu/route_filter.h"
-#include "daemon/system.h"
 
 _Static_assert((int)EMU_ACTION_KERNEL == WEFT__ACTION__ACTION_KERNEL &&
 		       (int)EMU_ACTION_PATH_SET == WEFT__ACTION__ACTION_PATH_SET &&
@@ -18,13 +16,12 @@ _Static_assert((int)EMU_ACTION_KERNEL == WEFT__ACTION__ACTION_KERNEL &&
 /* How many routes there are of each length, in IPv4 and IPv6. */
 static uint32_t route_counts[2][EMU_ROUTE_LENGTHS];
 /* How many have each bit of the filter. A count that reaches its top stays there. */
-static uint8_t *filter_counts;
+static uint8_t filter_counts[EMU_FILTER_BITS];
 
 void emu_routes_close(void)
 {
 	memset(route_counts, 0, sizeof(route_counts));
-	free(filter_counts);
-	filter_counts = NULL;
+	memset(filter_counts, 0, sizeof(filter_counts));
 }
 
 static void count_in_filter(const struct emu_route_key *key, int change)
@@ -32,8 +29,6 @@ static void count_in_filter(const struct emu_route_key *key, int change)
 	uint32_t bit = emu_filter_bit(key);
 	uint64_t *word = &emu.route_filter[bit / 64], mask = 1ULL << bit % 64;
 
-	if (!filter_counts)
-		filter_counts = must_calloc(EMU_FILTER_BITS, sizeof(*filter_counts));
 	if (filter_counts[bit] < UINT8_MAX)
 		filter_counts[bit] += change;
 	EMU_SHARED(*word) = filter_counts[bit] ? *word | mask : *word & ~mask;

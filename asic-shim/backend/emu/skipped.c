@@ -3,8 +3,8 @@
  * Looks for policy that Linux would apply to a forwarded packet, and that the pipeline passes by.
  * Each kind that is found is a problem.
  */
-#include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <string.h>
 #include <unistd.h>
 #include <netinet/in.h>
@@ -37,34 +37,19 @@ static struct legacy_tables {
 #define LEGACY_END (legacy + sizeof(legacy) / sizeof(*legacy))
 
 /* A kernel that lacks the protocol has no such policy either. */
-static void ask(int protocol, struct nl_msg *request, netlink_reader *read, void *context)
+static void dump(int protocol, int type, const void *header, size_t size, netlink_reader *read)
 {
 	int fd = netlink_socket(protocol);
 
-	if (fd < 0) {
-		nlmsg_free(request);
+	if (fd < 0)
 		return;
-	}
-	netlink_ask_on(fd, request, read, context);
+	netlink_ask_on(fd, netlink_message(type, NLM_F_DUMP, header, size), read, NULL);
 	close(fd);
-}
-
-static const char *wanted_name;
-static bool name_found;
-
-static void match_name(uint32_t ifindex)
-{
-	const struct link *link = links_find(ifindex);
-
-	name_found |= link && !strcmp(link->name, wanted_name);
 }
 
 static bool is_served(const struct nlattr *name)
 {
-	wanted_name = nla_get_string(name);
-	name_found = false;
-	emu_ports_each(match_name);
-	return name_found;
+	return emu_port_queue(if_nametoindex(nla_get_string(name)));
 }
 
 static struct nlattr *inside(const struct nlattr *nest, int type)
@@ -130,7 +115,7 @@ static void read_legacy(const struct legacy_tables *tables)
 			      (int)strcspn(names, "\n"), names, tables->command);
 }
 
-/* One of the rules that Linux starts with, at whatever priority. */
+/* Whether it is one of the rules that Linux starts with, at whatever priority. */
 static bool is_standard(const struct fib_rule_hdr *header, struct nlattr **found)
 {
 	uint32_t table = found[FRA_TABLE] ? nla_get_u32(found[FRA_TABLE]) : header->table;
@@ -210,16 +195,12 @@ static void look(void)
 
 	for (size_t i = 0; i < sizeof(kinds) / sizeof(struct problem *); i++)
 		problem_clear(kinds[i]);
-	ask(NETLINK_NETFILTER,
-	    netlink_message(NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN, NLM_F_DUMP, &chains,
-			    sizeof(chains)),
-	    read_chain, NULL);
+	dump(NETLINK_NETFILTER, NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN, &chains,
+	     sizeof(chains), read_chain);
 	for (const struct legacy_tables *tables = legacy; tables < LEGACY_END; tables++)
 		read_legacy(tables);
-	ask(NETLINK_ROUTE, netlink_message(RTM_GETRULE, NLM_F_DUMP, &rules, sizeof(rules)),
-	    read_ip_rule, NULL);
-	ask(NETLINK_XFRM, netlink_message(XFRM_MSG_GETPOLICY, NLM_F_DUMP, &policies, 0),
-	    read_ipsec_policy, NULL);
+	dump(NETLINK_ROUTE, RTM_GETRULE, &rules, sizeof(rules), read_ip_rule);
+	dump(NETLINK_XFRM, XFRM_MSG_GETPOLICY, &policies, 0, read_ipsec_policy);
 	emu_ports_each(read_rp_filter);
 	if (emu.rule_banks[emu.state->rule_bank].count && !emu_predecessor_exists())
 		emu_ports_each(read_egress_hook);

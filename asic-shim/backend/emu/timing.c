@@ -46,7 +46,7 @@ static void close_tap(void)
 	ring = NULL;
 }
 
-/* Bound last, so that no packet is queued on it before its filter is there. */
+/* It is bound last, so that no packet is queued on it before its filter is there. */
 static int open_tap(void)
 {
 	struct sockaddr_ll every_port = { .sll_family = AF_PACKET,

@@ -15,7 +15,7 @@ static void read_events(void);
 static struct timer readable = { .run = read_events };
 static int fd = -1;
 static bool sysctls_changed;
-/* Two local routes may have one prefix, and a link that goes loses its own in silence. */
+/* A loss takes a new dump: two local routes may share a prefix, and a link's go with no event. */
 static bool may_have_lost_routes;
 
 /* Every route of BGP's would otherwise wake us. */
