@@ -24,7 +24,7 @@ uint64_t decisions_refused;
 static struct class_decision classes[MAX_CLASSES];
 static struct flow_decision flows[MAX_FLOWS];
 static size_t class_count, flow_count;
-/* In the message's order. */
+/* Why each class was refused, or NULL, in the message's order. */
 static const char *class_refusals[MAX_CLASSES];
 static const char *message_refusal;
 

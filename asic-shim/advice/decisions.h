@@ -17,7 +17,7 @@ struct class_decision {
 struct flow_decision {
 	uint64_t id;
 	const Weft__FlowDecision *message;
-	const char *refusal; /* for whoever finds the flow to set, or to clear */
+	const char *refusal; /* "there is no such flow", until the placer finds it */
 };
 
 extern struct lease decisions_lease;

@@ -48,17 +48,12 @@ static void propose(const struct weft_address *address, uint32_t path_set, enum 
 	    ntohl(address->words[0]) == weft_router_of_origin(set->wanted->origin))
 		rank = ROUTER_ID;
 
-	best = index_find(&reflectors, &set->wanted->origin);
-	if (!best) {
-		best = must_calloc(1, sizeof(*best));
-		best->origin = set->wanted->origin;
-		index_add(&reflectors, best);
-	} else if (rank < best->rank ||
-		   (rank == best->rank && memcmp(address, &best->address, sizeof(*address)) > 0)) {
-		return;
+	best = index_find_or_add(&reflectors, &set->wanted->origin, struct reflector);
+	if (!best->address.family || rank > best->rank ||
+	    (rank == best->rank && memcmp(address, &best->address, sizeof(*address)) < 0)) {
+		best->rank = rank;
+		best->address = *address;
 	}
-	best->rank = rank;
-	best->address = *address;
 }
 
 static void visit(const struct backend_route_key *key, const struct backend_route *route)

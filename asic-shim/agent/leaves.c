@@ -11,7 +11,6 @@
 #include "core/community.h"
 #include "core/paths.h"
 #include "daemon/index.h"
-#include "daemon/system.h"
 
 struct leaf {
 	uint64_t origin;
@@ -23,8 +22,8 @@ static struct index leaves = { .compare = index_compare_u64 };
 
 static void gather(const struct set *set)
 {
-	struct leaf *leaf = index_find(&leaves, &set->wanted->origin);
 	double traffic_bytes = 0;
+	struct leaf *leaf;
 
 	if (!set->routes)
 		return;
@@ -33,16 +32,12 @@ static void gather(const struct set *set)
 
 		traffic_bytes += table ? table->traffic_bytes : 0;
 	}
-	if (!leaf) {
-		leaf = must_calloc(1, sizeof(*leaf));
-		leaf->origin = set->wanted->origin;
-		index_add(&leaves, leaf);
-	} else if (traffic_bytes < leaf->traffic_bytes ||
-		   (traffic_bytes == leaf->traffic_bytes && set->routes <= leaf->busiest->routes)) {
-		return;
+	leaf = index_find_or_add(&leaves, &set->wanted->origin, struct leaf);
+	if (!leaf->busiest || traffic_bytes > leaf->traffic_bytes ||
+	    (traffic_bytes == leaf->traffic_bytes && set->routes > leaf->busiest->routes)) {
+		leaf->busiest = set;
+		leaf->traffic_bytes = traffic_bytes;
 	}
-	leaf->busiest = set;
-	leaf->traffic_bytes = traffic_bytes;
 }
 
 static void describe_paths(const struct group *group, double total_weight, struct report *report,
@@ -118,21 +113,20 @@ static Weft__LeafState *describe(const struct leaf *leaf, struct report *report)
 	return state;
 }
 
-void leaves_report(struct report *report, Weft__Snapshot *description)
+void leaves_report(struct report *report, Weft__Snapshot *snapshot)
 {
 	/* The first queue pairs to an idle leaf need an offer too. */
 	bool idle_too = rules_have_automatic();
 	struct leaf *leaf;
 
 	sets_each(gather);
-	description->leaves = report_alloc(report, ADVICE_MAX_LEAVES, sizeof(*description->leaves));
+	snapshot->leaves = report_alloc(report, ADVICE_MAX_LEAVES, sizeof(*snapshot->leaves));
 	index_each (&leaves, leaf)
-		if (leaf->traffic_bytes > 0 && description->n_leaves < ADVICE_MAX_LEAVES)
-			description->leaves[description->n_leaves++] = describe(leaf, report);
+		if (leaf->traffic_bytes > 0 && snapshot->n_leaves < ADVICE_MAX_LEAVES)
+			snapshot->leaves[snapshot->n_leaves++] = describe(leaf, report);
 	index_each (&leaves, leaf) {
-		if (idle_too && leaf->traffic_bytes == 0 &&
-		    description->n_leaves < ADVICE_MAX_LEAVES)
-			description->leaves[description->n_leaves++] = describe(leaf, report);
+		if (idle_too && leaf->traffic_bytes == 0 && snapshot->n_leaves < ADVICE_MAX_LEAVES)
+			snapshot->leaves[snapshot->n_leaves++] = describe(leaf, report);
 		index_delete(&leaves, leaf);
 	}
 }

@@ -6,6 +6,6 @@
 #include "daemon/report.h"
 #include "protocol/agent.pb-c.h"
 
-void leaves_report(struct report *report, Weft__Snapshot *description);
+void leaves_report(struct report *report, Weft__Snapshot *snapshot);
 
 #endif

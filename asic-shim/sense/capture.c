@@ -9,6 +9,7 @@
 #include "asic-shim/sense/sflow.h"
 #include "core/packet.h"
 #include "daemon/system.h"
+#include "daemon/text.h"
 #include "daemon/timer.h"
 
 #define KEPT_CAPTURES 32
@@ -24,11 +25,8 @@ static struct backend_capture latest[KEPT_CAPTURES];
 static uint64_t taken, lost, exported, dropped;
 
 static struct {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in ipv4;
-		struct sockaddr_in6 ipv6;
-	} address;
+	struct weft_address address; /* of family 0 while there is no collector */
+	in_port_t port;
 	const char *device; /* NULL for any */
 	int fd;
 	int error; /* of the last attempt */
@@ -74,11 +72,23 @@ static void close_socket(void)
 
 static bool open_socket(void)
 {
-	collector.fd = socket(collector.address.any.sa_family,
+	collector.fd = socket(socket_family(&collector.address),
 			      SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	return collector.fd >= 0 &&
 	       (!collector.device || !setsockopt(collector.fd, SOL_SOCKET, SO_BINDTODEVICE,
 						 collector.device, strlen(collector.device)));
+}
+
+static ssize_t send_datagram(const uint8_t *datagram, size_t size)
+{
+	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = collector.port };
+	struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6, .sin6_port = collector.port };
+
+	ipv4.sin_addr.s_addr = collector.address.words[0];
+	memcpy(&ipv6.sin6_addr, collector.address.words, sizeof(ipv6.sin6_addr));
+	if (collector.address.family == WEFT_IPV4)
+		return sendto(collector.fd, datagram, size, 0, (void *)&ipv4, sizeof(ipv4));
+	return sendto(collector.fd, datagram, size, 0, (void *)&ipv6, sizeof(ipv6));
 }
 
 /* The socket is not connected and never blocks, so a dead collector costs nothing. */
@@ -89,11 +99,8 @@ static bool send_sample(const struct backend_capture *capture)
 					 taken + lost, dropped };
 	uint8_t datagram[SFLOW_MAX_DATAGRAM_BYTES];
 	size_t size = sflow_encode(datagram, &context, capture, header_size(capture));
-	bool sent;
+	bool sent = (collector.fd >= 0 || open_socket()) && send_datagram(datagram, size) >= 0;
 
-	sent = (collector.fd >= 0 || open_socket()) &&
-	       sendto(collector.fd, datagram, size, 0, &collector.address.any,
-		      sizeof(collector.address)) >= 0;
 	collector.error = sent || errno == EAGAIN || errno == ENOBUFS ? 0 : errno;
 	/* The device may come later, or come back with another ifindex. */
 	if (collector.error)
@@ -104,19 +111,17 @@ static bool send_sample(const struct backend_capture *capture)
 /* Our own samples may be delayed too, and must not cause more samples. */
 static bool is_own_sample(const struct backend_capture *capture)
 {
-	bool ipv4 = collector.address.any.sa_family == AF_INET;
-	size_t udp_at = ETH_HLEN + (ipv4 ? 20 : 40), size = ipv4 ? 4 : 16;
-	const void *address = ipv4 ? (void *)&collector.address.ipv4.sin_addr
-				   : (void *)&collector.address.ipv6.sin6_addr;
-	in_port_t port = ipv4 ? collector.address.ipv4.sin_port : collector.address.ipv6.sin6_port;
+	size_t size = weft_address_size(&collector.address);
+	const uint8_t *udp =
+		capture->header + ETH_HLEN + (collector.address.family == WEFT_IPV4 ? 20 : 40);
 
-	return !memcmp(capture->header + udp_at - size, address, size) &&
-	       !memcmp(capture->header + udp_at + sizeof(port), &port, sizeof(port));
+	return !memcmp(udp - size, collector.address.words, size) &&
+	       !memcmp(udp + sizeof(in_port_t), &collector.port, sizeof(in_port_t));
 }
 
 static void take(const struct backend_capture *capture)
 {
-	bool exporting = collector.address.any.sa_family;
+	bool exporting = collector.address.family;
 
 	if (exporting && is_own_sample(capture))
 		return;
@@ -148,23 +153,6 @@ const char *capture_check(const Weft__Capture *message)
 	return message->collector_port > UINT16_MAX ? "the collector's port is over 65535" : NULL;
 }
 
-static void set_collector(const Weft__Capture *message)
-{
-	in_port_t port = htons(message->collector_port ? message->collector_port : SFLOW_PORT);
-
-	if (message->collector.len == sizeof(struct in_addr)) {
-		collector.address.ipv4 =
-			(struct sockaddr_in){ .sin_family = AF_INET, .sin_port = port };
-		memcpy(&collector.address.ipv4.sin_addr, message->collector.data,
-		       message->collector.len);
-	} else if (message->collector.len) {
-		collector.address.ipv6 =
-			(struct sockaddr_in6){ .sin6_family = AF_INET6, .sin6_port = port };
-		memcpy(&collector.address.ipv6.sin6_addr, message->collector.data,
-		       message->collector.len);
-	}
-}
-
 void capture_configure(const Weft__Capture *message, uint32_t router_id)
 {
 	drain();
@@ -178,7 +166,8 @@ void capture_configure(const Weft__Capture *message, uint32_t router_id)
 	timer_repeat(&timer, message && backend->captures_take ? DRAIN_NS : 0);
 	if (!message)
 		return;
-	set_collector(message);
+	weft_address_read(&collector.address, message->collector);
+	collector.port = htons(message->collector_port ? message->collector_port : SFLOW_PORT);
 	limit.per_s = message->max_per_s ? message->max_per_s : DEFAULT_MAX_PER_S;
 }
 

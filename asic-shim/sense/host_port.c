@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <arpa/inet.h>
-#include <stdlib.h>
 #include <linux/neighbour.h>
 
 #include "asic-shim/linux/links.h"
@@ -12,72 +11,28 @@
 /* A host that returns need not ask for its gateway again, so a lost one is sought for a while. */
 #define MAX_SEARCHES 60
 
-enum status {
-	ADMITTED,
-	REFUSED,
-	LOST,
-};
-
 struct host {
 	struct weft_address address;
-	enum status status;
+	enum host_status status;
 	uint16_t state;
 	uint16_t searches;
 	uint64_t quiet_since_ms;
 };
 
-static size_t *count_of(struct host_port *port, enum status status)
+static void set_status(struct host_port *port, struct host *host, enum host_status status)
 {
-	return status == ADMITTED  ? &port->admitted
-	       : status == REFUSED ? &port->refused
-				   : &port->lost;
-}
-
-static void set_status(struct host_port *port, struct host *host, enum status status)
-{
-	--*count_of(port, host->status);
-	++*count_of(port, status);
+	port->counts[host->status]--;
+	port->counts[status]++;
 	host->status = status;
 	host->searches = 0;
 	port->changed = true;
 }
 
-static struct host *add(struct host_port *port, const struct weft_address *address)
-{
-	struct host *host = must_calloc(1, sizeof(*host));
-
-	*host = (struct host){ .address = *address,
-			       .status = LOST,
-			       .quiet_since_ms = monotonic_ms() };
-	port->lost++;
-	index_add(&port->hosts, host);
-	return host;
-}
-
 static void forget(struct host_port *port, struct host *host)
 {
-	--*count_of(port, host->status);
-	port->changed |= host->status != LOST;
+	port->counts[host->status]--;
+	port->changed |= host->status != HOST_LOST;
 	index_delete(&port->hosts, host);
-}
-
-struct host_port *host_port_new(uint32_t ifindex)
-{
-	struct host_port *port = must_calloc(1, sizeof(*port));
-
-	port->ifindex = ifindex;
-	port->hosts.compare = weft_address_compare;
-	return port;
-}
-
-void host_port_free(struct host_port *port)
-{
-	struct host *host;
-
-	index_each (&port->hosts, host)
-		forget(port, host);
-	free(port->subnets);
-	free(port);
 }
 
 static bool is_link_local(const struct weft_address *address)
@@ -103,8 +58,8 @@ void host_port_prune(struct host_port *port)
 		if (!is_watched(port, &host->address))
 			forget(port, host);
 	index_each (&port->hosts, host)
-		if (host->status == ADMITTED && port->admitted > port->limit)
-			set_status(port, host, REFUSED);
+		if (host->status == HOST_ADMITTED && port->counts[HOST_ADMITTED] > port->limit)
+			set_status(port, host, HOST_REFUSED);
 }
 
 void host_port_follow_neighbor(struct host_port *port, const struct weft_address *address,
@@ -112,19 +67,26 @@ void host_port_follow_neighbor(struct host_port *port, const struct weft_address
 {
 	struct host *host = index_find(&port->hosts, address);
 
-	if (!host && resolved && is_watched(port, address))
-		host = add(port, address);
+	if (!host && resolved && is_watched(port, address)) {
+		host = index_find_or_add(&port->hosts, address, struct host);
+		host->status = HOST_LOST;
+		host->quiet_since_ms = monotonic_ms();
+		port->counts[HOST_LOST]++;
+	}
 	if (!host)
 		return;
 	host->state = state;
 	if (state == NUD_REACHABLE)
 		host->quiet_since_ms = monotonic_ms();
 
-	if (resolved && host->status == LOST)
-		set_status(port, host, port->admitted < port->limit ? ADMITTED : REFUSED);
-	else if (!resolved && host->status == ADMITTED && port->lost < port->limit)
-		set_status(port, host, LOST);
-	else if (!resolved && host->status != LOST)
+	if (resolved && host->status == HOST_LOST)
+		set_status(port, host,
+			   port->counts[HOST_ADMITTED] < port->limit ? HOST_ADMITTED
+								     : HOST_REFUSED);
+	else if (!resolved && host->status == HOST_ADMITTED &&
+		 port->counts[HOST_LOST] < port->limit)
+		set_status(port, host, HOST_LOST);
+	else if (!resolved && host->status != HOST_LOST)
 		forget(port, host);
 }
 
@@ -138,13 +100,13 @@ void host_port_probe(struct host_port *port, uint64_t quiet_ms)
 	index_each (&port->hosts, host) {
 		struct weft_nexthop neighbor = { port->ifindex, host->address };
 
-		if (host->status == REFUSED || now_ms < host->quiet_since_ms + quiet_ms)
+		if (host->status == HOST_REFUSED || now_ms < host->quiet_since_ms + quiet_ms)
 			continue;
 		host->quiet_since_ms = now_ms;
 		/* A static entry is never probed, as that would make it dynamic. */
 		if (host->state & (NUD_REACHABLE | NUD_STALE | NUD_DELAY))
 			monitor_confirm_neighbor(&neighbor);
-		else if (host->status == LOST && host->searches++ == MAX_SEARCHES)
+		else if (host->status == HOST_LOST && host->searches++ == MAX_SEARCHES)
 			forget(port, host);
 		else if (host->state == NUD_NONE || host->state == NUD_FAILED)
 			monitor_resolve_neighbor(&neighbor);
@@ -160,14 +122,15 @@ Weft__PortHosts *host_port_report(struct host_port *port, struct report *report)
 	if (!links_is_up(port->ifindex))
 		return message;
 	message->addresses =
-		report_alloc(report, port->admitted + port->refused, sizeof(*message->addresses));
+		report_alloc(report, port->counts[HOST_ADMITTED] + port->counts[HOST_REFUSED],
+			     sizeof(*message->addresses));
 	index_each (&port->hosts, host) {
-		if (host->status == REFUSED && port->admitted < port->limit)
-			set_status(port, host, ADMITTED);
-		if (host->status == ADMITTED)
+		if (host->status == HOST_REFUSED && port->counts[HOST_ADMITTED] < port->limit)
+			set_status(port, host, HOST_ADMITTED);
+		if (host->status == HOST_ADMITTED)
 			message->addresses[message->n_addresses++] =
 				weft_address_message(&host->address);
 	}
-	message->refused = port->refused;
+	message->refused = port->counts[HOST_REFUSED];
 	return message;
 }

@@ -6,20 +6,22 @@
 #include "daemon/index.h"
 #include "daemon/report.h"
 
+enum host_status {
+	HOST_LOST,
+	HOST_ADMITTED,
+	HOST_REFUSED,
+	HOST_STATUSES,
+};
+
 struct host_port {
 	uint32_t ifindex;
 	uint32_t limit;
 	struct weft_masked_address *subnets;
 	size_t subnet_count;
-	bool changed; /* since it was last reported */
-
-	/* Private */
-	struct index hosts;
-	size_t admitted, refused, lost;
+	bool changed;	    /* since it was last reported */
+	struct index hosts; /* in the order of weft_address_compare() */
+	size_t counts[HOST_STATUSES];
 };
-
-struct host_port *host_port_new(uint32_t ifindex);
-void host_port_free(struct host_port *port);
 
 /* Call when the subnets or the limit have changed, before the neighbours are gone through. */
 void host_port_prune(struct host_port *port);

@@ -6,6 +6,7 @@
 #include "asic-shim/sense/host_port.h"
 #include "asic-shim/sense/hosts.h"
 #include "asic-shim/sense/notify.h"
+#include "core/rules.h"
 #include "daemon/system.h"
 #include "daemon/timer.h"
 
@@ -100,21 +101,15 @@ const char *hosts_check(const Weft__HostWatch *message)
 
 static void add_subnet(const Weft__HostSubnet *message, uint32_t limit)
 {
-	struct host_port *port = index_find(&ports, &message->ifindex);
-	struct weft_masked_address *subnet;
+	struct host_port *port = index_find_or_add(&ports, &message->ifindex, struct host_port);
 	struct weft_prefix prefix;
 
-	if (!port) {
-		port = host_port_new(message->ifindex);
-		index_add(&ports, port);
-	}
+	port->hosts.compare = weft_address_compare;
 	port->limit = limit ? limit : DEFAULT_LIMIT;
-	port->subnets =
-		must_have(reallocarray(port->subnets, port->subnet_count + 1, sizeof(*subnet)));
-	subnet = &port->subnets[port->subnet_count++];
+	port->subnets = must_have(
+		reallocarray(port->subnets, port->subnet_count + 1, sizeof(*port->subnets)));
 	weft_prefix_read(&prefix, message->prefix);
-	subnet->address = prefix.address;
-	weft_prefix_mask(prefix.length, subnet->mask);
+	port->subnets[port->subnet_count++] = weft_masked_from_prefix(&prefix);
 }
 
 void hosts_configure(const Weft__HostWatch *message)
@@ -129,9 +124,10 @@ void hosts_configure(const Weft__HostWatch *message)
 		add_subnet(message->subnets[i], message->limit_per_port);
 	index_each (&ports, port) {
 		host_port_prune(port);
+		/* A port without subnets has just lost all its hosts. */
 		if (!port->subnet_count) {
-			index_remove(&ports, port);
-			host_port_free(port);
+			free(port->subnets);
+			index_delete(&ports, port);
 		}
 	}
 	neighbors_each(hosts_follow_neighbor);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <arpa/inet.h>
 #include <string.h>
 
 #include "asic-shim/sense/sflow.h"
+#include "core/octets.h"
 
 #define VERSION 5
 #define ADDRESS_IPV4 1
@@ -25,8 +25,7 @@ enum format {
 
 static void put(uint8_t **at, uint32_t value)
 {
-	value = htonl(value);
-	memcpy(*at, &value, sizeof(value));
+	weft_octets_put(*at, sizeof(value), value);
 	*at += sizeof(value);
 }
 
