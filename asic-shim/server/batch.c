@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdlib.h>
-
 #include "asic-shim/fib/guard.h"
 #include "asic-shim/fib/ports.h"
 #include "asic-shim/fib/routes.h"
@@ -103,8 +101,6 @@ static void drop_resolved_failures(const Weft__Batch *batch, Weft__Ack *ack)
 
 		if (still_fails(failure, batch->changes[failure->index]))
 			ack->failures[kept++] = failure;
-		else
-			free(failure);
 	}
 	ack->n_failures = kept;
 }
@@ -120,13 +116,13 @@ static void commit(void)
 		backend->take_over();
 }
 
-bool batch_apply(const Weft__Batch *batch, Weft__Ack *ack)
+bool batch_apply(const Weft__Batch *batch, struct report *report, Weft__Ack *ack)
 {
 	size_t room = batch->n_changes < BATCH_MAX_FAILURES ? batch->n_changes : BATCH_MAX_FAILURES;
 
 	weft__ack__init(ack);
 	ack->sequence = batch->sequence;
-	ack->failures = must_calloc(room, sizeof(*ack->failures));
+	ack->failures = report_alloc(report, room, sizeof(*ack->failures));
 
 	has_state = true;
 	if (batch->sync_begin)
@@ -139,8 +135,7 @@ bool batch_apply(const Weft__Batch *batch, Weft__Ack *ack)
 			continue;
 		if (ack->n_failures == room)
 			return false;
-		failure = must_calloc(1, sizeof(*failure));
-		weft__failure__init(failure);
+		failure = report_new(report, Weft__Failure, WEFT__FAILURE__INIT);
 		failure->index = i;
 		failure->reason = (char *)reason;
 		ack->failures[ack->n_failures++] = failure;
@@ -166,11 +161,4 @@ void batch_withdraw(void)
 	batch_reset();
 	routes_unload();
 	has_state = false;
-}
-
-void batch_ack_free(Weft__Ack *ack)
-{
-	for (size_t i = 0; i < ack->n_failures; i++)
-		free(ack->failures[i]);
-	free(ack->failures);
 }

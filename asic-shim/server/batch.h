@@ -3,7 +3,7 @@
 #ifndef WEFT_SHIM_SERVER_BATCH_H
 #define WEFT_SHIM_SERVER_BATCH_H
 
-#include "protocol/protocol.h"
+#include "daemon/report.h"
 
 /* This many failures are sure to fit in one acknowledgement. */
 #define BATCH_MAX_FAILURES 131072
@@ -12,9 +12,8 @@
 void batch_reset(void);
 bool batch_is_synchronized(void);
 
-/* Fills in ack, for batch_ack_free(). False, and stops, if there are too many failures. */
-bool batch_apply(const Weft__Batch *batch, Weft__Ack *ack);
-void batch_ack_free(Weft__Ack *ack);
+/* The ack points into the report. Stops, and returns false, if there are too many failures. */
+bool batch_apply(const Weft__Batch *batch, struct report *report, Weft__Ack *ack);
 
 /* Whether zebra has sent anything since the start, or since batch_withdraw(). */
 bool batch_has_state(void);

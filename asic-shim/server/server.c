@@ -72,14 +72,14 @@ static void on_hello(const Weft__Hello *hello)
 	refuse("the versions differ");
 }
 
-static void on_batch(const Weft__Batch *batch)
+static void on_batch(const Weft__Batch *batch, struct report *report)
 {
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Ack ack;
 
 	message.body_case = WEFT__MESSAGE__BODY_ACK;
 	message.ack = &ack;
-	if (batch_apply(batch, &ack))
+	if (batch_apply(batch, report, &ack))
 		send_message(&message);
 	else
 		refuse("a batch has too many failures to acknowledge");
@@ -87,41 +87,41 @@ static void on_batch(const Weft__Batch *batch)
 		log_line("%zu of %zu changes failed in batch %" PRIu64 ", the first because %s",
 			 ack.n_failures, batch->n_changes, batch->sequence,
 			 ack.failures[0]->reason);
-	batch_ack_free(&ack);
 
 	if (neighbors_refresh_is_due())
 		monitor_refresh_neighbors();
 }
 
-static void on_query(const Weft__Query *query)
+static void on_query(const Weft__Query *query, struct report *report)
 {
 	Weft__Message message = WEFT__MESSAGE__INIT;
-	struct report report;
 	Weft__Reply reply;
 
-	report_init(&report);
-	query_answer(query, &report, &reply);
+	query_answer(query, report, &reply);
 	message.body_case = WEFT__MESSAGE__BODY_REPLY;
 	message.reply = &reply;
 	send_message(&message);
-	report_free(&report);
 }
 
 static void on_message(Weft__Message *message)
 {
+	struct report report;
+
 	/* zebra may speak of a link whose event we have not read yet. */
 	monitor_catch_up();
 
+	report_init(&report);
 	if (message->body_case == WEFT__MESSAGE__BODY_HELLO)
 		on_hello(message->hello);
 	else if (!greeted)
 		refuse("the first message is not Hello");
 	else if (message->body_case == WEFT__MESSAGE__BODY_BATCH)
-		on_batch(message->batch);
+		on_batch(message->batch, &report);
 	else if (message->body_case == WEFT__MESSAGE__BODY_QUERY)
-		on_query(message->query);
+		on_query(message->query, &report);
 	else
 		refuse("a message is neither a batch nor a query");
+	report_free(&report);
 	weft__message__free_unpacked(message, NULL);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Without zebra our routes are frozen, and yet they beat FRR's. So they are kept only so long. */
+/* Without zebra our routes go out of date, yet still beat FRR's. This withdraws them in the end. */
 #ifndef WEFT_SHIM_SERVER_ZEBRA_WATCH_H
 #define WEFT_SHIM_SERVER_ZEBRA_WATCH_H
 
