@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <err.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,10 +75,8 @@ static uint64_t parse_hold_time(const char *text)
 	char *end;
 	double seconds = strtod(text, &end);
 
-	if (*end || !(seconds >= 0.1 && seconds <= 86400)) {
-		log_line("--hold-time takes from 0.1 to 86400 seconds, not \"%s\"", text);
-		exit(EXIT_USAGE);
-	}
+	if (*end || !(seconds >= 0.1 && seconds <= 86400))
+		errx(EXIT_USAGE, "--hold-time takes from 0.1 to 86400 seconds, not \"%s\"", text);
 	return seconds * NS_PER_S;
 }
 
@@ -92,10 +91,8 @@ static const struct backend *parse_backend(const char *name)
 
 static const char *parse_interface(const char *option, const char *name)
 {
-	if (!*name || strlen(name) >= LINK_NAME_SIZE) {
-		log_line("--%s takes an interface's name, not \"%s\"", option, name);
-		exit(EXIT_USAGE);
-	}
+	if (!*name || strlen(name) >= LINK_NAME_SIZE)
+		errx(EXIT_USAGE, "--%s takes an interface's name, not \"%s\"", option, name);
 	return name;
 }
 
@@ -139,19 +136,15 @@ static void apply_profile(struct options *options)
 		tables->max_groups = profile->groups;
 	if (!tables->max_entries)
 		tables->max_entries = profile->entries;
-	if (tables->max_group_size && !tables->max_entries) {
-		log_line("--group-sizes needs --max-entries or --profile");
-		exit(EXIT_USAGE);
-	}
+	if (tables->max_group_size && !tables->max_entries)
+		errx(EXIT_USAGE, "--group-sizes needs --max-entries or --profile");
 	if (!tables->max_group_size) {
 		tables->min_group_size = profile->min_size;
 		tables->any_group_size_up_to = profile->any_size_up_to;
 		tables->max_group_size = profile->max_size;
 	}
-	if (tables->max_entries && !options->backend->group_share) {
-		log_line("the %s back end takes no table budget", options->backend->name);
-		exit(EXIT_USAGE);
-	}
+	if (tables->max_entries && !options->backend->group_share)
+		errx(EXIT_USAGE, "the %s back end takes no table budget", options->backend->name);
 }
 
 static void parse_option(struct options *options, int letter, const char *value)
@@ -225,8 +218,7 @@ static void parse_option(struct options *options, int letter, const char *value)
 		       WEFT_PROTOCOL_VERSION);
 		exit(EXIT_SUCCESS);
 	default:
-		log_line("see weft-shim --help");
-		exit(EXIT_USAGE);
+		errx(EXIT_USAGE, "see weft-shim --help");
 	}
 }
 
@@ -251,13 +243,10 @@ void options_parse(struct options *options, int argc, char **argv)
 	while ((letter = getopt_long(argc, argv, "N:hv", long_options, NULL)) != -1)
 		parse_option(options, letter, optarg);
 
-	if (optind < argc) {
-		log_line("unexpected argument \"%s\"; see weft-shim --help", argv[optind]);
-		exit(EXIT_USAGE);
-	}
+	if (optind < argc)
+		errx(EXIT_USAGE, "unexpected argument \"%s\"; see weft-shim --help", argv[optind]);
 	apply_profile(options);
-	if (options->tables.max_groups * options->tables.group_size > MAX_TOTAL_BUCKETS) {
-		log_line("--max-groups times --buckets must not be over %u", MAX_TOTAL_BUCKETS);
-		exit(EXIT_USAGE);
-	}
+	if (options->tables.max_groups * options->tables.group_size > MAX_TOTAL_BUCKETS)
+		errx(EXIT_USAGE, "--max-groups times --buckets must not be over %u",
+		     MAX_TOTAL_BUCKETS);
 }
