@@ -86,6 +86,15 @@ static inline struct bgp_path_info *weft_best_path(struct bgp_dest *dest)
 	return path;
 }
 
+/* A prefix's place in the unicast table, or NULL. It is not locked, so do not keep it. */
+static inline struct bgp_dest *weft_dest_find(const struct bgp *bgp, const struct prefix *prefix)
+{
+	struct bgp_dest *dest =
+		bgp_node_lookup(bgp->rib[family2afi(prefix->family)][SAFI_UNICAST], prefix);
+
+	return dest ? bgp_dest_unlock_node(dest) : NULL;
+}
+
 /* As it is configured: an interface, an address or a peer group. */
 static inline const char *weft_peer_name(const struct peer *peer)
 {

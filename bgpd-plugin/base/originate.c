@@ -74,7 +74,7 @@ void weft_originated_selected(struct bgp *bgp, struct bgp_dest *dest,
 void weft_withdraw(struct bgp *bgp, const struct prefix *prefix)
 {
 	afi_t afi = family2afi(prefix->family);
-	struct bgp_dest *dest = bgp_node_lookup(bgp->rib[afi][SAFI_UNICAST], prefix);
+	struct bgp_dest *dest = weft_dest_find(bgp, prefix);
 	struct bgp_path_info *path = dest ? our_path(bgp, dest) : NULL;
 
 	if (path && !CHECK_FLAG(path->flags, BGP_PATH_REMOVED)) {
@@ -82,6 +82,4 @@ void weft_withdraw(struct bgp *bgp, const struct prefix *prefix)
 		bgp_path_info_delete(dest, path);
 		bgp_process(bgp, dest, path, afi, SAFI_UNICAST);
 	}
-	if (dest)
-		bgp_dest_unlock_node(dest);
 }

@@ -24,7 +24,7 @@ struct instance {
 
 	struct weft_pace pace;
 	size_t updated_count;
-	struct prefix_ipv6 updated[MAX_UPDATED];
+	struct prefix updated[MAX_UPDATED];
 	struct event *t_updated;
 };
 
@@ -80,19 +80,11 @@ uint64_t weft_origin_anchored_by(const struct prefix *prefix)
 	return 0;
 }
 
-static struct bgp_dest *find_dest(struct bgp *bgp, const struct prefix *prefix)
-{
-	struct bgp_dest *dest =
-		bgp_node_lookup(bgp->rib[family2afi(prefix->family)][SAFI_UNICAST], prefix);
-
-	return dest ? bgp_dest_unlock_node(dest) : NULL;
-}
-
 struct bgp_dest *weft_anchor_of(struct bgp *bgp, afi_t afi, uint64_t origin)
 {
 	struct prefix prefix = anchor_prefix(afi, origin);
 
-	return bgp && weft_router_of_origin(origin) ? find_dest(bgp, &prefix) : NULL;
+	return bgp && weft_router_of_origin(origin) ? weft_dest_find(bgp, &prefix) : NULL;
 }
 
 uint64_t weft_own_origin(const struct bgp *bgp, afi_t afi)
@@ -124,11 +116,8 @@ static void take_updates(struct event *event)
 	struct instance *instance = EVENT_ARG(event);
 
 	for (size_t i = 0; i < instance->updated_count; i++) {
-		struct prefix prefix = { 0 };
-		struct bgp_dest *dest;
+		struct bgp_dest *dest = weft_dest_find(instance->bgp, &instance->updated[i]);
 
-		memcpy(&prefix, &instance->updated[i], sizeof(instance->updated[i]));
-		dest = find_dest(instance->bgp, &prefix);
 		if (dest)
 			on_updated(dest);
 	}
@@ -142,7 +131,7 @@ void weft_anchor_updated(struct bgp *bgp, const struct prefix *prefix)
 	if (instance->updated_count == MAX_UPDATED ||
 	    !weft_pace_take(&instance->pace, weft_now_ms(), PACE_INTERVAL_MS, MAX_UPDATED))
 		return;
-	memcpy(&instance->updated[instance->updated_count++], prefix, sizeof(instance->updated[0]));
+	prefix_copy(&instance->updated[instance->updated_count++], prefix);
 	event_add_event(bm->master, take_updates, instance, 0, &instance->t_updated);
 }
 

@@ -22,12 +22,9 @@ static struct prefix default_prefix(const struct update_subgroup *subgroup)
 static struct weft_pathlist *default_pathlist(const struct update_subgroup *subgroup)
 {
 	const struct prefix prefix = default_prefix(subgroup);
-	struct bgp_dest *dest = bgp_node_lookup(
-		SUBGRP_INST(subgroup)->rib[SUBGRP_AFI(subgroup)][SAFI_UNICAST], &prefix);
+	struct bgp_dest *dest = weft_dest_find(SUBGRP_INST(subgroup), &prefix);
 	const struct weft_prefix_state *state = dest ? weft_prefix_state_of(dest) : NULL;
 
-	if (dest)
-		bgp_dest_unlock_node(dest);
 	return state ? state->route.wanted : NULL;
 }
 

@@ -110,17 +110,6 @@ void weft_ingress_note(struct bgp_dest *dest)
 	}
 }
 
-static void note_again(struct bgp *bgp, struct prefix route)
-{
-	struct bgp_dest *dest =
-		bgp_node_lookup(bgp->rib[family2afi(route.family)][SAFI_UNICAST], &route);
-
-	if (dest) {
-		weft_ingress_note(dest);
-		bgp_dest_unlock_node(dest);
-	}
-}
-
 static void note_all(struct bgp *bgp)
 {
 	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++)
@@ -139,7 +128,10 @@ static void review(struct event *event)
 	for (size_t i = 0; i < routed_count; i++)
 		routed[i].confirmed = false;
 	for (size_t i = 0; bgp && i < routed_count; i++) {
-		note_again(bgp, routed[i].route);
+		struct bgp_dest *dest = weft_dest_find(bgp, &routed[i].route);
+
+		if (dest)
+			weft_ingress_note(dest);
 		all_confirmed &= routed[i].confirmed;
 	}
 	if (!all_confirmed)
