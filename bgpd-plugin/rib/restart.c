@@ -137,10 +137,7 @@ static void listen_to_neighbors(void)
 
 static bool awaits_hosts(void)
 {
-	size_t subnets;
-
-	weft_tenant_subnets(&subnets);
-	return subnets && !restart.has_hosts && phase_ms() < SESSION_WAIT_MS;
+	return weft_tenant_subnets().count && !restart.has_hosts && phase_ms() < SESSION_WAIT_MS;
 }
 
 static bool is_selecting(void)

@@ -163,16 +163,15 @@ static size_t add_filter(struct list_message *message, const struct weft_prefix 
 			 uint32_t *ports)
 {
 	struct filter_message *parts = &message->filters[message->list.n_source_filters];
-	size_t count;
-	const struct weft_subnet *ingresses = weft_ingresses(&count);
+	const struct weft_subnets ingresses = weft_ingresses();
 
 	weft__source_filter__init(&parts->filter);
 	parts->source = weft_prefix_message(source);
 	parts->filter.source = &parts->source;
 	parts->filter.ifindexes = ports;
-	for (size_t i = 0; i < count; i++)
-		if (!memcmp(&ingresses[i].prefix, source, sizeof(*source)))
-			ports[parts->filter.n_ifindexes++] = ingresses[i].ifindex;
+	for (size_t i = 0; i < ingresses.count; i++)
+		if (!memcmp(&ingresses.at[i].prefix, source, sizeof(*source)))
+			ports[parts->filter.n_ifindexes++] = ingresses.at[i].ifindex;
 	message->filter_list[message->list.n_source_filters++] = &parts->filter;
 	return parts->filter.n_ifindexes;
 }
@@ -180,11 +179,9 @@ static size_t add_filter(struct list_message *message, const struct weft_prefix 
 static void add_filters(struct list_message *message)
 {
 	const struct weft_static_config *statics = weft_static_config();
-	uint32_t *ports;
-	size_t count;
+	uint32_t *ports = XMALLOC(MTYPE_TMP, (weft_ingresses().count + 1) * sizeof(*ports));
 
-	weft_ingresses(&count);
-	ports = message->filter_ports = XMALLOC(MTYPE_TMP, (count + 1) * sizeof(*ports));
+	message->filter_ports = ports;
 	message->list.source_filters = message->filter_list;
 	for (size_t i = 0; i < statics->tenant_count; i++)
 		for (size_t j = 0; j < statics->tenants[i].source_count; j++)

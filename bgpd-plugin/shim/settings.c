@@ -87,22 +87,21 @@ static void put_placement(struct settings_message *message,
 static void *put_hosts(struct settings_message *message)
 {
 	const struct weft_static_config *statics = weft_static_config();
-	size_t count;
-	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
+	const struct weft_subnets subnets = weft_tenant_subnets();
 	struct subnet_message *parts;
 
-	if (!count)
+	if (!subnets.count)
 		return NULL;
-	parts = XMALLOC(MTYPE_TMP, count * (sizeof(*parts) + sizeof(Weft__HostSubnet *)));
+	parts = XMALLOC(MTYPE_TMP, subnets.count * (sizeof(*parts) + sizeof(Weft__HostSubnet *)));
 	weft__host_watch__init(message->settings.hosts = &message->hosts);
 	message->hosts.limit_per_port = statics->hosts_per_port;
 	message->hosts.probe_s = statics->probe_s;
-	message->hosts.n_subnets = count;
-	message->hosts.subnets = (Weft__HostSubnet **)(parts + count);
-	for (size_t i = 0; i < count; i++) {
-		parts[i].prefix = weft_prefix_message(&subnets[i].prefix);
+	message->hosts.n_subnets = subnets.count;
+	message->hosts.subnets = (Weft__HostSubnet **)(parts + subnets.count);
+	for (size_t i = 0; i < subnets.count; i++) {
+		parts[i].prefix = weft_prefix_message(&subnets.at[i].prefix);
 		weft__host_subnet__init(message->hosts.subnets[i] = &parts[i].subnet);
-		parts[i].subnet.ifindex = subnets[i].ifindex;
+		parts[i].subnet.ifindex = subnets.at[i].ifindex;
 		parts[i].subnet.prefix = &parts[i].prefix;
 	}
 	return parts;

@@ -27,14 +27,8 @@ static struct {
 static bool belongs(const struct weft_host *host)
 {
 	const struct interface *ifp = if_lookup_by_index(host->ifindex, VRF_DEFAULT);
-	size_t count;
-	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
 
-	for (size_t i = 0; ifp && if_is_operative(ifp) && i < count; i++)
-		if (subnets[i].ifindex == host->ifindex &&
-		    weft_prefix_covers(&subnets[i].prefix, &host->prefix))
-			return true;
-	return false;
+	return ifp && if_is_operative(ifp) && weft_port_subnets_cover(host->ifindex, &host->prefix);
 }
 
 static void forget(struct weft_host *host)

@@ -42,24 +42,13 @@ static bool is_same(const struct weft_subnet *a, const struct weft_subnet *b)
 	return a->ifindex == b->ifindex && !memcmp(&a->prefix, &b->prefix, sizeof(a->prefix));
 }
 
-static bool is_in_a_subnet(ifindex_t ifindex, const struct weft_prefix *prefix)
-{
-	size_t count;
-	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
-
-	for (size_t i = 0; i < count; i++)
-		if (subnets[i].ifindex == ifindex && weft_prefix_covers(&subnets[i].prefix, prefix))
-			return true;
-	return false;
-}
-
 static void note_port(ifindex_t ifindex, const struct weft_prefix *source, struct bgp_dest *dest)
 {
 	struct weft_prefix prefix = weft_prefix_from_frr(bgp_dest_get_prefix(dest));
 	struct weft_subnet ingress = { ifindex, *outermost_source(source) };
 	size_t i = 0;
 
-	if (!ifindex || weft_port_is_uplink(ifindex) || is_in_a_subnet(ifindex, &prefix))
+	if (!ifindex || weft_port_is_uplink(ifindex) || weft_port_subnets_cover(ifindex, &prefix))
 		return;
 	while (i < routed_count && !is_same(&routed[i].ingress, &ingress))
 		i++;
@@ -162,22 +151,20 @@ static void add(ifindex_t ifindex, const struct weft_prefix *inside)
 
 void weft_ingress_refresh(void)
 {
-	size_t count;
-	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
+	const struct weft_subnets subnets = weft_tenant_subnets();
 
 	ingresses = XREALLOC(MTYPE_WEFT_INGRESS, ingresses,
-			     (count + routed_count + 1) * sizeof(*ingresses));
+			     (subnets.count + routed_count + 1) * sizeof(*ingresses));
 	ingress_count = 0;
-	for (size_t i = 0; i < count; i++)
-		add(subnets[i].ifindex, &subnets[i].prefix);
+	for (size_t i = 0; i < subnets.count; i++)
+		add(subnets.at[i].ifindex, &subnets.at[i].prefix);
 	for (size_t i = 0; i < routed_count; i++)
 		add(routed[i].ingress.ifindex, &routed[i].ingress.prefix);
 }
 
-const struct weft_subnet *weft_ingresses(size_t *count)
+struct weft_subnets weft_ingresses(void)
 {
-	*count = ingress_count;
-	return ingresses;
+	return (struct weft_subnets){ ingresses, ingress_count };
 }
 
 void weft_ingress_fini(void)

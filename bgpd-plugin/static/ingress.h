@@ -9,7 +9,7 @@
 #include "bgpd-plugin/static/ports.h"
 
 /* Each is a port and a source. Of sources that are nested, only the outermost is listed. */
-const struct weft_subnet *weft_ingresses(size_t *count);
+struct weft_subnets weft_ingresses(void);
 bool weft_source_is_outermost(const struct weft_prefix *source);
 
 /* Looks at every path of a prefix, since a port may send whether or not its path is chosen. */

@@ -47,13 +47,12 @@ static void add(struct rules *rules, enum priority priority, const char *port,
 
 static void list_ingresses(struct rules *rules)
 {
-	size_t count;
-	const struct weft_subnet *ingresses = weft_ingresses(&count);
+	const struct weft_subnets ingresses = weft_ingresses();
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < ingresses.count; i++) {
 		const struct interface *port =
-			if_lookup_by_index(ingresses[i].ifindex, VRF_DEFAULT);
-		const struct weft_prefix *source = &ingresses[i].prefix;
+			if_lookup_by_index(ingresses.at[i].ifindex, VRF_DEFAULT);
+		const struct weft_prefix *source = &ingresses.at[i].prefix;
 		const struct weft_tenant *tenant = weft_tenant_of_source(source);
 
 		if (!port || !tenant)

@@ -105,10 +105,17 @@ void weft_downlinks_fini(void)
 	XFREE(MTYPE_WEFT_DOWNLINKS, downlinks);
 }
 
-const struct weft_subnet *weft_tenant_subnets(size_t *count)
+struct weft_subnets weft_tenant_subnets(void)
 {
-	*count = subnet_count;
-	return subnets;
+	return (struct weft_subnets){ subnets, subnet_count };
+}
+
+bool weft_port_subnets_cover(ifindex_t ifindex, const struct weft_prefix *prefix)
+{
+	for (size_t i = 0; i < subnet_count; i++)
+		if (subnets[i].ifindex == ifindex && weft_prefix_covers(&subnets[i].prefix, prefix))
+			return true;
+	return false;
 }
 
 int weft_downlink_pin(ifindex_t ifindex)

@@ -11,11 +11,18 @@ struct weft_subnet {
 	struct weft_prefix prefix;
 };
 
+struct weft_subnets {
+	const struct weft_subnet *at;
+	size_t count;
+};
+
 /* Follows changes of configuration, ports and addresses. */
 void weft_downlinks_refresh(void);
 void weft_downlinks_fini(void);
 
-const struct weft_subnet *weft_tenant_subnets(size_t *count);
+struct weft_subnets weft_tenant_subnets(void);
+/* Whether one of those on this port holds all of a prefix. */
+bool weft_port_subnets_cover(ifindex_t ifindex, const struct weft_prefix *prefix);
 
 /* A position in the list of uplinks, or -1 for a port that is no downlink. */
 int weft_downlink_pin(ifindex_t ifindex);

@@ -83,18 +83,17 @@ static void want_dead_ends(void)
 
 static void want_local_routes(void)
 {
-	size_t count;
-	const struct weft_subnet *subnets = weft_tenant_subnets(&count);
+	const struct weft_subnets subnets = weft_tenant_subnets();
 	const struct weft_tenant *tenant;
 
 	want_dead_ends();
 
 	/* So that a packet for a silent host makes the kernel ask for it. */
-	for (size_t i = 0; i < count; i++)
-		if ((tenant = weft_tenant_of_source(&subnets[i].prefix)))
-			weft_table_want(weft_tenant_place(tenant), &subnets[i].prefix,
+	for (size_t i = 0; i < subnets.count; i++)
+		if ((tenant = weft_tenant_of_source(&subnets.at[i].prefix)))
+			weft_table_want(weft_tenant_place(tenant), &subnets.at[i].prefix,
 					&(struct weft_local_route){ WEFT_LOCAL_SUBNET,
-								    subnets[i].ifindex });
+								    subnets.at[i].ifindex });
 
 	for (const struct weft_host *host = NULL; (host = weft_host_after(host));)
 		if ((tenant = weft_tenant_of_source(&host->prefix)))
