@@ -24,11 +24,11 @@ static bool stopped;
 
 static void send_policy(void)
 {
-	ProtobufCBinaryData changes[2];
+	ProtobufCBinaryData changes[3];
 	size_t count = 0;
 
 	if (!weft_restart_keeps_rules()) {
-		weft_kernel_rules_refresh();
+		changes[count++] = weft_kernel_rules_pack();
 		changes[count++] = weft_rule_list_pack();
 	}
 	if (!weft_restart_keeps_settings())

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bgpd-plugin/static/tenants.h"
-
 #include "bgpd-plugin/static/kernel_rules.h"
+#include "bgpd-plugin/config/tenants.h"
 #include "bgpd-plugin/static/ingress.h"
-#include "bgpd-plugin/zebra/client.h"
-#include "core/pins.h"
 
 /* After the kernel's rule for VRFs, at 1000. */
 enum priority {
@@ -27,6 +24,9 @@ struct rule {
 	uint32_t table;
 	struct weft_prefix prefix; /* of length 0 to match only its family */
 	char port[IFNAMSIZ];
+	/* These point into the rule, so they are filled in once the list has stopped growing. */
+	Weft__KernelRule message;
+	Weft__Prefix prefix_message;
 };
 
 struct rules {
@@ -86,21 +86,16 @@ static void list_wanted(struct rules *rules, const struct weft_static_config *st
 	list_ingresses(rules);
 }
 
-struct rule_message {
-	Weft__KernelRule rule;
-	Weft__Prefix prefix;
-};
-
-static Weft__KernelRule *put_rule(struct rule_message *parts, struct rule *rule)
+static Weft__KernelRule *put_rule(struct rule *rule)
 {
-	Weft__KernelRule *message = &parts->rule;
+	Weft__KernelRule *message = &rule->message;
 
 	weft__kernel_rule__init(message);
-	parts->prefix = weft_prefix_message(&rule->prefix);
+	rule->prefix_message = weft_prefix_message(&rule->prefix);
 	message->priority = rule->priority;
 	/* That table's routes go when bgpd does. */
 	message->table = rule->table == WEFT_CLOSED_TABLE ? 0 : rule->table;
-	message->prefix = &parts->prefix;
+	message->prefix = &rule->prefix_message;
 	message->by_source = rule->priority >= FROM_A_TENANT && rule->priority <= FORGED;
 	message->port = rule->port;
 	message->blackhole = rule->priority == FORGED;
@@ -108,32 +103,25 @@ static Weft__KernelRule *put_rule(struct rule_message *parts, struct rule *rule)
 	return message;
 }
 
-static void give_to_plugin(struct rules *rules)
-{
-	struct rule_message *parts = XMALLOC(MTYPE_TMP, (rules->count + 1) * sizeof(*parts));
-	Weft__KernelRuleList list = WEFT__KERNEL_RULE_LIST__INIT;
-	Weft__Change change = WEFT__CHANGE__INIT;
-	ProtobufCBinaryData packed;
-
-	list.rules = XMALLOC(MTYPE_TMP, (rules->count + 1) * sizeof(Weft__KernelRule *));
-	list.n_rules = rules->count;
-	for (size_t i = 0; i < rules->count; i++)
-		list.rules[i] = put_rule(&parts[i], &rules->at[i]);
-	change.object_case = WEFT__CHANGE__OBJECT_KERNEL_RULES;
-	change.kernel_rules = &list;
-	packed = weft_message_pack(&change.base);
-	weft_zebra_send_changes(&packed, 1);
-	XFREE(MTYPE_TMP, list.rules);
-	XFREE(MTYPE_TMP, parts);
-}
-
-void weft_kernel_rules_refresh(void)
+ProtobufCBinaryData weft_kernel_rules_pack(void)
 {
 	const struct weft_static_config *statics = weft_static_config();
+	Weft__KernelRuleList list = WEFT__KERNEL_RULE_LIST__INIT;
+	Weft__Change change = WEFT__CHANGE__INIT;
 	struct rules wanted = { 0 };
+	ProtobufCBinaryData packed;
 
 	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
 		list_wanted(&wanted, statics);
-	give_to_plugin(&wanted);
+	list.rules = XMALLOC(MTYPE_TMP, (wanted.count + 1) * sizeof(Weft__KernelRule *));
+	list.n_rules = wanted.count;
+	for (size_t i = 0; i < wanted.count; i++)
+		list.rules[i] = put_rule(&wanted.at[i]);
+
+	change.object_case = WEFT__CHANGE__OBJECT_KERNEL_RULES;
+	change.kernel_rules = &list;
+	packed = weft_message_pack(&change.base);
+	XFREE(MTYPE_TMP, list.rules);
 	XFREE(MTYPE_WEFT_KERNEL_RULE, wanted.at);
+	return packed;
 }

@@ -3,6 +3,9 @@
 #ifndef WEFT_STATIC_KERNEL_RULES_H
 #define WEFT_STATIC_KERNEL_RULES_H
 
-void weft_kernel_rules_refresh(void);
+#include "bgpd-plugin/base/frr.h"
+
+/* As a packed Change. */
+ProtobufCBinaryData weft_kernel_rules_pack(void);
 
 #endif
