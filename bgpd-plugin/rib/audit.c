@@ -39,7 +39,6 @@ void weft_audit_answer(const Weft__Reply *reply)
 
 static void ask(struct event *event)
 {
-	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Query query = WEFT__QUERY__INIT;
 
 	event_add_timer(bm->master, ask, NULL, INTERVAL_S, &t_ask);
@@ -47,10 +46,8 @@ static void ask(struct event *event)
 		return;
 	query.id = --query_id;
 	query.zebra_sets = true;
-	message.body_case = WEFT__MESSAGE__BODY_QUERY;
-	message.query = &query;
 	writes_at_query = weft_sets_writes();
-	weft_zebra_send(&message);
+	weft_zebra_ask(&query);
 }
 
 void weft_audit_start(void)

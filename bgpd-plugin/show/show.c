@@ -104,7 +104,6 @@ static void ask(const struct request *wanted, Weft__Query *query)
 {
 	struct request *request = XMALLOC(MTYPE_WEFT_SHOW, sizeof(*request));
 	const char *pipe = wanted->vty->filter ? strstr(wanted->vty->buf, INCLUDE) : NULL;
-	Weft__Message message = WEFT__MESSAGE__INIT;
 	static uint32_t last_id;
 
 	*request = *wanted;
@@ -117,9 +116,7 @@ static void ask(const struct request *wanted, Weft__Query *query)
 	event_add_timer_msec(bm->master, on_timeout, request, REPLY_TIMEOUT_MS,
 			     &request->t_timeout);
 
-	message.body_case = WEFT__MESSAGE__BODY_QUERY;
-	message.query = query;
-	weft_zebra_send(&message);
+	weft_zebra_ask(query);
 }
 
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw_view,

@@ -34,23 +34,33 @@ static void send_fragment(struct stream *fragment)
 	zclient_send_message(zclient);
 }
 
-void weft_zebra_send(const Weft__Message *message)
+void weft_zebra_ask(Weft__Query *query)
 {
-	weft_zapi_send(message, send_fragment);
+	Weft__Message message = WEFT__MESSAGE__INIT;
+
+	message.body_case = WEFT__MESSAGE__BODY_QUERY;
+	message.query = query;
+	weft_zapi_send(&message, send_fragment);
 }
 
-void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
+static void send_batch(ProtobufCBinaryData *changes, size_t count, bool sync_end)
 {
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Batch batch = WEFT__BATCH__INIT;
 
 	batch.n_changes = count;
 	batch.changes = changes;
+	batch.sync_end = sync_end;
 	message.body_case = WEFT__MESSAGE__BODY_BATCH;
 	message.batch = &batch;
+	weft_zapi_send(&message, send_fragment);
+}
+
+void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
+{
 	if (weft_zebra_is_ready()) {
 		DEBUGD(&weft_debug_zebra, "weft: sending zebra %zu changes", count);
-		weft_zebra_send(&message);
+		send_batch(changes, count, false);
 	}
 	for (size_t i = 0; i < count; i++)
 		XFREE(MTYPE_WEFT_MESSAGE, changes[i].data);
@@ -58,14 +68,8 @@ void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count)
 
 void weft_zebra_end_sync(void)
 {
-	Weft__Message message = WEFT__MESSAGE__INIT;
-	Weft__Batch batch = WEFT__BATCH__INIT;
-
-	batch.sync_end = true;
-	message.body_case = WEFT__MESSAGE__BODY_BATCH;
-	message.batch = &batch;
 	if (weft_zebra_is_ready())
-		weft_zebra_send(&message);
+		send_batch(NULL, 0, true);
 }
 
 /* bgpd itself sends a restarted zebra nothing. */
@@ -118,7 +122,7 @@ int weft_zebra_connected(struct zclient *client)
 	plugin_version = 0;
 	weft_zapi_reader_reset(&reader);
 	events->connected();
-	weft_zebra_send(&message);
+	weft_zapi_send(&message, send_fragment);
 
 	/* It may never say hello. If the last one did, waiting saves writing every route twice. */
 	event_add_timer_msec(bm->master, replay, NULL, wait_ms, &t_replay);

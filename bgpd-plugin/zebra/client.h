@@ -15,7 +15,8 @@ static inline bool weft_zebra_is_ready(void)
 
 bool weft_zebra_is_clogged(void);
 
-void weft_zebra_send(const Weft__Message *message);
+/* The answer comes to events->reply. */
+void weft_zebra_ask(Weft__Query *query);
 
 /* Frees each change. */
 void weft_zebra_send_changes(ProtobufCBinaryData *changes, size_t count);

@@ -61,14 +61,11 @@ void weft_drain_watch_take(const Weft__Reply *reply)
 
 static void on_sample_due(struct event *event)
 {
-	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Query query = WEFT__QUERY__INIT;
 
 	query.id = QUERY_ID;
-	message.body_case = WEFT__MESSAGE__BODY_QUERY;
-	message.query = &query;
 	if (weft_zebra_is_ready() && !weft_zebra_is_clogged())
-		weft_zebra_send(&message);
+		weft_zebra_ask(&query);
 	else
 		each_peer(take_sample, NULL);
 	weft_drain_watch_refresh();
