@@ -61,6 +61,11 @@ size_t weft_attr_count_link_bandwidths(const struct attr *attr)
 	return count(attr, is_of_kind, &(struct kind){ weft_link_bandwidth_is });
 }
 
+bool weft_attr_has_route_target(const struct attr *attr)
+{
+	return count(attr, is_of_kind, &(struct kind){ weft_route_target_is });
+}
+
 bool weft_attr_includes(const struct attr *attr, const uint8_t *community, size_t size)
 {
 	struct weft_communities list =

@@ -13,6 +13,7 @@ struct weft_communities weft_attr_communities(const struct attr *attr);
 struct weft_rating weft_attr_link_bandwidth(const struct attr *attr);
 size_t weft_attr_count_link_bandwidths(const struct attr *attr);
 
+bool weft_attr_has_route_target(const struct attr *attr);
 bool weft_attr_includes(const struct attr *attr, const uint8_t *community, size_t size);
 
 /* The rest change an attr that is not interned. */

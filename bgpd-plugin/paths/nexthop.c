@@ -16,13 +16,6 @@ static struct interface *live_port(ifindex_t ifindex, vrf_id_t vrf_id)
 	return ifp && if_is_operative(ifp) ? ifp : NULL;
 }
 
-static struct weft_link link_on(const struct interface *ifp)
-{
-	struct weft_member member = weft_member_on(ifp);
-
-	return weft_link_of(&member);
-}
-
 static void resolve_to_neighbor(struct weft_hop *hop, const struct interface *ifp)
 {
 	struct weft_address gateway = hop->member.nexthop.gateway;
@@ -63,13 +56,15 @@ static void resolve_recursively(struct weft_hop *hop, const struct nexthop *via)
 
 	for (; via && count < array_size(ports); via = via->next) {
 		const struct interface *ifp = live_port(via->ifindex, via->vrf_id);
+		struct weft_member member;
 		struct weft_link link;
 		size_t seen = 0;
 
 		hop->resolved_count += ifp || via->type == NEXTHOP_TYPE_BLACKHOLE;
 		if (!ifp)
 			continue;
-		link = link_on(ifp);
+		member = weft_member_on(ifp);
+		link = weft_link_of(&member);
 		while (seen < count && ports[seen] != link.port)
 			seen++;
 		if (seen < count)
@@ -94,7 +89,8 @@ static void resolve_by_cache(struct weft_hop *hop, const struct bgp_nexthop_cach
 		resolve_recursively(hop, via);
 }
 
-struct weft_address weft_gateway_of(struct bgp_path_info *path, ifindex_t *ifindex)
+/* Also sets ifindex, if the path names the port of a link-local address. */
+static struct weft_address gateway_of(struct bgp_path_info *path, ifindex_t *ifindex)
 {
 	const struct in6_addr *ipv6 = bgp_path_info_to_ipv6_nexthop(path, ifindex);
 	struct weft_address gateway = { 0 };
@@ -107,12 +103,20 @@ struct weft_address weft_gateway_of(struct bgp_path_info *path, ifindex_t *ifind
 	return gateway;
 }
 
+bool weft_path_has_gateway(struct bgp_path_info *path, const struct weft_address *gateway)
+{
+	ifindex_t unused;
+	struct weft_address own = gateway_of(path, &unused);
+
+	return !weft_address_compare(&own, gateway);
+}
+
 struct weft_hop weft_hop_of(struct bgp_path_info *path)
 {
 	struct weft_hop hop = { .member.vrf_id = nexthop_vrf(path) };
 	ifindex_t ifindex = 0;
 
-	hop.member.nexthop.gateway = weft_gateway_of(path, &ifindex);
+	hop.member.nexthop.gateway = gateway_of(path, &ifindex);
 	if (weft_gateway_is_link_local(&hop.member.nexthop.gateway))
 		resolve_link_local(&hop, path, ifindex);
 	else

@@ -16,8 +16,7 @@ struct weft_hop {
 	uint64_t speed_bytes_per_s;
 };
 
-/* Also sets ifindex, if the path names the port of a link-local address. */
-struct weft_address weft_gateway_of(struct bgp_path_info *path, ifindex_t *ifindex);
+bool weft_path_has_gateway(struct bgp_path_info *path, const struct weft_address *gateway);
 
 static inline bool weft_gateway_is_link_local(const struct weft_address *gateway)
 {

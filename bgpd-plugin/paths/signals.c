@@ -18,20 +18,14 @@ static bool session_has_other_gateway(const struct weft_path_snapshot_entry *ent
 				      const struct bgp_path_info *received)
 {
 	struct bgp_path_info *other;
-	ifindex_t unused;
 
 	if (received == entry->path && !received->addpath_rx_id)
 		return false;
-	for_each_path (other, entry->path->net) {
-		struct weft_address gateway;
-
-		if (bgp_get_imported_bpi_ultimate(other)->peer != received->peer ||
-		    CHECK_FLAG(other->flags, BGP_PATH_REMOVED))
-			continue;
-		gateway = weft_gateway_of(other, &unused);
-		if (memcmp(&gateway, &entry->hop.member.nexthop.gateway, sizeof(gateway)) != 0)
+	for_each_path (other, entry->path->net)
+		if (bgp_get_imported_bpi_ultimate(other)->peer == received->peer &&
+		    !CHECK_FLAG(other->flags, BGP_PATH_REMOVED) &&
+		    !weft_path_has_gateway(other, &entry->hop.member.nexthop.gateway))
 			return true;
-	}
 	return false;
 }
 

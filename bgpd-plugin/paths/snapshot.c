@@ -113,20 +113,17 @@ static const char *apply_table_map(struct weft_path_snapshot *snapshot, struct b
 		struct weft_path_snapshot_entry *entry = &snapshot->entries[i];
 		struct bgp_path_info path = *entry->path;
 		struct attr attr = weft_attr_copy(path.attr);
-		struct weft_address gateway;
-		ifindex_t unused;
-		bool denied;
+		bool denied, remapped;
 
 		path.attr = &attr;
 		denied = route_map_apply(map->map, bgp_dest_get_prefix(dest), &path) ==
 			 RMAP_DENYMATCH;
-		gateway = weft_gateway_of(&path, &unused);
+		remapped = !weft_path_has_gateway(&path, &entry->hop.member.nexthop.gateway);
 		bgp_attr_flush(&attr);
 		if (denied)
 			continue;
-		entry->remapped =
-			memcmp(&gateway, &entry->hop.member.nexthop.gateway, sizeof(gateway)) != 0;
-		if (entry->remapped)
+		entry->remapped = remapped;
+		if (remapped)
 			reason = "a table-map changes a next hop";
 		snapshot->entries[count++] = *entry;
 	}
@@ -203,13 +200,13 @@ static void keep_dead_members(struct weft_path_snapshot *snapshot, const struct 
 
 	/* From the end, so that the live entries spread out in place. */
 	for (size_t i = current->member_count; i--;) {
+		const struct weft_path_snapshot_entry dead = { .hop.member = current->members[i] };
+
 		if (live && !weft_member_compare(&current->members[i],
 						 &snapshot->entries[live - 1].hop.member))
 			snapshot->entries[i] = snapshot->entries[--live];
 		else
-			snapshot->entries[i] =
-				(struct weft_path_snapshot_entry){ .hop.member =
-									   current->members[i] };
+			snapshot->entries[i] = dead;
 	}
 	snapshot->paths.member_count = current->member_count;
 	snapshot->paths.origin = current->origin;

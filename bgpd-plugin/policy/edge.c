@@ -221,7 +221,6 @@ const struct weft_tenant *weft_tenant_invaded_by(const struct bgp_path_info *pat
 {
 	struct weft_prefix prefix = weft_prefix_from_frr(bgp_dest_get_prefix(path->net));
 	const struct weft_tenant *tenant;
-	struct weft_seen in_route = { 0 };
 	struct prefix address;
 
 	if (path->sub_type != BGP_ROUTE_NORMAL || path->peer->bgp->vrf_id != VRF_DEFAULT ||
@@ -229,8 +228,7 @@ const struct weft_tenant *weft_tenant_invaded_by(const struct bgp_path_info *pat
 	    !weft_neighbor_of(path->peer)->filter.route_targets)
 		return NULL;
 	/* A tag that is still there is our route-map's. */
-	note_route(&in_route, path->attr);
-	tenant = in_route.route_targets ? NULL : weft_tenant_of_source(&prefix);
+	tenant = weft_attr_has_route_target(path->attr) ? NULL : weft_tenant_of_source(&prefix);
 	if (!tenant || !sockunion2hostprefix(&path->peer->connection->su, &address))
 		return tenant;
 	prefix = weft_prefix_from_frr(&address);

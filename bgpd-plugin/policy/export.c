@@ -322,7 +322,7 @@ static bool apply_params(const struct outgoing *route)
 		return true;
 	}
 	if (has_colors && route->params.misreads_colors)
-		weft_export_no_colors(route->config, route->attr);
+		weft_export_put_color(route->config, route->attr, 0);
 	if (route->dest && !route->params.hears_tags)
 		weft_attr_remove(route->attr, is_tag_of, route->dest);
 	tag_own_prefix(route);

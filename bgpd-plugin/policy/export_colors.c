@@ -25,19 +25,13 @@ static bool is_in_palette(const uint8_t *community, size_t size, const void *pal
 	return weft_palette_find(palette, weft_color_decode(community, size));
 }
 
-/* In place of the fabric's other colours. A route-map's colour for SR-TE stays. */
-static void put_color(const struct weft_config *config, struct attr *attr, uint32_t color)
+void weft_export_put_color(const struct weft_config *config, struct attr *attr, uint32_t color)
 {
 	uint8_t community[WEFT_COMMUNITY_SIZE];
 
 	weft_color_encode(community, color, 0);
 	weft_attr_rewrite(attr, is_in_palette, &config->colors.palette, community,
 			  color ? sizeof(community) : 0);
-}
-
-void weft_export_no_colors(const struct weft_config *config, struct attr *attr)
-{
-	put_color(config, attr, 0);
 }
 
 static const struct weft_origin_colors *advertised_as(const struct weft_config *config,
@@ -60,7 +54,7 @@ static bool color_own_prefix(const struct weft_config *config, const struct pref
 	if (!choice)
 		return true;
 	copy = weft_origin_copy(&config->colors.palette, choice, session_color);
-	put_color(config, attr, copy.color);
+	weft_export_put_color(config, attr, copy.color);
 	if (copy.aigp)
 		bgp_attr_set_aigp_metric(attr, 0);
 	return copy.send;
@@ -74,7 +68,7 @@ static void color_learned_path(const struct weft_config *config, const struct bg
 	uint64_t received = bgp_attr_get_aigp_metric(path->attr);
 
 	if (came_over && !weft_route_color(&list))
-		put_color(config, attr, came_over);
+		weft_export_put_color(config, attr, came_over);
 	/* bgpd adds the IGP's metric, which is zero to a direct neighbour. RFC 7311 wants more. */
 	if (via_us && weft_path_has_aigp(path) && bgp_attr_get_aigp_metric(attr) == received &&
 	    received < UINT64_MAX - 1)

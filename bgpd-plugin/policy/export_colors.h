@@ -13,6 +13,7 @@ bool weft_export_colors(const struct weft_config *config, const struct prefix *p
 			struct bgp_path_info *path, struct attr *attr, uint32_t session_color,
 			bool via_us);
 
-void weft_export_no_colors(const struct weft_config *config, struct attr *attr);
+/* Replaces the fabric's colours with this one, or with none for 0. A colour for SR-TE stays. */
+void weft_export_put_color(const struct weft_config *config, struct attr *attr, uint32_t color);
 
 #endif

@@ -3,7 +3,6 @@
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/state/events.h"
-#include "bgpd-plugin/state/links.h"
 
 /* A smaller change of a share is not worth an event. */
 #define NOTABLE_PERCENT 1.0

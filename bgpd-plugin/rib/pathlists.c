@@ -27,10 +27,20 @@ static struct weft_pathlist *anchor_pathlist(const struct weft_paths *paths, afi
 	return pathlist && pathlist->paths.origin == paths->origin ? pathlist : NULL;
 }
 
+/* The family of the anchor that any of the paths follows, or 0. */
+static afi_t followed_family(const struct weft_paths *paths)
+{
+	for (size_t i = 0; i < paths->member_count; i++)
+		if (paths->signals[i].anchor_family)
+			return paths->signals[i].anchor_family;
+	return 0;
+}
+
 struct weft_ucmp *weft_ucmp_of(const struct weft_paths *paths)
 {
 	const struct weft_config *config = weft_config_of_vrf(paths->vrf_id);
-	const struct weft_pathlist *anchor = NULL;
+	afi_t afi = followed_family(paths);
+	const struct weft_pathlist *anchor = afi ? anchor_pathlist(paths, afi) : NULL;
 	struct weft_link links[WEFT_SNAPSHOT_MAX];
 	struct weft_ucmp_inputs inputs = {
 		.paths = paths,
@@ -47,21 +57,10 @@ struct weft_ucmp *weft_ucmp_of(const struct weft_paths *paths)
 					       .port = signal->ports };
 		if (paths->members[i].nexthop.ifindex)
 			links[i] = weft_link_of(&paths->members[i]);
-		if (signal->anchor_family && !anchor)
-			anchor = anchor_pathlist(paths, signal->anchor_family);
 	}
 	/* An anchor that is our own is another router's ID, and says nothing of these paths. */
 	inputs.anchor = anchor && anchor->paths.kind != WEFT_PATHS_OWN ? &anchor->paths : NULL;
 	return weft_ucmp_compute(&inputs);
-}
-
-/* The family of the anchor that any of the paths follows, or 0. */
-static afi_t followed_family(const struct weft_paths *paths)
-{
-	for (size_t i = 0; i < paths->member_count; i++)
-		if (paths->signals[i].anchor_family)
-			return paths->signals[i].anchor_family;
-	return 0;
 }
 
 bool weft_pathlist_lacks_anchor(const struct weft_pathlist *pathlist)
@@ -183,26 +182,21 @@ static void pass_on(struct weft_pathlist *pathlist)
 }
 
 /* All are computed before any is passed on, since a pathlist is compared with its anchor's. */
-static void recompute_and_pass_on(const uint64_t *origin)
+void weft_pathlists_recompute_origin(uint64_t origin)
 {
 	struct weft_pathlist *pathlist;
 
 	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
-		if (!origin || pathlist->paths.origin == *origin)
+		if (!origin || pathlist->paths.origin == origin)
 			recompute(pathlist);
 	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
-		if (!origin || pathlist->paths.origin == *origin)
+		if (!origin || pathlist->paths.origin == origin)
 			pass_on(pathlist);
 }
 
 void weft_pathlists_recompute_all(void)
 {
-	recompute_and_pass_on(NULL);
-}
-
-void weft_pathlists_recompute_origin(uint64_t origin)
-{
-	recompute_and_pass_on(&origin);
+	weft_pathlists_recompute_origin(0);
 }
 
 void weft_pathlist_deleted(struct weft_pathlist *pathlist)

@@ -35,7 +35,7 @@ bool weft_pathlist_lacks_anchor(const struct weft_pathlist *pathlist);
 /* After a change of links or configuration. */
 void weft_pathlists_recompute_all(void);
 
-/* After a change of the origin's anchor. */
+/* After a change of the origin's anchor. An origin of 0 stands for all. */
 void weft_pathlists_recompute_origin(uint64_t origin);
 
 void weft_pathlist_deleted(struct weft_pathlist *pathlist);

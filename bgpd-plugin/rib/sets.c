@@ -5,7 +5,6 @@
 
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/config/debug.h"
-#include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/corrections.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/set_message.h"

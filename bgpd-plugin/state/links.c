@@ -86,9 +86,9 @@ struct weft_link weft_link_of(const struct weft_member *member)
 	};
 }
 
-const struct interface *weft_port(uint32_t ifindex)
+static struct interface *port_in_any_vrf(uint32_t ifindex)
 {
-	const struct interface *ifp;
+	struct interface *ifp;
 	struct vrf *vrf;
 
 	RB_FOREACH (vrf, vrf_id_head, &vrfs_by_id) {
@@ -101,7 +101,7 @@ const struct interface *weft_port(uint32_t ifindex)
 
 const char *weft_port_name(uint32_t ifindex)
 {
-	const struct interface *ifp = weft_port(ifindex);
+	const struct interface *ifp = port_in_any_vrf(ifindex);
 
 	return ifp ? ifp->name : NULL;
 }
@@ -119,7 +119,7 @@ static void give_up_bandwidths(struct event *event)
 	struct link *link;
 
 	frr_each (links, &links, link) {
-		struct interface *ifp = (struct interface *)weft_port(link->ifindex);
+		struct interface *ifp = port_in_any_vrf(link->ifindex);
 
 		if (ifp)
 			weft_link_changed(ifp);
@@ -197,7 +197,8 @@ int weft_link_deleted(struct interface *ifp)
 	return 0;
 }
 
-static void take_reported(void)
+/* Also runs when a report is overdue, and then finds that nothing has been reported. */
+static void take_reported(struct event *event)
 {
 	bool changed = false;
 	struct link *link;
@@ -212,11 +213,6 @@ static void take_reported(void)
 		events->congestion_changed();
 }
 
-static void on_stale(struct event *event)
-{
-	take_reported();
-}
-
 void weft_links_take(const Weft__LinkReport *report)
 {
 	for (size_t i = 0; i < report->n_links; i++) {
@@ -225,9 +221,9 @@ void weft_links_take(const Weft__LinkReport *report)
 		if (link)
 			link->reported = weft_congestion_of(report->links[i]->permille / 1000.0);
 	}
-	take_reported();
+	take_reported(NULL);
 	event_cancel(&t_stale);
-	event_add_timer_msec(bm->master, on_stale, NULL,
+	event_add_timer_msec(bm->master, take_reported, NULL,
 			     weft_config_of(weft_sensing_instance())->dynamic.sensor.stale_ms,
 			     &t_stale);
 }

@@ -16,7 +16,6 @@ struct weft_member weft_member_on(const struct interface *ifp);
 struct weft_link weft_link_of(const struct weft_member *member);
 
 /* In whichever VRF it is, or NULL. */
-const struct interface *weft_port(uint32_t ifindex);
 const char *weft_port_name(uint32_t ifindex);
 
 /* Of the interface itself, not its parent. 0 if unknown, or for NULL. */

@@ -26,16 +26,6 @@ const struct weft_tenant *weft_tenant_of_path(const struct bgp_path_info *path)
 	return NULL;
 }
 
-static bool has_route_target(const struct bgp_path_info *path)
-{
-	struct weft_communities list = weft_attr_communities(path->attr);
-
-	for (size_t i = 0; i < list.count; i++)
-		if (weft_route_target_is(weft_community_at(&list, i), list.unit_size))
-			return true;
-	return false;
-}
-
 /* Then packets from the uplinks need it in the default table. Another leaf runs Weft. */
 static bool is_behind_a_host(const struct bgp_path_info *path)
 {
@@ -66,7 +56,8 @@ struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info 
 	if (tenant)
 		tenancy.place = weft_tenant_place(tenant);
 	/* A default route is everyone's way out. */
-	tenancy.closed = bgp_dest_get_prefix(dest)->prefixlen && has_route_target(best) &&
+	tenancy.closed = bgp_dest_get_prefix(dest)->prefixlen &&
+			 weft_attr_has_route_target(best->attr) &&
 			 !(tenant && is_behind_a_host(best));
 	return tenancy;
 }
