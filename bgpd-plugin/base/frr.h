@@ -37,7 +37,7 @@
 #include "frr/port.h"
 #include "frr/zapi.h"
 
-/* Linux's. Its header clashes with FRR's. */
+/* Linux's RT_TABLE_MAIN, whose header clashes with FRR's. */
 #define WEFT_MAIN_TABLE 254
 
 WEFT_PATCHED(nb_module_register);

@@ -3,7 +3,7 @@
 
 #define PREFIXES_PER_SLICE 500
 
-/* Over the IPv4 and then the IPv6 table of each instance in turn. */
+/* The walk goes over the IPv4 and then the IPv6 table of each instance in turn. */
 static struct {
 	struct bgp *bgp;
 	afi_t afi;

@@ -27,7 +27,7 @@ struct weft_candidate weft_candidate_of(const struct weft_config *config,
 	};
 }
 
-/* By flags, and not by order, which is upset while the prefix waits for path selection. */
+/* This goes by flags, as the paths are out of order while the prefix waits for selection. */
 static void gather(struct weft_selection *selection, struct bgp_dest *dest,
 		   struct bgp_path_info *best, bool only_multipath)
 {

@@ -78,8 +78,7 @@ static uint64_t node_of(const struct weft_path_snapshot_entry *entry,
 		return node_at(member);
 	if (leads_to_originator(member, received))
 		return (uint64_t)peer->as << 32 | ntohl(received->attr->originator_id.s_addr);
-	/* A router ID is unique only within its AS, and bgpd forgets it while the router restarts.
-	 */
+	/* A router ID is unique only in its AS, and bgpd forgets it while the router restarts. */
 	return (uint64_t)peer->as << 32 |
 	       (ntohl(peer->remote_id.s_addr) ?: weft_neighbor_of(peer)->last_router_id);
 }
@@ -106,8 +105,8 @@ static bool is_from_origin(const struct weft_path_snapshot_entry *entry,
 }
 
 /*
- * Not one that a plain router merely passed on: AS_TRANS could be anyone's. Nor one made by the
- * other rule, which would make its path look idle, or full, whatever its load.
+ * Ignores a value that a plain router merely passed on: AS_TRANS could be anyone's. Also ignores
+ * one made by the other rule, which would make its path look idle, or full, whatever its load.
  */
 static struct weft_bandwidth path_bandwidth_of(const struct weft_config *config,
 					       const struct peer *peer, const struct attr *attr,

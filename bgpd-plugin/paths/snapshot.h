@@ -23,8 +23,8 @@ struct weft_path_snapshot {
 
 	/* One for each member. Of several paths with one next hop, one stands for all. */
 	struct weft_path_snapshot_entry {
-		struct bgp_path_info
-			*path; /* NULL for a member that is kept only to keep the set */
+		/* NULL for a dead member, which stays so that the prefix keeps its set. */
+		struct bgp_path_info *path;
 		struct weft_hop hop;
 		size_t selected_as;
 		bool remapped; /* a table-map gives it another next hop */

@@ -55,7 +55,7 @@ static bool read_weft(struct peer *peer, const uint8_t *value, size_t length)
 	return true;
 }
 
-/* One of another length is as good as none. */
+/* A colour capability of the wrong length is ignored. */
 int weft_capability_read(struct peer *peer, uint8_t code, const uint8_t *value, size_t length)
 {
 	if (code == CAPABILITY_CODE && read_weft(peer, value, length))
@@ -108,8 +108,7 @@ void weft_capability_refresh(struct peer *peer)
 {
 	uint32_t color = strict_color(peer);
 
-	/* Not "other configuration change", after which the neighbour keeps our routes (RFC 8538).
-	 */
+	/* After "other configuration change" the neighbour would keep our routes (RFC 8538). */
 	if (color && peer_established(peer->connection) &&
 	    color != weft_neighbor_of(peer)->our_strict_color)
 		bgp_notify_send(peer->connection, BGP_NOTIFY_CEASE, BGP_NOTIFY_CEASE_PEER_UNCONFIG);

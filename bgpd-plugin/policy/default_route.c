@@ -18,7 +18,7 @@ static struct prefix default_prefix(const struct update_subgroup *subgroup)
 	return (struct prefix){ .family = afi2family(SUBGRP_AFI(subgroup)) };
 }
 
-/* Of the default route in our own table, or NULL. */
+/* The pathlist of the default route in our own table, or NULL. */
 static struct weft_pathlist *default_pathlist(const struct update_subgroup *subgroup)
 {
 	const struct prefix prefix = default_prefix(subgroup);
@@ -28,7 +28,7 @@ static struct weft_pathlist *default_pathlist(const struct update_subgroup *subg
 	return state ? state->route.wanted : NULL;
 }
 
-/* Of all that Weft makes the route from. 0 where it leaves the route alone. */
+/* A digest of all that Weft makes the route from, or 0 where it leaves the route alone. */
 static uint64_t digest_of(const struct update_subgroup *subgroup)
 {
 	const struct peer *copy = SUBGRP_PEER(subgroup);

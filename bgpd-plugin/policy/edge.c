@@ -6,7 +6,7 @@
 #include "bgpd-plugin/config/tenants.h"
 #include "bgpd-plugin/state/neighbors.h"
 
-/* By where the neighbour is. A host can connect to any of our addresses, an uplink's too. */
+/* This goes by the neighbour's address, as a host can connect to an uplink's address too. */
 static bool is_on_uplink(const struct peer *peer, const struct weft_static_config *statics)
 {
 	const char *name = peer->conf_if ?: peer->ifname;

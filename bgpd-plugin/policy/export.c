@@ -29,7 +29,7 @@ struct outgoing {
 	struct weft_pathlist *pathlist; /* NULL until routes.c has seen the prefix */
 };
 
-/* Then each path goes as itself, if its colour allows, and none need stand in for the best. */
+/* Such a session gets each path whose colour allows, so none need stand in for the best. */
 static bool is_sent_every_path(const struct update_subgroup *subgroup)
 {
 	struct peer *peer = SUBGRP_PEER(subgroup);
@@ -255,7 +255,7 @@ static bool put_bandwidths(const struct outgoing *route)
 	return follows;
 }
 
-/* Not one that an outbound route-map has added. With multipath, bgpd may merge the paths' own. */
+/* Picks a route target from any of the paths, which bgpd may merge, but not a route-map's. */
 static bool is_tag_of(const uint8_t *community, size_t size, const void *dest)
 {
 	const struct bgp_path_info *path;

@@ -8,7 +8,7 @@
 #define INTERVAL_S 10
 
 static struct weft_repairs repairs;
-/* Downwards, as "show" numbers its queries from 1. */
+/* It counts down from the top, to stay clear of "show", which counts up from 1. */
 static uint32_t query_id;
 static uint64_t writes_at_query;
 static struct event *t_ask;

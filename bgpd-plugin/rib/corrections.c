@@ -12,7 +12,7 @@ DEFINE_MTYPE_STATIC(WEFT, WEFT_CORRECTIONS, "Weft corrections");
 struct weft_corrections {
 	struct weft_corrections *next;
 	uint32_t class_id;
-	struct weft_control *control; /* NULL if there was no memory for it */
+	struct weft_control *control;
 };
 
 static struct weft_control *control_of(const struct weft_corrections *corrections,

@@ -14,7 +14,7 @@ struct weft_corrections *weft_corrections_inherit(const struct weft_set *set,
 						  const struct weft_corrections *parent);
 void weft_corrections_free(struct weft_corrections **corrections);
 
-/* One step. Makes *steering if need be. True if any weight changed. */
+/* Steps the control law, making *corrections if need be. Returns whether any weight changed. */
 bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set);
 
 /* Writes one class's weights with the corrections applied. corrections may be NULL. */

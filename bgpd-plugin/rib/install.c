@@ -81,7 +81,7 @@ static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 	return false;
 }
 
-/* It may have been a real route until now. */
+/* An anchor is not installed. Until now its prefix may have been a real route. */
 static void keep_out_of_zebra(struct weft_prefix_state *state, struct zapi_route *route)
 {
 	if (state->installed_digest)

@@ -251,7 +251,7 @@ bool weft_restart_keeps_rules(void)
 	return restart.phase <= LEARNING;
 }
 
-/* It keeps them until our first session with it, or for the restart time (RFC 4724 4.2). */
+/* A neighbour keeps our routes until our first session, or for the restart time (RFC 4724 4.2). */
 int weft_restart_lost_routes(struct peer *peer)
 {
 	return restart.lost_ms && is_steered(peer->bgp) && !bgp_option_check(BGP_OPT_NO_FIB) &&

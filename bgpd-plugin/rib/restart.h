@@ -9,14 +9,14 @@
 
 #include "bgpd-plugin/base/frr.h"
 
-/* zebra is told that it has everything, once it has. */
+/* Takes the plugin's hello. zebra is later told when it has been sent everything. */
 void weft_restart_zebra_came(const Weft__Hello *hello);
 void weft_restart_session_changed(struct peer *peer);
 void weft_restart_hosts_reported(void);
 
-/* Whether zebra's may be better than ours: the configuration is still being read, */
+/* Whether zebra should keep the settings it has, as our configuration is still being read. */
 bool weft_restart_keeps_settings(void);
-/* or, for the rules, some sessions have yet to come up. */
+/* Likewise for the rules, which also wait for the sessions to come up. */
 bool weft_restart_keeps_rules(void);
 
 /* Whether the neighbour may hold routes of ours by which we no longer forward. */

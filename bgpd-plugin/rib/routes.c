@@ -143,8 +143,7 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	state = state ?: state_new(dest);
 	state->tracked = true;
 	state->active = weft_config_is_active(config);
-	/* A coloured session may be offered a path other than the best, which bgpd does not watch.
-	 */
+	/* A coloured session may get a path other than the best, which bgpd does not watch. */
 	changed = take_snapshot(state, best) || weft_config_has_colors(config);
 	/* The last colour has gone, and must come off the wire. */
 	changed |= state->colored;

@@ -13,7 +13,7 @@ struct weft_lineage {
 	struct weft_prefix prefix;
 };
 
-/* gentle says that only dynamic mode's corrections have changed. */
+/* only_corrections says that nothing but dynamic mode's corrections has changed. */
 ProtobufCBinaryData weft_set_pack(const struct weft_set *set, const struct weft_lineage *lineage,
 				  bool only_corrections);
 ProtobufCBinaryData weft_set_pack_removal(uint32_t id);

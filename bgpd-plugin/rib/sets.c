@@ -327,7 +327,7 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 	struct set_state *state = XCALLOC(
 		MTYPE_WEFT_SET, sizeof(*state) + set->paths->member_count * sizeof(uint64_t));
 
-	/* In turn, because zebra and the kernel may still be taking an old id's routes down. */
+	/* Ids are taken in turn, as zebra and the kernel may still hold an old id's routes. */
 	do {
 		next_id_index = (next_id_index + 1) % WEFT_SET_ID_COUNT;
 		state->id = WEFT_FIRST_SET_ID + next_id_index;

@@ -32,7 +32,7 @@ void weft_sets_republish(void);
 /* For a new zebra, which knows none of them. */
 void weft_sets_unpublish(void);
 
-/* Away from the ids of an earlier bgpd, whose routes may still be there. 0 if none is known. */
+/* Numbers new sets after an earlier bgpd's last id, as its routes may remain. 0 is ignored. */
 void weft_sets_number_after(uint32_t id);
 
 /* Sends again what differs from zebra's list, unless it was written after writes_before. */

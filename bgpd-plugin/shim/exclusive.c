@@ -106,7 +106,7 @@ static void add_color(Weft__RuleList *list, struct bgp *bgp, const struct weft_c
 	list->exclusive_colors[list->n_exclusive_colors++] = message;
 }
 
-/* Those that the line names. "all" is no claim to an exclusive colour. */
+/* Lists the classes of the exclusive colours that a line names. "all" names none. */
 static size_t exclusive_classes(const struct weft_palette *palette,
 				const struct weft_origin_colors *choice, uint32_t class_ids[2])
 {

@@ -10,8 +10,7 @@ void weft_exclusive_put(Weft__RuleList *list);
 /* Frees what weft_exclusive_put() added. */
 void weft_exclusive_free(Weft__RuleList *list);
 
-/* The port of a session with an exclusive colour, if another session keeps it open. Or else NULL.
- */
+/* The port of a session with an exclusive colour if another session keeps it open, else NULL. */
 const struct interface *weft_exclusive_unguarded_port(const struct peer *peer);
 
 #endif

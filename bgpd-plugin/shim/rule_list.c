@@ -75,7 +75,7 @@ static Weft__Rule *put_rule(struct rule_message *parts, const struct weft_rule *
 	return message;
 }
 
-/* The first word on a port counts. */
+/* A port that is added twice keeps its first class. */
 static void add_port(struct list_message *message, ifindex_t ifindex, uint32_t class_id,
 		     bool skip_rules)
 {
@@ -111,7 +111,7 @@ static bool still_leads_to(const struct interface *port, const struct peer *peer
 		connected_lookup_prefix((struct interface *)port, &address));
 }
 
-/* Their packets keep the colour. */
+/* Packets that arrive on a coloured session's port keep its colour. */
 static void add_colored_ports(struct list_message *message, struct bgp *bgp, bool established)
 {
 	const struct weft_config *config = weft_config_of(bgp);

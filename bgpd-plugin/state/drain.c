@@ -25,8 +25,7 @@ const char *weft_drain_cause(const struct peer *peer)
 	return NULL;
 }
 
-/* Many routers ignore RFC 8326's community unless a policy says otherwise, but none a longer path.
- */
+/* Many routers ignore RFC 8326's community by default, but all of them avoid a longer path. */
 static void lengthen(struct attr *attr, const struct peer *peer, as_t as)
 {
 	if (peer->sort == BGP_PEER_EBGP)

@@ -96,9 +96,7 @@ void weft_neighbor_set_info(const struct peer *peer, struct weft_peer_info info)
 {
 	struct weft_neighbor *neighbor = weft_neighbor_of(peer);
 
-	/*
-	 * The export parameters depend on whether it has a mode, and the drain watch on its flag.
-	 */
+	/* The export parameters depend on its having a mode, and the drain watch on its flag. */
 	if (!info.mode != !neighbor->info.mode ||
 	    ((info.flags ^ neighbor->info.flags) & WEFT_PEER_INFO_DRAINING))
 		weft_refresh_sessions();

@@ -40,7 +40,7 @@ static void poll_sessions(struct event *event)
 		weft_refresh_routes();
 }
 
-/* Of the uplink that the session has or last had, if its port is up. Or else -1. */
+/* The position of the uplink that the session has or last had, or -1 unless that port is up. */
 static int position_of_session(const struct peer *peer)
 {
 	struct weft_neighbor *neighbor = weft_neighbor_of(peer);
@@ -179,7 +179,7 @@ static bool find_paths(const struct weft_path_snapshot *snapshot, bool of_a_tena
 	return beyond_the_spines;
 }
 
-/* One that is drained counts as down, and so leaves the others' pins alone. */
+/* A drained uplink counts as down, and so leaves the other uplinks' pins alone. */
 static struct weft_uplinks live_uplinks(struct bgp_dest *dest, const struct weft_uplinks *with_path)
 {
 	struct weft_uplinks live = uplinks.live[bgp_dest_table(dest)->afi];

@@ -19,7 +19,7 @@ struct weft_table_entry {
 		struct weft_prefix prefix;
 	} key;
 	struct weft_local_route local, wanted;
-	bool local_sent; /* what zebra has is that */
+	bool local_sent; /* zebra holds the local route */
 	struct bgp_dest *remote;
 };
 

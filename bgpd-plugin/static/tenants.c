@@ -26,7 +26,7 @@ const struct weft_tenant *weft_tenant_of_path(const struct bgp_path_info *path)
 	return NULL;
 }
 
-/* Then packets from the uplinks need it in the default table. Another leaf runs Weft. */
+/* Packets from the uplinks need such a route in the default table. A Weft router is no host. */
 static bool is_behind_a_host(const struct bgp_path_info *path)
 {
 	const struct interface *port = weft_peer_last_port(path->peer);
@@ -62,7 +62,7 @@ struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info 
 	return tenancy;
 }
 
-/* Only here. In a tenant's table they would also stop the switch's own packets. */
+/* Only the closed table has dead ends. In a tenant's they would stop the switch's own packets. */
 static void want_dead_ends(void)
 {
 	static const struct weft_place place = { VRF_DEFAULT, WEFT_CLOSED_TABLE };

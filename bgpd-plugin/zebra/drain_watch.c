@@ -6,7 +6,7 @@
 #include "bgpd-plugin/zebra/client.h"
 
 #define SAMPLE_MS 1000
-/* "show" counts up from 1. */
+/* Far from the ids of "show", which count up from 1, and of the audit, which count down. */
 #define QUERY_ID 0xd0000000U
 
 static struct event *t_sample;
