@@ -45,6 +45,7 @@ int weft_route_export_path(struct update_subgroup *subgroup, struct bgp_dest *de
 {
 	const struct weft_export_params params = weft_export_params_in(SUBGRP_PEER(subgroup));
 	const struct weft_config *config = weft_config_of(SUBGRP_INST(subgroup));
+	struct bgp_path_info *chosen;
 
 	if (!weft_is_unicast(SUBGRP_SAFI(subgroup)))
 		return 0;
@@ -58,7 +59,13 @@ int weft_route_export_path(struct update_subgroup *subgroup, struct bgp_dest *de
 		return 1;
 	if (!params.info.mode || !weft_config_has_colors(config) || is_sent_every_path(subgroup))
 		return 0;
-	return !weft_export_choose_path(config, dest, path, params.info.color);
+	/* With add-path the others go as they are, if their colour allows. */
+	if (!weft_path_is_learned(*path) || !CHECK_FLAG((*path)->flags, BGP_PATH_SELECTED))
+		return 0;
+	chosen = weft_path_for_color(config, dest, *path, params.info.color);
+	if (chosen)
+		*path = chosen;
+	return !chosen;
 }
 
 static void put_link_bandwidth(const struct outgoing *route, struct weft_rating rating)

@@ -2,23 +2,7 @@
 #include "bgpd-plugin/policy/export_colors.h"
 #include "bgpd-plugin/base/communities.h"
 #include "bgpd-plugin/paths/anchors.h"
-#include "bgpd-plugin/paths/selection.h"
 #include "bgpd-plugin/state/neighbors.h"
-
-bool weft_export_choose_path(const struct weft_config *config, struct bgp_dest *dest,
-			     struct bgp_path_info **path, uint32_t session_color)
-{
-	/* With add-path the others go as they are, if their colour allows. */
-	if (weft_path_is_learned(*path) && CHECK_FLAG((*path)->flags, BGP_PATH_SELECTED)) {
-		struct bgp_path_info *chosen =
-			weft_path_for_color(config, dest, *path, session_color);
-
-		if (!chosen)
-			return false;
-		*path = chosen;
-	}
-	return true;
-}
 
 static bool is_in_palette(const uint8_t *community, size_t size, const void *palette)
 {

@@ -5,10 +5,7 @@
 
 #include "bgpd-plugin/config/config.h"
 
-/* Each returns false if nothing may be sent. */
-bool weft_export_choose_path(const struct weft_config *config, struct bgp_dest *dest,
-			     struct bgp_path_info **path, uint32_t session_color);
-/* path is NULL for a route of ours that is in no table. */
+/* Returns false if nothing may be sent. path is NULL for a route of ours that is in no table. */
 bool weft_export_colors(const struct weft_config *config, const struct prefix *prefix,
 			struct bgp_path_info *path, struct attr *attr, uint32_t session_color,
 			bool via_us);
