@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* bgpd -M weft: every hook that Weft has in bgpd is registered here. */
+/* bgpd -M weft: registers every hook, and hands bgpd's and zebra's events to the layers. */
 #include "bgpd-plugin/base/frr.h"
 
 #include "lib/libfrr.h"
@@ -28,7 +28,8 @@
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/ports.h"
-#include "bgpd-plugin/zebra_events.h"
+#include "bgpd-plugin/zebra/client.h"
+#include "bgpd-plugin/zebra/drain_watch.h"
 
 /* The hooks that Weft's patches add to bgpd, and our callback for each. */
 #define PATCHED_HOOKS(X)                                 \
@@ -97,10 +98,55 @@ static int on_instance_deleted(struct bgp *bgp)
 	return 0;
 }
 
+static void on_zebra_connected(void)
+{
+	weft_restart_register_again();
+	weft_links_zebra_came();
+	weft_tables_unsend();
+}
+
+static void on_zebra_replay(void)
+{
+	weft_routes_replay();
+	weft_refresh_sessions();
+}
+
+static void on_zebra_report(const Weft__Report *report)
+{
+	if (report->links)
+		weft_links_take(report->links);
+	if (report->hosts)
+		weft_hosts_take(report->hosts);
+	if (report->hosts && report->hosts->complete)
+		weft_restart_hosts_reported();
+}
+
+static void on_zebra_reply(const Weft__Reply *reply)
+{
+	weft_show_answer(reply);
+	weft_audit_answer(reply);
+	weft_drain_watch_take(reply);
+}
+
+static void on_address_changed(void)
+{
+	if (weft_any_mode_is_set())
+		weft_refresh_sessions();
+}
+
+static const struct weft_zebra_events zebra_events = {
+	.connected = on_zebra_connected,
+	.hello = weft_restart_zebra_came,
+	.replay = on_zebra_replay,
+	.report = on_zebra_report,
+	.reply = on_zebra_reply,
+	.address_changed = on_address_changed,
+};
+
 static int weft_start(struct event_loop *loop)
 {
 	weft_routes_start();
-	weft_zebra_start(&weft_zebra_events);
+	weft_zebra_start(&zebra_events);
 	weft_restart_start();
 	weft_audit_start();
 	weft_cli_capacity_init();
