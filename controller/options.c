@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -86,7 +87,7 @@ static uint32_t parse_ms(const char *option, const char *text, double min_s, dou
 			 text);
 		exit(EXIT_USAGE);
 	}
-	return seconds * 1000;
+	return lround(seconds * 1000);
 }
 
 static void take(int letter)

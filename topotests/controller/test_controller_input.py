@@ -184,3 +184,9 @@ def test_options(station, option, status, message):
     options = station.client_options("controller", "controller2")
     result = station.node.attempt("weft-controller", *options, option)
     assert result.returncode == status and message in result.stdout
+
+
+def test_a_lease_may_be_just_long_enough_for_a_takeover(station):
+    result = station.node.attempt("weft-controller", "--lease=4.02", "--takeover=1.52",
+                                  "--credentials=/nonexistent")
+    assert result.returncode == 1 and "cannot read" in result.stdout
