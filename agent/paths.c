@@ -47,7 +47,7 @@ static void forget_paths(struct leaf *leaf)
 		free(leaf->paths[--leaf->path_count]);
 }
 
-/* Moves it out of the old leaf, if that has it. */
+/* Takes the colour's path from the old leaf, so that its probes are kept, or makes a new one. */
 static struct path *take_path(struct leaf *old, uint32_t color)
 {
 	struct path *path = leaf_path(old, color) ?: must_calloc(1, sizeof(*path));
@@ -79,6 +79,7 @@ static void follow_leaf(struct leaf *leaf, const Weft__LeafState *state)
 	forget_paths(&old);
 }
 
+/* Frees the leaves that no snapshot has named since the last sweep, and lists the rest. */
 static void sweep(void)
 {
 	struct leaf *leaf;
@@ -90,9 +91,8 @@ static void sweep(void)
 			leaves[leaf_count++] = leaf;
 			continue;
 		}
-		index_remove(&by_origin, leaf);
 		forget_paths(leaf);
-		free(leaf);
+		index_delete(&by_origin, leaf);
 	}
 	qsort(leaves, leaf_count, sizeof(*leaves), by_reflector);
 }
@@ -100,14 +100,9 @@ static void sweep(void)
 void paths_follow(const Weft__Snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->n_leaves && i < MAX_LEAVES; i++) {
-		struct leaf *leaf = leaf_of_origin(snapshot->leaves[i]->origin);
+		const Weft__LeafState *state = snapshot->leaves[i];
 
-		if (!leaf) {
-			leaf = must_calloc(1, sizeof(*leaf));
-			leaf->origin = snapshot->leaves[i]->origin;
-			index_add(&by_origin, leaf);
-		}
-		follow_leaf(leaf, snapshot->leaves[i]);
+		follow_leaf(index_find_or_add(&by_origin, &state->origin, struct leaf), state);
 	}
 	sweep();
 }

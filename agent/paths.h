@@ -33,17 +33,17 @@ extern size_t leaf_count;
 void paths_follow(const Weft__Snapshot *snapshot);
 void paths_close(void);
 
-/* Each gives NULL if there is none such, and leaf_path() takes NULL too. */
+/* These return NULL if they find none. leaf_path() accepts a NULL leaf. */
 struct leaf *leaf_of_origin(uint64_t origin);
 struct leaf *leaf_of_reflector(const struct weft_address *address);
 struct path *leaf_path(const struct leaf *leaf, uint32_t color);
 
-/* All zero for NULL. */
+/* A NULL path has had no probes. */
 struct weft_path_quality path_quality(struct path *path);
 /* Whether it has had its probes, and answered none on any colour. */
 bool leaf_is_silent(const struct leaf *leaf);
 
-/* Towards the active leaf that loses most, of those that answer at all. */
+/* The colour's highest loss to any active leaf, not counting leaves that never answer. */
 uint32_t paths_worst_loss_permille(uint32_t color);
 
 #endif

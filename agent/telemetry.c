@@ -1,42 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "agent/paths.h"
 #include "agent/telemetry.h"
-#include "daemon/system.h"
+#include "daemon/report.h"
 #include "core/colors.h"
 #include "core/flow.h"
 
-struct block {
-	struct block *next;
-	max_align_t content[];
-};
-
-static struct block *blocks;
-
-static void *take(size_t size)
-{
-	struct block *block = must_calloc(1, sizeof(*block) + size);
-
-	block->next = blocks;
-	blocks = block;
-	return block->content;
-}
-
-void telemetry_release(void)
-{
-	while (blocks) {
-		struct block *block = blocks;
-
-		blocks = block->next;
-		free(block);
-	}
-}
+/* Holds the message from telemetry_build() until telemetry_release(). */
+static struct report memory;
 
 static void *new_message(const ProtobufCMessageDescriptor *type)
 {
-	void *message = take(type->sizeof_message);
+	void *message = report_alloc(&memory, 1, type->sizeof_message);
 
 	protobuf_c_message_init(type, message);
 	return message;
@@ -44,12 +20,12 @@ static void *new_message(const ProtobufCMessageDescriptor *type)
 
 static void *new_list(size_t count)
 {
-	return take(count * sizeof(void *));
+	return report_alloc(&memory, count, sizeof(void *));
 }
 
 static char *new_text(const char *text)
 {
-	char *copy = take(FABRIC_MAX_TEXT + 1);
+	char *copy = report_alloc(&memory, FABRIC_MAX_TEXT + 1, 1);
 
 	fabric_copy_text(copy, text);
 	return copy;
@@ -192,7 +168,7 @@ static Weft__Fabric__Destination *new_destination(const Weft__Snapshot *snapshot
 	return destination;
 }
 
-/* For an idle class, the one that its next packet would take, if that is settled. */
+/* The colour that carries most of the class. An idle class has its leased or configured one. */
 static uint32_t main_color(const Weft__Snapshot *snapshot, const Weft__ClassState *class)
 {
 	uint32_t best = class->lease ? class->lease->value : class->color;
@@ -257,7 +233,7 @@ static void add_classes(Weft__Fabric__Telemetry *report, const Weft__Snapshot *s
 	}
 }
 
-/* n_links if it is no link of the fabric. */
+/* Returns the port's index in the report, or n_links if it is not a fabric link. */
 static size_t link_of(const Weft__Fabric__Telemetry *report, uint32_t ifindex)
 {
 	size_t link = 0;
@@ -272,7 +248,7 @@ static ProtobufCBinaryData allowed_links(const Weft__Fabric__Telemetry *report,
 {
 	ProtobufCBinaryData bits = { howmany(report->n_links, NBBY), NULL };
 
-	bits.data = take(bits.len);
+	bits.data = report_alloc(&memory, bits.len, 1);
 	for (size_t i = 0; i < flow->n_usable_ifindexes; i++) {
 		size_t link = link_of(report, flow->usable_ifindexes[i]);
 
@@ -290,7 +266,7 @@ static Weft__Fabric__Placer placer_of(const Weft__TrackedFlow *flow)
 							 : WEFT__FABRIC__PLACER__PLACER_SWITCH;
 }
 
-/* 0 if it is unknown. A sender that speaks BGP may have several links, so it is unknown too. */
+/* The ingress port's speed, or 0 if unknown. A BGP neighbour's is, as it may have more links. */
 static uint64_t sender_speed(const Weft__Snapshot *snapshot, const Weft__TrackedFlow *flow)
 {
 	for (size_t i = 0; i < snapshot->n_links; i++)
@@ -354,8 +330,10 @@ static void mark_unused_links(Weft__Fabric__Telemetry *report, const Weft__Snaps
 
 Weft__Fabric__Telemetry *telemetry_build(const Weft__Snapshot *snapshot)
 {
-	Weft__Fabric__Telemetry *report = new_message(&weft__fabric__telemetry__descriptor);
+	Weft__Fabric__Telemetry *report;
 
+	report_init(&memory);
+	report = new_message(&weft__fabric__telemetry__descriptor);
 	report->router_id = snapshot->router_id;
 	report->asn = snapshot->asn;
 	add_links(report, snapshot);
@@ -365,4 +343,9 @@ Weft__Fabric__Telemetry *telemetry_build(const Weft__Snapshot *snapshot)
 	add_flows(report, snapshot);
 	mark_unused_links(report, snapshot);
 	return report;
+}
+
+void telemetry_release(void)
+{
+	report_free(&memory);
 }
