@@ -81,12 +81,7 @@ static void write_metrics(struct exposition *out)
 
 bool controller_read_credentials(const struct options *options)
 {
-	char error[CREDENTIALS_ERROR_SIZE];
-
-	if (!options->nats || credentials_read(&credentials, options->credentials, error))
-		return true;
-	log_line("%s", error);
-	return false;
+	return !options->nats || credentials_read(&credentials, options->credentials);
 }
 
 bool controller_open(struct event_base *base, const struct options *options)
@@ -107,10 +102,8 @@ bool controller_open(struct event_base *base, const struct options *options)
 				     .received = on_decisions,
 				     .changed = on_bus_change,
 			     });
-	if (!bus) {
-		log_line("cannot start the thread for NATS");
+	if (!bus)
 		return false;
-	}
 	shim_listen(&listener);
 	metrics_add(&metrics);
 	return true;

@@ -111,10 +111,8 @@ bool control_start(struct event_base *base, const struct credentials *credential
 	peers_start(credentials->name, options.takeover_ms);
 	moves_observer = log_move;
 	control.bus = bus_open(base, &config);
-	if (!control.bus) {
-		log_line("cannot start the thread for NATS");
+	if (!control.bus)
 		return false;
-	}
 	timer_repeat(&regular_plan, PLAN_MS * NS_PER_MS);
 	if (!options.dry_run)
 		timer_repeat(&heartbeat, WEFT_HEARTBEAT_MS * NS_PER_MS);

@@ -20,13 +20,10 @@ static void stop(evutil_socket_t number, short what, void *base)
 static bool run(struct event_base *base)
 {
 	static struct credentials credentials;
-	char error[CREDENTIALS_ERROR_SIZE];
 	bool served;
 
-	if (!credentials_read(&credentials, options.credentials, error)) {
-		log_line("%s", error);
+	if (!credentials_read(&credentials, options.credentials))
 		return false;
-	}
 	if (options.serve_page && !options.dry_run &&
 	    !web_open(base, &options.listen, options.password_file))
 		return false;

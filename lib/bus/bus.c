@@ -11,7 +11,7 @@
 #include "bus/session.h"
 
 #define SCHEME "tls://"
-/* Then the loop's timers get their turn. */
+/* After this many messages, the loop's timers get their turn. */
 #define PARCELS_AT_ONCE 256
 
 static bool is_host_and_port(const char *text, size_t length)
@@ -94,7 +94,7 @@ static void on_wake(evutil_socket_t fd, short what, void *argument)
 	}
 }
 
-/* Signals are the loop's. libnats's threads inherit this one's mask. */
+/* Only the loop handles signals, so they are blocked in this thread and in those of libnats. */
 static bool start_thread(struct bus *bus)
 {
 	sigset_t all, before;
@@ -120,10 +120,8 @@ static void destroy(struct bus *bus)
 
 struct bus *bus_open(struct event_base *base, const struct bus_config *config)
 {
-	struct bus *bus = calloc(1, sizeof(*bus));
+	struct bus *bus = must_calloc(1, sizeof(*bus));
 
-	if (!bus)
-		return NULL;
 	bus->config = *config;
 	pthread_mutex_init(&bus->lock, NULL);
 	pthread_cond_init(&bus->changed, NULL);
@@ -133,6 +131,7 @@ struct bus *bus_open(struct event_base *base, const struct bus_config *config)
 		bus->wake = event_new(base, bus->wake_fd, EV_READ | EV_PERSIST, on_wake, bus);
 	if (bus->server_count && bus->wake && !event_add(bus->wake, NULL) && start_thread(bus))
 		return bus;
+	log_line("cannot start the thread for NATS");
 	destroy(bus);
 	return NULL;
 }
@@ -183,14 +182,9 @@ bool bus_is_connected(const struct bus *bus)
 	return bus->connected;
 }
 
-uint64_t bus_overflows(struct bus *bus)
+uint64_t bus_overflows(const struct bus *bus)
 {
-	uint64_t count;
-
-	pthread_mutex_lock(&bus->lock);
-	count = bus->overflows;
-	pthread_mutex_unlock(&bus->lock);
-	return count;
+	return bus->overflows;
 }
 
 uint64_t bus_time_of_day_ms(void)

@@ -22,7 +22,7 @@ struct bus_config {
 	const struct credentials *credentials;
 	const char *subjects[BUS_MAX_SUBJECTS];
 	void (*received)(const char *subject, const void *data, size_t size, void *user);
-	/* With a line for the log, which is not repeated while it stays the same. */
+	/* The text is for the log. It is not called twice in a row with the same text. */
 	void (*changed)(bool connected, const char *text, void *user);
 	void *user;
 };
@@ -34,20 +34,20 @@ const char *bus_parse_servers(const char *servers);
 /* The same for --management-vrf. */
 const char *bus_parse_vrf(const char *name);
 
-/* NULL if there is no memory, descriptor or thread. The caller must ignore SIGPIPE. */
+/* Logs and returns NULL if it gets no descriptor or thread. The caller must ignore SIGPIPE. */
 struct bus *bus_open(struct event_base *base, const struct bus_config *config);
 /* Gives what is queued a second to leave. */
 void bus_close(struct bus *bus);
 
-/* To the subject that is prefix and then name. False if it is dropped. */
+/* The subject is prefix followed by name. Returns false if the message is dropped. */
 bool bus_publish(struct bus *bus, const char *prefix, const char *name,
 		 const ProtobufCMessage *message);
 
 bool bus_is_connected(const struct bus *bus);
 /* Messages that were dropped because a queue was full, in either direction. */
-uint64_t bus_overflows(struct bus *bus);
+uint64_t bus_overflows(const struct bus *bus);
 
-/* For what must be higher after a restart: a stamp's session, and a term. */
+/* Sessions and terms start from this, as they must be higher after a restart. */
 uint64_t bus_time_of_day_ms(void);
 
 #endif

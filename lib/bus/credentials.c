@@ -4,14 +4,16 @@
 #include <openssl/crypto.h>
 #include <openssl/pem.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "bus/credentials.h"
+#include "daemon/system.h"
 
 #define MAX_FILE_BYTES 65536
 
-static char *read_file(const char *folder, const char *name, char *error)
+static char *read_file(const char *folder, const char *name)
 {
 	char path[PATH_MAX];
 	char *text = calloc(MAX_FILE_BYTES + 1, 1);
@@ -28,8 +30,7 @@ static char *read_file(const char *folder, const char *name, char *error)
 		fclose(file);
 	if (!problem)
 		return text;
-	snprintf(error, CREDENTIALS_ERROR_SIZE, "cannot read %s/%s: %s", folder, name,
-		 strerror(problem));
+	log_line("cannot read %s/%s: %s", folder, name, strerror(problem));
 	free(text);
 	return NULL;
 }
@@ -69,7 +70,7 @@ static time_t expiry_of(const X509 *certificate)
 	return ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) ? timegm(&end) : 0;
 }
 
-/* What is wrong with them, or NULL. */
+/* Fills in the name and the expiry. Returns what is wrong with the files, or NULL. */
 static const char *examine(struct credentials *credentials)
 {
 	X509 *authority = parse_certificate(credentials->authority);
@@ -95,34 +96,21 @@ static const char *examine(struct credentials *credentials)
 	return problem;
 }
 
-bool credentials_read(struct credentials *credentials, const char *folder,
-		      char error[CREDENTIALS_ERROR_SIZE])
+bool credentials_read(struct credentials *credentials, const char *folder)
 {
 	const char *problem;
 
 	/* libnats's threads may still be using OpenSSL as we exit. This is its first use. */
 	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
-	*credentials = (struct credentials){ .authority = read_file(folder, "ca.pem", error) };
+	*credentials = (struct credentials){ .authority = read_file(folder, "ca.pem") };
 	if (credentials->authority)
-		credentials->certificate = read_file(folder, "cert.pem", error);
+		credentials->certificate = read_file(folder, "cert.pem");
 	if (credentials->certificate)
-		credentials->key = read_file(folder, "key.pem", error);
-	if (credentials->key) {
-		problem = examine(credentials);
-		if (!problem)
-			return true;
-		snprintf(error, CREDENTIALS_ERROR_SIZE, "%s/%s", folder, problem);
-	}
-	credentials_free(credentials);
-	return false;
-}
-
-void credentials_free(struct credentials *credentials)
-{
-	if (credentials->key)
-		explicit_bzero(credentials->key, strlen(credentials->key));
-	free(credentials->authority);
-	free(credentials->certificate);
-	free(credentials->key);
-	*credentials = (struct credentials){ 0 };
+		credentials->key = read_file(folder, "key.pem");
+	if (!credentials->key)
+		return false;
+	problem = examine(credentials);
+	if (problem)
+		log_line("%s/%s", folder, problem);
+	return !problem;
 }

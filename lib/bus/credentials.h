@@ -13,11 +13,10 @@ struct credentials {
 	time_t expiry; /* of the certificate or its authority, whichever is first */
 };
 
-#define CREDENTIALS_ERROR_SIZE 512
-
-/* They are kept in memory, so the reader may then give up its privileges. */
-bool credentials_read(struct credentials *credentials, const char *folder,
-		      char error[CREDENTIALS_ERROR_SIZE]);
-void credentials_free(struct credentials *credentials);
+/*
+ * Keeps the files in memory until the process ends, so the caller may then drop its privileges.
+ * Logs why it fails.
+ */
+bool credentials_read(struct credentials *credentials, const char *folder);
 
 #endif

@@ -13,7 +13,7 @@
 #define PING_MS 1000
 #define WRITE_TIMEOUT_MS 2000
 #define LAST_FLUSH_MS 500
-/* Between rounds of all servers, and up to as much again by chance, to spread a fabric's return. */
+/* The pause after trying every server. As much again is jitter, so that clients spread out. */
 #define RETRY_MS 500
 
 static void deliver(struct bus *bus, struct parcel *parcel)
@@ -25,15 +25,15 @@ static void deliver(struct bus *bus, struct parcel *parcel)
 	pthread_mutex_unlock(&bus->lock);
 }
 
-static void announce(struct bus *bus, enum parcel_kind kind, const char *what, const char *server,
-		     const char *why)
+static void report_status(struct bus *bus, enum parcel_kind kind, const char *what,
+			  const char *server, const char *why)
 {
-	char text[sizeof(bus->last_news)];
+	char text[sizeof(bus->last_status)];
 
 	snprintf(text, sizeof(text), "%s %s%s%.160s", what, server, *why ? ": " : "", why);
-	if (strcmp(text, bus->last_news) != 0)
+	if (strcmp(text, bus->last_status) != 0)
 		deliver(bus, parcel_new(kind, text, 0));
-	memcpy(bus->last_news, text, sizeof(text));
+	memcpy(bus->last_status, text, sizeof(text));
 }
 
 static void on_message(natsConnection *connection, natsSubscription *subscription, natsMsg *message,
@@ -67,7 +67,7 @@ static void on_closed(natsConnection *connection, void *bus)
 	count_callers(bus, -1, true);
 }
 
-/* Such as a subject that the credentials do not allow. Going on would only look like working. */
+/* After an error, such as a forbidden subject, the connection would be up but useless. */
 static void on_error(natsConnection *connection, natsSubscription *subscription, natsStatus status,
 		     void *bus)
 {
@@ -172,7 +172,7 @@ static const char *describe(natsStatus status, const char *detail)
 	return detail && *detail ? detail : natsStatus_GetText(status);
 }
 
-static void use(struct bus *bus, const char *server, natsConnection *connection)
+static void run_connection(struct bus *bus, const char *server, natsConnection *connection)
 {
 	natsSubscription *subscriptions[BUS_MAX_SUBJECTS] = { 0 };
 	const char *what = "cannot subscribe at", *detail = NULL;
@@ -181,13 +181,13 @@ static void use(struct bus *bus, const char *server, natsConnection *connection)
 	count_callers(bus, 1, false);
 	status = subscribe(bus, connection, subscriptions);
 	if (!status) {
-		announce(bus, PARCEL_CONNECTED, "connected to", server, "");
+		report_status(bus, PARCEL_CONNECTED, "connected to", server, "");
 		status = send_until_lost(bus, connection);
 		what = "lost";
 	}
 	natsConnection_Close(connection);
 	natsConnection_GetLastError(connection, &detail);
-	announce(bus, PARCEL_DISCONNECTED, what, server, describe(status, detail));
+	report_status(bus, PARCEL_DISCONNECTED, what, server, describe(status, detail));
 	for (size_t i = 0; i < BUS_MAX_SUBJECTS; i++)
 		natsSubscription_Destroy(subscriptions[i]);
 	natsConnection_Destroy(connection);
@@ -200,11 +200,11 @@ static void use(struct bus *bus, const char *server, natsConnection *connection)
 	pthread_mutex_unlock(&bus->lock);
 }
 
-/* False if the bus is closing. */
-static bool rest(struct bus *bus, uint32_t ms)
+/* Sleeps, but returns false as soon as the bus is closing. */
+static bool pause_for(struct bus *bus, uint32_t ms)
 {
 	struct timespec until;
-	bool going_on;
+	bool is_open;
 
 	clock_gettime(CLOCK_MONOTONIC, &until);
 	until.tv_nsec += ms * 1000000L;
@@ -214,9 +214,9 @@ static bool rest(struct bus *bus, uint32_t ms)
 	while (!bus->closing &&
 	       !pthread_cond_clockwait(&bus->changed, &bus->lock, CLOCK_MONOTONIC, &until))
 		;
-	going_on = !bus->closing;
+	is_open = !bus->closing;
 	pthread_mutex_unlock(&bus->lock);
-	return going_on;
+	return is_open;
 }
 
 void *session_run(void *argument)
@@ -228,17 +228,17 @@ void *session_run(void *argument)
 	uint32_t pause_ms = 0;
 
 	vrf_enter(bus->config.vrf);
-	while (count && rest(bus, pause_ms)) {
+	while (count && pause_for(bus, pause_ms)) {
 		const char *server = bus->servers[next++ % count];
 		natsConnection *connection = NULL;
 		natsStatus status = connect_to(bus, server, &connection);
 
 		if (!status) {
-			use(bus, server, connection);
+			run_connection(bus, server, connection);
 			reported = 0;
 		} else if (reported++ < count || count == 1) {
-			announce(bus, PARCEL_DISCONNECTED, "cannot connect to", server,
-				 describe(status, nats_GetLastError(NULL)));
+			report_status(bus, PARCEL_DISCONNECTED, "cannot connect to", server,
+				      describe(status, nats_GetLastError(NULL)));
 		}
 		pause_ms = ++tried % count ? 0 : RETRY_MS + weft_random_below(&random, RETRY_MS);
 	}

@@ -15,6 +15,7 @@ struct bus {
 	char servers[BUS_MAX_SERVERS][BUS_URL_SIZE];
 	size_t server_count;
 	int wake_fd; /* readable while the inbox has something */
+	_Atomic uint64_t overflows;
 
 	/* The loop's own */
 	struct event *wake;
@@ -22,12 +23,11 @@ struct bus {
 	bool connected;
 
 	/* The thread's own */
-	char last_news[512];
+	char last_status[512];
 
-	pthread_mutex_t lock; /* of the rest */
+	pthread_mutex_t lock; /* guards the fields below */
 	pthread_cond_t changed;
 	struct queue inbox, outbox;
-	uint64_t overflows;
 	unsigned int callers; /* connections and subscriptions that may still call back */
 	bool lost, closing;
 };
