@@ -4,6 +4,7 @@
 
 #include "agent/advisor.h"
 #include "agent/names.h"
+#include "agent/options.h"
 #include "agent/prober.h"
 #include "agent/shim.h"
 #include "daemon/report.h"
@@ -21,11 +22,6 @@ struct ranking {
 	struct weft_candidate candidates[MAX_COLORS];
 };
 
-static void on_snapshot(const Weft__Snapshot *snapshot);
-
-static struct shim_listener listener = { .snapshot = on_snapshot };
-static const struct options *settings;
-
 static void rank(struct ranking *ranking, const Weft__LeafState *state)
 {
 	const struct leaf *leaf = leaf_of_origin(state->origin);
@@ -42,10 +38,10 @@ static void rank(struct ranking *ranking, const Weft__LeafState *state)
 			.quality = path_quality(leaf_path(leaf, color->color)),
 		};
 	}
-	weft_rank(ranking->candidates, ranking->count, settings->tolerance_us * NS_PER_US);
+	weft_rank(ranking->candidates, ranking->count, options.tolerance_us * NS_PER_US);
 }
 
-/* It speaks of the colour that has lost the most of its share. */
+/* The offer's reason, which names the colour that has lost the largest part of its share. */
 static char *explain(const struct ranking *ranking, const Weft__Snapshot *snapshot,
 		     struct report *memory)
 {
@@ -152,19 +148,17 @@ static void add_offers(Weft__Advice *advice, const Weft__Snapshot *snapshot, str
 	}
 }
 
-static void on_snapshot(const Weft__Snapshot *snapshot)
+void advisor_answer(const Weft__Snapshot *snapshot)
 {
 	Weft__Advice advice = WEFT__ADVICE__INIT;
 	struct report memory;
 
-	paths_follow(snapshot);
-	prober_follow(snapshot);
 	if (!snapshot->table)
 		return;
 
 	report_init(&memory);
 	advice.lease_ms = LEASE_MS;
-	advice.large_flow_ppm = settings->large_flow_ppm;
+	advice.large_flow_ppm = options.large_flow_ppm;
 	advice.probing = prober_describe();
 	if (has_automatic_class(snapshot)) {
 		add_offers(&advice, snapshot, &memory);
@@ -172,17 +166,4 @@ static void on_snapshot(const Weft__Snapshot *snapshot)
 	}
 	shim_advise(&advice);
 	report_free(&memory);
-}
-
-void advisor_open(struct event_base *base, const struct options *options)
-{
-	settings = options;
-	prober_open(base, options);
-	shim_listen(&listener);
-}
-
-void advisor_close(void)
-{
-	prober_close();
-	paths_close();
 }

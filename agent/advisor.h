@@ -3,12 +3,8 @@
 #ifndef WEFT_AGENT_ADVISOR_H
 #define WEFT_AGENT_ADVISOR_H
 
-#include <event2/event.h>
+#include "protocol/agent.pb-c.h"
 
-#include "agent/options.h"
-
-/* Starts the probes too. The options must last until advisor_close(). */
-void advisor_open(struct event_base *base, const struct options *options);
-void advisor_close(void);
+void advisor_answer(const Weft__Snapshot *snapshot);
 
 #endif

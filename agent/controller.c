@@ -4,8 +4,7 @@
 
 #include "agent/controller.h"
 #include "agent/decisions.h"
-#include "agent/metrics.h"
-#include "agent/shim.h"
+#include "agent/options.h"
 #include "agent/telemetry.h"
 #include "daemon/system.h"
 #include "bus/bus.h"
@@ -20,7 +19,7 @@ static struct weft_tenure tenure;
 static uint32_t queue_us;
 static uint64_t links_digest, unsent_reports, outcomes[FABRIC_OUTCOME_COUNT];
 
-static void report(const Weft__Snapshot *snapshot)
+void controller_report(const Weft__Snapshot *snapshot)
 {
 	uint64_t now_ms = monotonic_ms(), digest = telemetry_links_digest(snapshot);
 	struct weft_stamp next = { stamp.session, stamp.sequence + 1, now_ms };
@@ -28,7 +27,7 @@ static void report(const Weft__Snapshot *snapshot)
 	Weft__Fabric__Telemetry *message;
 
 	queue_us = MAX(queue_us, telemetry_queue_us(snapshot));
-	if (!bus_is_connected(bus) || !snapshot->router_id ||
+	if (!bus || !bus_is_connected(bus) || !snapshot->router_id ||
 	    (digest == links_digest && now_ms - stamp.clock_ms < REPORT_MS))
 		return;
 	message = telemetry_build(snapshot);
@@ -64,8 +63,10 @@ static void on_bus_change(bool connected, const char *text, void *unused)
 	log_line("NATS: %s", text);
 }
 
-static void write_metrics(struct exposition *out)
+void controller_write_metrics(struct exposition *out)
 {
+	if (!bus)
+		return;
 	expose_value(out, "weft_nats_up", "Whether the agent is connected to NATS.",
 		     bus_is_connected(bus));
 	expose_value(out, "weft_certificate_expiry_timestamp_seconds",
@@ -79,34 +80,28 @@ static void write_metrics(struct exposition *out)
 		expose_sample(out, (double)outcomes[i], "outcome", fabric_outcome_names[i], NULL);
 }
 
-bool controller_read_credentials(const struct options *options)
+bool controller_read_credentials(void)
 {
-	return !options->nats || credentials_read(&credentials, options->credentials);
+	return !options.nats || credentials_read(&credentials, options.credentials);
 }
 
-bool controller_open(struct event_base *base, const struct options *options)
+bool controller_open(struct event_base *base)
 {
-	static struct shim_listener listener = { .snapshot = report };
-	static struct metrics_source metrics = { .write = write_metrics };
 	static char subject[sizeof(FABRIC_DECISIONS) + FABRIC_MAX_NAME];
 
-	if (!options->nats)
+	if (!options.nats)
 		return true;
 	snprintf(subject, sizeof(subject), FABRIC_DECISIONS "%s", credentials.name);
 	tenure.session = stamp.session = bus_time_of_day_ms();
 	bus = bus_open(base, &(struct bus_config){
-				     .servers = options->nats,
-				     .vrf = options->management_vrf,
+				     .servers = options.nats,
+				     .vrf = options.management_vrf,
 				     .credentials = &credentials,
 				     .subjects = { subject },
 				     .received = on_decisions,
 				     .changed = on_bus_change,
 			     });
-	if (!bus)
-		return false;
-	shim_listen(&listener);
-	metrics_add(&metrics);
-	return true;
+	return bus;
 }
 
 void controller_close(void)

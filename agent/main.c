@@ -5,30 +5,37 @@
 
 #include "agent/advisor.h"
 #include "agent/controller.h"
-#include "daemon/http.h"
 #include "agent/metrics.h"
 #include "agent/options.h"
-#include "daemon/privileges.h"
+#include "agent/prober.h"
 #include "agent/reflector.h"
 #include "agent/shim.h"
+#include "daemon/http.h"
+#include "daemon/privileges.h"
 #include "daemon/system.h"
 #include "daemon/timer.h"
-
-static struct options options;
 
 static void stop(evutil_socket_t number, short what, void *base)
 {
 	event_base_loopbreak(base);
 }
 
+static void on_snapshot(const Weft__Snapshot *snapshot)
+{
+	controller_report(snapshot);
+	paths_follow(snapshot);
+	prober_follow(snapshot);
+	advisor_answer(snapshot);
+}
+
 /* Ports are bound first, as STAMP's is a privileged one. Nothing is read before the drop. */
 static bool start(struct event_base *base)
 {
-	advisor_open(base, &options);
-	return reflector_open(base, &options) &&
+	prober_open(base);
+	return reflector_open(base) &&
 	       http_open(base, &options.metrics, (struct http_site){ metrics_write, NULL }) &&
-	       controller_read_credentials(&options) && privileges_drop(FRR_USER) &&
-	       shim_open(base, options.instance) && controller_open(base, &options);
+	       controller_read_credentials() && privileges_drop(FRR_USER) &&
+	       shim_open(base, on_snapshot) && controller_open(base);
 }
 
 static void finish(void)
@@ -37,7 +44,8 @@ static void finish(void)
 	shim_close();
 	http_close();
 	reflector_close();
-	advisor_close();
+	prober_close();
+	paths_close();
 }
 
 int main(int argc, char **argv)
@@ -47,7 +55,7 @@ int main(int argc, char **argv)
 	bool served;
 
 	log_name = "weft-agent";
-	options_parse(&options, argc, argv);
+	options_parse(argc, argv);
 	signal(SIGPIPE, SIG_IGN);
 	base = must_have(event_base_new());
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++) {

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/controller.h"
 #include "agent/metrics.h"
 #include "agent/shim.h"
-
-static struct metrics_source *sources;
-
-void metrics_add(struct metrics_source *source)
-{
-	source->next = sources;
-	sources = source;
-}
 
 void metrics_write(struct exposition *out)
 {
@@ -24,7 +17,5 @@ void metrics_write(struct exposition *out)
 	expose_sample(out, (double)shim_counters.unsent_messages, "reason", "unsent", NULL);
 	metrics_write_switch(out);
 	metrics_write_probes(out);
-
-	for (const struct metrics_source *source = sources; source; source = source->next)
-		source->write(out);
+	controller_write_metrics(out);
 }

@@ -5,18 +5,9 @@
 
 #include "daemon/exposition.h"
 
-struct metrics_source {
-	void (*write)(struct exposition *out);
-
-	/* Private */
-	struct metrics_source *next;
-};
-
-/* The source must last for as long as the page is served. */
-void metrics_add(struct metrics_source *source);
 void metrics_write(struct exposition *out);
 
-/* Its parts. */
+/* The parts of metrics_write(). */
 void metrics_write_switch(struct exposition *out);
 void metrics_write_probes(struct exposition *out);
 

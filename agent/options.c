@@ -13,6 +13,15 @@
 
 #define PPM_PER_PERCENT 1e4
 
+struct options options = {
+	.instance = "",
+	.credentials = "/etc/weft/agent",
+	.probe_interval_ms = 100,
+	.probe_dscp = 26,
+	.tolerance_us = 100,
+	.large_flow_ppm = PPM_PER_PERCENT,
+};
+
 static const char usage[] =
 	"Usage: weft-agent [OPTION]...\n"
 	"Measures each color, puts new queue pairs on the best, and serves Prometheus metrics.\n"
@@ -65,13 +74,13 @@ static void parse_endpoint(struct endpoint *endpoint, const char *option, const 
 	exit(EXIT_USAGE);
 }
 
-static void add_reflector(struct options *options, const char *text)
+static void add_reflector(const char *text)
 {
-	if (options->reflector_count == MAX_REFLECTORS) {
+	if (options.reflector_count == MAX_REFLECTORS) {
 		log_line("there can be no more than %d reflectors", MAX_REFLECTORS);
 		exit(EXIT_USAGE);
 	}
-	if (!address_parse(&options->reflectors[options->reflector_count++], text)) {
+	if (!address_parse(&options.reflectors[options.reflector_count++], text)) {
 		log_line("--reflector takes an IP address, not \"%s\"", text);
 		exit(EXIT_USAGE);
 	}
@@ -89,41 +98,41 @@ static uint32_t parse_large_flow(const char *text)
 	return (uint32_t)lround(percent * PPM_PER_PERCENT);
 }
 
-static void parse_option(struct options *options, int letter, const char *value)
+static void parse_option(int letter, const char *value)
 {
 	switch (letter) {
 	case 'N':
-		options->instance = parse_instance(value);
+		options.instance = parse_instance(value);
 		break;
 	case 'm':
-		parse_endpoint(&options->metrics, "metrics", value);
+		parse_endpoint(&options.metrics, "metrics", value);
 		break;
 	case 's':
-		parse_endpoint(&options->stamp, "stamp", value);
+		parse_endpoint(&options.stamp, "stamp", value);
 		break;
 	case 'r':
-		add_reflector(options, value);
+		add_reflector(value);
 		break;
 	case 'i':
-		options->probe_interval_ms = parse_number("probe-interval", value, 10, 10000);
+		options.probe_interval_ms = parse_number("probe-interval", value, 10, 10000);
 		break;
 	case 'd':
-		options->probe_dscp = parse_number("probe-dscp", value, 0, 63);
+		options.probe_dscp = parse_number("probe-dscp", value, 0, 63);
 		break;
 	case 't':
-		options->tolerance_us = parse_number("tolerance", value, 1, 1000000);
+		options.tolerance_us = parse_number("tolerance", value, 1, 1000000);
 		break;
 	case 'l':
-		options->large_flow_ppm = parse_large_flow(value);
+		options.large_flow_ppm = parse_large_flow(value);
 		break;
 	case 'n':
-		options->nats = bus_parse_servers(value);
+		options.nats = bus_parse_servers(value);
 		break;
 	case 'c':
-		options->credentials = value;
+		options.credentials = value;
 		break;
 	case 'V':
-		options->management_vrf = options->metrics.vrf = bus_parse_vrf(value);
+		options.management_vrf = options.metrics.vrf = bus_parse_vrf(value);
 		break;
 	case 'h':
 		fputs(usage, stdout);
@@ -138,22 +147,14 @@ static void parse_option(struct options *options, int letter, const char *value)
 	}
 }
 
-void options_parse(struct options *options, int argc, char **argv)
+void options_parse(int argc, char **argv)
 {
 	int letter;
 
-	*options = (struct options){
-		.instance = "",
-		.credentials = "/etc/weft/agent",
-		.probe_interval_ms = 100,
-		.probe_dscp = 26,
-		.tolerance_us = 100,
-		.large_flow_ppm = PPM_PER_PERCENT,
-	};
-	endpoint_parse(&options->metrics, "127.0.0.1:9862");
-	endpoint_parse(&options->stamp, "127.0.0.1:862");
+	endpoint_parse(&options.metrics, "127.0.0.1:9862");
+	endpoint_parse(&options.stamp, "127.0.0.1:862");
 	while ((letter = getopt_long(argc, argv, "N:hv", long_options, NULL)) != -1)
-		parse_option(options, letter, optarg);
+		parse_option(letter, optarg);
 
 	if (optind < argc) {
 		log_line("unexpected argument \"%s\"; see weft-agent --help", argv[optind]);

@@ -22,7 +22,9 @@ struct options {
 	uint32_t large_flow_ppm;
 };
 
+extern struct options options;
+
 /* Ends the process for --help, --version or a mistake. */
-void options_parse(struct options *options, int argc, char **argv);
+void options_parse(int argc, char **argv);
 
 #endif

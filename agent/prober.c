@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/datagram.h"
+#include "agent/options.h"
 #include "agent/prober.h"
 #include "agent/shim.h"
 #include "daemon/system.h"
@@ -28,12 +29,11 @@ struct prober_counters prober_counters;
 
 static struct timer timer = { .run = send_probes };
 static struct sender senders[MAX_SENDERS];
-static const struct options *settings;
 static struct event_base *loop;
 
 static bool is_on(void)
 {
-	return !address_is_loopback(&settings->stamp.address);
+	return !address_is_loopback(&options.stamp.address);
 }
 
 static struct sender *sender_of(uint32_t color)
@@ -53,7 +53,7 @@ static enum weft_stamp_flaw take_answer(const struct datagram *datagram, uint32_
 
 	if (flaw)
 		return flaw;
-	if (!path || datagram->from.port != settings->stamp.port)
+	if (!path || datagram->from.port != options.stamp.port)
 		return WEFT_STAMP_UNSOLICITED;
 	return weft_probes_take_answer(&path->probes, &answer, datagram->arrived_ns);
 }
@@ -70,7 +70,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 static void send_probe(const struct leaf *leaf, struct path *path)
 {
 	struct sockaddr_in6 to = endpoint_to_socket(
-		&(struct endpoint){ .address = leaf->reflector, .port = settings->stamp.port });
+		&(struct endpoint){ .address = leaf->reflector, .port = options.stamp.port });
 	const struct sender *sender = sender_of(path->color);
 	uint8_t packet[WEFT_STAMP_SIZE];
 	uint64_t now_ns;
@@ -122,8 +122,8 @@ static void open_sender(uint32_t color)
 		sender++;
 	if (sender == senders + MAX_SENDERS || sender_of(color))
 		return;
-	fd = datagram_open(&(struct endpoint){ .address = settings->stamp.address },
-			   settings->probe_dscp);
+	fd = datagram_open(&(struct endpoint){ .address = options.stamp.address },
+			   options.probe_dscp);
 	if (fd < 0) {
 		prober_counters.unsent++;
 		return;
@@ -177,12 +177,12 @@ Weft__Probing *prober_describe(void)
 	static ProtobufCBinaryData reflectors[MAX_REFLECTORS];
 	static Weft__ProbePort *ports[MAX_SENDERS];
 	static Weft__Probing probing;
-	const struct weft_address *address = &settings->stamp.address;
+	const struct weft_address *address = &options.stamp.address;
 
 	if (!is_on())
 		return NULL;
 	weft__probing__init(&probing);
-	probing.reflector_port = settings->stamp.port;
+	probing.reflector_port = options.stamp.port;
 	probing.family =
 		address->family == WEFT_IPV6 && address_is_wildcard(address) ? 0 : address->family;
 	probing.ports = ports;
@@ -190,17 +190,16 @@ Weft__Probing *prober_describe(void)
 		if (sender->readable)
 			ports[probing.n_ports++] = &sender->port;
 	probing.reflectors = reflectors;
-	for (size_t i = 0; i < settings->reflector_count; i++)
-		reflectors[probing.n_reflectors++] = weft_address_message(&settings->reflectors[i]);
+	for (size_t i = 0; i < options.reflector_count; i++)
+		reflectors[probing.n_reflectors++] = weft_address_message(&options.reflectors[i]);
 	return &probing;
 }
 
-void prober_open(struct event_base *base, const struct options *options)
+void prober_open(struct event_base *base)
 {
 	loop = base;
-	settings = options;
 	if (is_on())
-		timer_repeat(&timer, options->probe_interval_ms * NS_PER_MS / PHASES);
+		timer_repeat(&timer, options.probe_interval_ms * NS_PER_MS / PHASES);
 }
 
 void prober_close(void)

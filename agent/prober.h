@@ -8,7 +8,6 @@
 
 #include <event2/event.h>
 
-#include "agent/options.h"
 #include "agent/paths.h"
 
 struct prober_counters {
@@ -18,8 +17,7 @@ struct prober_counters {
 
 extern struct prober_counters prober_counters;
 
-/* The options must last until prober_close(). */
-void prober_open(struct event_base *base, const struct options *options);
+void prober_open(struct event_base *base);
 void prober_close(void);
 
 void prober_follow(const Weft__Snapshot *snapshot);

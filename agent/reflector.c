@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/datagram.h"
+#include "agent/options.h"
 #include "agent/reflector.h"
 #include "daemon/system.h"
 
@@ -14,23 +15,24 @@
 struct reflector_counters reflector_counters;
 
 static struct event *readable;
-static uint16_t our_port;
 
+/* A token bucket, kept as the time at which it will be full again. */
 static bool within_rate(void)
 {
-	static uint64_t paid_until_ns;
+	static uint64_t full_at_ns;
 	uint64_t cost_ns = NS_PER_S / MAX_ANSWERS_PER_S, now_ns = monotonic_ns();
 
-	if (paid_until_ns > now_ns + MAX_BURST * cost_ns)
+	if (full_at_ns > now_ns + MAX_BURST * cost_ns)
 		return false;
-	paid_until_ns = (paid_until_ns > now_ns ? paid_until_ns : now_ns) + cost_ns;
+	full_at_ns = (full_at_ns > now_ns ? full_at_ns : now_ns) + cost_ns;
 	return true;
 }
 
 static void answer(int fd, struct datagram *datagram)
 {
 	struct weft_stamp_arrival arrival = { datagram->arrived_ns, wall_clock_ns(),
-					      datagram->from.port, our_port, datagram->ttl };
+					      datagram->from.port, options.stamp.port,
+					      datagram->ttl };
 	enum weft_stamp_flaw flaw = weft_stamp_reflect(datagram->bytes, datagram->size, &arrival);
 
 	if (flaw)
@@ -51,16 +53,15 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		answer(fd, &datagram);
 }
 
-bool reflector_open(struct event_base *base, const struct options *options)
+bool reflector_open(struct event_base *base)
 {
-	int fd = datagram_open(&options->stamp, options->probe_dscp);
+	int fd = datagram_open(&options.stamp, options.probe_dscp);
 
 	if (fd < 0) {
-		log_line("cannot answer probes on %s: %s", endpoint_format(&options->stamp).text,
+		log_line("cannot answer probes on %s: %s", endpoint_format(&options.stamp).text,
 			 strerror(errno));
 		return false;
 	}
-	our_port = options->stamp.port;
 	readable = must_have(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, NULL));
 	event_add(readable, NULL);
 	return true;

@@ -5,7 +5,6 @@
 
 #include <event2/event.h>
 
-#include "agent/options.h"
 #include "core/stamp.h"
 
 struct reflector_counters {
@@ -18,7 +17,7 @@ struct reflector_counters {
 extern struct reflector_counters reflector_counters;
 
 /* False, after a line in the log, if it cannot listen there. */
-bool reflector_open(struct event_base *base, const struct options *options);
+bool reflector_open(struct event_base *base);
 void reflector_close(void);
 
 #endif

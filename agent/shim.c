@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "agent/options.h"
 #include "agent/shim.h"
 #include "daemon/channel.h"
 #include "daemon/system.h"
@@ -25,7 +26,7 @@ static struct channel channel = { .received = on_message, .closed = on_closed };
 static struct timer retry = { .run = try_to_connect };
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 static struct event_base *loop;
-static struct shim_listener *listeners;
+static void (*listener)(const Weft__Snapshot *snapshot);
 static Weft__AgentMessage *latest;
 static uint64_t latest_ms;
 static int logged_error;
@@ -47,14 +48,13 @@ static const char *on_message(Weft__AgentMessage **message)
 		log_line("connected to weft-shim");
 	keep(*message);
 	*message = NULL;
-	for (struct shim_listener *listener = listeners; listener; listener = listener->next)
-		listener->snapshot(latest->snapshot);
+	listener(latest->snapshot);
 	return NULL;
 }
 
 static void on_closed(const char *why, bool broken)
 {
-	/* One that turns us away does so at each retry. */
+	/* A shim that has another agent closes every retry, which is not worth a line each time. */
 	if (latest || broken)
 		log_line("lost weft-shim: %s", why);
 	shim_counters.malformed_messages += broken;
@@ -81,14 +81,17 @@ static void try_to_connect(void)
 	timer_once(&retry, RETRY_NS);
 }
 
-bool shim_open(struct event_base *base, const char *instance)
+bool shim_open(struct event_base *base, void (*on_snapshot)(const Weft__Snapshot *snapshot))
 {
+	const char *instance = options.instance;
+
 	if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s%s%s", FRR_RUN_DIR, instance,
 		     *instance ? "/" : "", WEFT_AGENT_SOCKET) >= (int)sizeof(address.sun_path)) {
 		log_line("the name is too long for a socket's path: %s", instance);
 		return false;
 	}
 	loop = base;
+	listener = on_snapshot;
 	timer_once(&retry, 0);
 	return true;
 }
@@ -97,13 +100,6 @@ void shim_close(void)
 {
 	channel_close(&channel);
 	keep(NULL);
-	listeners = NULL;
-}
-
-void shim_listen(struct shim_listener *listener)
-{
-	listener->next = listeners;
-	listeners = listener;
 }
 
 const Weft__Snapshot *shim_snapshot(void)
@@ -111,28 +107,20 @@ const Weft__Snapshot *shim_snapshot(void)
 	return latest && monotonic_ms() - latest_ms < SILENT_MS ? latest->snapshot : NULL;
 }
 
-static bool send_message(const Weft__AgentMessage *message)
-{
-	bool sent = channel_send(&channel, message);
-
-	shim_counters.unsent_messages += !sent;
-	return sent;
-}
-
-bool shim_decide(const Weft__Decisions *decisions)
+void shim_decide(const Weft__Decisions *decisions)
 {
 	Weft__AgentMessage message = WEFT__AGENT_MESSAGE__INIT;
 
 	message.body_case = WEFT__AGENT_MESSAGE__BODY_DECISIONS;
 	message.decisions = (Weft__Decisions *)decisions;
-	return send_message(&message);
+	shim_counters.unsent_messages += !channel_send(&channel, &message);
 }
 
-bool shim_advise(const Weft__Advice *advice)
+void shim_advise(const Weft__Advice *advice)
 {
 	Weft__AgentMessage message = WEFT__AGENT_MESSAGE__INIT;
 
 	message.body_case = WEFT__AGENT_MESSAGE__BODY_ADVICE;
 	message.advice = (Weft__Advice *)advice;
-	return send_message(&message);
+	shim_counters.unsent_messages += !channel_send(&channel, &message);
 }
