@@ -44,7 +44,7 @@ static void plan(void)
 	if (options.place_flows)
 		flows_place(&model, now_ms);
 	model_free(&model);
-	leases_send(control.bus, options.lease_ms, now_ms);
+	leases_send(control.bus, now_ms);
 
 	control.plans++;
 	control.last_plan_ms = (double)(monotonic_ns() - begun_ns) / NS_PER_MS;

@@ -73,11 +73,12 @@ static uint32_t find_or_add_neighbor(struct graph *graph, uint16_t *slots,
 void graph_build(struct graph *graph)
 {
 	uint16_t slots[SLOTS] = { 0 };
+	struct reporter *reporter;
 
 	*graph = (struct graph){ .nodes = must_calloc(MAX_NODES, sizeof(*graph->nodes)) };
-	for (size_t i = 0; i < switches.count; i++)
-		if (switches.all[i]->report)
-			add_reporter(graph, slots, switches.all[i]);
+	index_each (&switches.all, reporter)
+		if (reporter->report)
+			add_reporter(graph, slots, reporter);
 	graph->reporting = graph->count;
 
 	for (uint32_t n = 0; n < graph->reporting; n++) {

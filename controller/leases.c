@@ -52,8 +52,7 @@ static void list_flows(Weft__Fabric__Decisions *message, const struct reporter *
 	}
 }
 
-static void send_lease(struct bus *bus, struct reporter *reporter, uint32_t lease_ms,
-		       uint64_t now_ms)
+static void send_lease(struct bus *bus, struct reporter *reporter, uint64_t now_ms)
 {
 	Weft__Fabric__Decisions message = WEFT__FABRIC__DECISIONS__INIT;
 
@@ -65,7 +64,7 @@ static void send_lease(struct bus *bus, struct reporter *reporter, uint32_t leas
 	message.term = peers.election.self.term;
 	message.sequence = sent + 1;
 	message.report = reporter->report->stamp;
-	message.lease_ms = lease_ms;
+	message.lease_ms = options.lease_ms;
 	if (!bus_publish(bus, FABRIC_DECISIONS, reporter->name, &message.base))
 		return;
 	sent++;
@@ -79,24 +78,26 @@ static void send_lease(struct bus *bus, struct reporter *reporter, uint32_t leas
  */
 static uint32_t longest_queue_us(void)
 {
+	const struct reporter *reporter;
 	uint32_t longest_us = 0;
 
-	for (size_t i = 0; i < switches.count; i++)
-		if (switches.all[i]->report)
-			longest_us = MAX(longest_us, switches.all[i]->report->queue_us);
+	index_each (&switches.all, reporter)
+		if (reporter->report)
+			longest_us = MAX(longest_us, reporter->report->queue_us);
 	return longest_us;
 }
 
-void leases_send(struct bus *bus, uint32_t lease_ms, uint64_t now_ms)
+void leases_send(struct bus *bus, uint64_t now_ms)
 {
-	gap_us = longest_queue_us();
-	for (size_t i = 0; i < switches.count; i++) {
-		struct reporter *reporter = switches.all[i];
+	struct reporter *reporter;
 
+	gap_us = longest_queue_us();
+	index_each (&switches.all, reporter) {
 		/* A lease on an old report would arrive with no time left. */
-		if (reporter->report && now_ms - reporter->sender.heard_ms < lease_ms - RENEW_MS &&
+		if (reporter->report &&
+		    now_ms - reporter->sender.heard_ms < options.lease_ms - RENEW_MS &&
 		    (reporter->decided || now_ms - reporter->leased_ms >= RENEW_MS))
-			send_lease(bus, reporter, lease_ms, now_ms);
+			send_lease(bus, reporter, now_ms);
 	}
 }
 

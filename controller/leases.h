@@ -5,7 +5,7 @@
 
 #include "bus/bus.h"
 
-void leases_send(struct bus *bus, uint32_t lease_ms, uint64_t now_ms);
+void leases_send(struct bus *bus, uint64_t now_ms);
 uint64_t leases_sent(void);
 
 #endif

@@ -32,7 +32,7 @@ static void write_switches(struct exposition *out)
 		duplicates += graph.nodes[n].has_duplicate_id;
 	expose_metric(out, "weft_controller_switches", "Switches that have reported lately.");
 	expose_sample(out, graph.reporting, "state", "reporting", NULL);
-	expose_sample(out, (double)(switches.count - graph.reporting), "state", "absent", NULL);
+	expose_sample(out, (double)(switches.all.count - graph.reporting), "state", "absent", NULL);
 	expose_value(out, "weft_controller_duplicate_router_ids",
 		     "Switches that report the same router ID as another.", duplicates);
 	graph_free(&graph);

@@ -51,8 +51,9 @@ static void add_messages(json_object *messages)
 
 static void add_absent(json_object *list, uint64_t now_ms)
 {
-	for (size_t i = 0; i < switches.count; i++) {
-		const struct reporter *reporter = switches.all[i];
+	const struct reporter *reporter;
+
+	index_each (&switches.all, reporter) {
 		json_object *row;
 
 		if (reporter->report)

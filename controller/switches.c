@@ -8,32 +8,18 @@
 
 #define SHOWN_AS_SILENT_MS 600000
 
-struct switches switches;
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+struct switches switches = { .all.compare = by_name };
 
 static struct reporter *find_or_add(const char *name)
 {
-	size_t low = 0, high = switches.count;
-	struct reporter *reporter;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		int order = strcmp(name, switches.all[middle]->name);
-
-		if (!order)
-			return switches.all[middle];
-		if (order < 0)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	if (switches.count == MAX_SWITCHES)
-		return NULL;
-	reporter = must_calloc(1, sizeof(*reporter));
-	snprintf(reporter->name, sizeof(reporter->name), "%s", name);
-	memmove(switches.all + low + 1, switches.all + low,
-		(switches.count++ - low) * sizeof(*switches.all));
-	switches.all[low] = reporter;
-	return reporter;
+	if (switches.all.count == MAX_SWITCHES)
+		return index_find(&switches.all, name);
+	return index_find_or_make(&switches.all, name, strlen(name) + 1, sizeof(struct reporter));
 }
 
 static bool same_state(const Weft__Fabric__Link *a, const Weft__Fabric__Link *b)
@@ -42,7 +28,7 @@ static bool same_state(const Weft__Fabric__Link *a, const Weft__Fabric__Link *b)
 	       a->speed_bytes_per_s == b->speed_bytes_per_s;
 }
 
-/* True if any has changed. */
+/* Copies each link's state to its place in the new report. True if any link has changed. */
 static bool carry_links_over(struct reporter *to, const struct reporter *from)
 {
 	size_t count = from->report->n_links;
@@ -141,10 +127,9 @@ bool switches_receive(const char *name, const void *data, size_t size, uint64_t 
 
 void switches_expire(uint64_t age_ms, uint64_t now_ms)
 {
-	size_t kept = 0;
+	struct reporter *reporter;
 
-	for (size_t i = 0; i < switches.count; i++) {
-		struct reporter *reporter = switches.all[i];
+	index_each (&switches.all, reporter) {
 		uint64_t silent_ms = now_ms - reporter->sender.heard_ms;
 
 		if (reporter->report && silent_ms > age_ms) {
@@ -152,18 +137,15 @@ void switches_expire(uint64_t age_ms, uint64_t now_ms)
 			drop_report(reporter);
 		}
 		if (!reporter->report && silent_ms > SHOWN_AS_SILENT_MS)
-			free(reporter);
-		else
-			switches.all[kept++] = reporter;
+			index_delete(&switches.all, reporter);
 	}
-	switches.count = kept;
 }
 
 void switches_forget_decisions(bool keep_readings)
 {
-	for (size_t i = 0; i < switches.count; i++) {
-		struct reporter *reporter = switches.all[i];
+	struct reporter *reporter;
 
+	index_each (&switches.all, reporter) {
 		if (!reporter->report)
 			continue;
 		for (size_t f = 0; f < reporter->report->n_flows; f++) {
@@ -183,10 +165,11 @@ void switches_forget_decisions(bool keep_readings)
 
 void switches_free(void)
 {
-	while (switches.count) {
-		drop_report(switches.all[--switches.count]);
-		free(switches.all[switches.count]);
-	}
+	struct reporter *reporter;
+
+	index_each (&switches.all, reporter)
+		drop_report(reporter);
+	index_delete_all(&switches.all);
 }
 
 uint32_t leased_color(const struct reporter *reporter, const Weft__Fabric__Flow *flow)

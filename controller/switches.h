@@ -4,6 +4,7 @@
 #define WEFT_CONTROLLER_SWITCHES_H
 
 #include "core/flow_plan.h"
+#include "daemon/index.h"
 #include "protocol/fabric.h"
 
 #define MAX_SWITCHES 4096
@@ -30,7 +31,7 @@ struct flow_state {
 	bool rate_is_old;    /* a plan has been made from this report */
 	uint64_t ordered_ms; /* when it was told to move, until it has */
 	uint64_t spared_until_ms;
-	uint64_t busy_ms; /* when it last sent much */
+	uint64_t busy_ms; /* when it was last moved, or not idle */
 };
 
 struct class_state {
@@ -55,8 +56,7 @@ struct reporter {
 };
 
 struct switches {
-	struct reporter *all[MAX_SWITCHES]; /* by name */
-	size_t count;
+	struct index all; /* of struct reporter, by name */
 	uint64_t outcomes[FABRIC_OUTCOME_COUNT];
 	uint64_t refused; /* past MAX_SWITCHES */
 };
@@ -66,16 +66,16 @@ extern struct switches switches;
 /* True if a link's state or speed has changed, so that the plan should not wait. */
 bool switches_receive(const char *name, const void *data, size_t size, uint64_t now_ms);
 
-/* Drops the reports that are older than this, and in time their switches. */
+/* Drops the reports that are older than age_ms, and forgets a switch after 10 silent minutes. */
 void switches_expire(uint64_t age_ms, uint64_t now_ms);
 /* With keep_readings, what has been learnt of the flows' rates stays. */
 void switches_forget_decisions(bool keep_readings);
 void switches_free(void);
 
-/* That we have given the flow's class, or 0. */
+/* The colour that we have leased to the flow's class, or 0. */
 uint32_t leased_color(const struct reporter *reporter, const Weft__Fabric__Flow *flow);
 
-/* Its name on that switch, or else its number, which is put in the buffer. */
+/* The colour's name on that switch, or else its number, which is put in the buffer. */
 const char *color_name(const Weft__Fabric__Telemetry *report, uint32_t number, char buffer[16]);
 const Weft__Fabric__Color *color_find(const Weft__Fabric__Telemetry *report, uint32_t number);
 
