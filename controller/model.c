@@ -85,7 +85,7 @@ static int most_leaves_first(const void *left, const void *right)
 	return by_plane_and_leaf(a, b);
 }
 
-/* Otherwise one leaf's neighbours, be they hosts that speak BGP or made up, could take them all. */
+/* With too many planes, one leaf's BGP hosts or false neighbours must not crowd out the spines. */
 static void keep_planes_with_most_leaves(struct model *model, uint32_t leaves)
 {
 	struct attachment *all;
@@ -126,8 +126,8 @@ static void add_leaf(struct model *model, struct leaf *leaf, const struct node *
 	attach_leaf(model, leaf);
 }
 
-/* A drained link is no room, unless its leaf has no other: the last path is never drained. */
-static double room_on(const Weft__Fabric__Link *link, const struct leaf *leaf)
+/* A drained link has no capacity, unless its leaf has no other: the last path is never drained. */
+static double undrained_capacity(const Weft__Fabric__Link *link, const struct leaf *leaf)
 {
 	return link->drained && leaf->has_undrained_uplink ? 0 : link_capacity(link);
 }
@@ -154,8 +154,8 @@ static void read_leaf(struct model *model, uint32_t number)
 			struct weft_lane *lane = weft_lane(&model->lanes, number, direction, plane);
 			struct lane_reading *reading = reading_of(model, number, direction, plane);
 
-			lane->capacity += room_on(link, leaf);
-			reading->used_capacity += link->unused ? 0 : room_on(link, leaf);
+			lane->capacity += undrained_capacity(link, leaf);
+			reading->used_capacity += link->unused ? 0 : undrained_capacity(link, leaf);
 			lane->exclusive |=
 				is_exclusive(node->report, link->color) ||
 				is_exclusive(model->graph.nodes[node->neighbors[i]].report,
@@ -163,8 +163,8 @@ static void read_leaf(struct model *model, uint32_t number)
 			if (!reading->state)
 				reading->state = &node->reporter->links[i];
 		}
-		reading_of(model, number, WEFT_UP, plane)->sent += (double)link->sent_bytes_per_s;
-		reading_of(model, number, WEFT_UP, plane)->is_read = true;
+		weft_lane(&model->lanes, number, WEFT_UP, plane)->sent +=
+			(double)link->sent_bytes_per_s;
 	}
 }
 
@@ -195,9 +195,10 @@ static void read_spine(struct model *model, uint32_t spine)
 		if (plane == NONE)
 			continue;
 		reading = reading_of(model, leaf, WEFT_DOWN, plane);
-		reading->is_read = true;
-		reading->sent += (double)link->sent_bytes_per_s;
-		reading->far_capacity += room_on(link, &model->leaves[leaf]);
+		reading->spine_reports = true;
+		weft_lane(&model->lanes, leaf, WEFT_DOWN, plane)->sent +=
+			(double)link->sent_bytes_per_s;
+		reading->spine_capacity += undrained_capacity(link, &model->leaves[leaf]);
 	}
 }
 
@@ -209,8 +210,8 @@ static void take_the_lesser_end(struct model *model)
 			const struct lane_reading *far = reading_of(model, leaf, WEFT_DOWN, plane);
 			struct weft_lane *up = weft_lane(&model->lanes, leaf, WEFT_UP, plane);
 
-			if (far->is_read)
-				up->capacity = fmin(up->capacity, far->far_capacity);
+			if (far->spine_reports)
+				up->capacity = fmin(up->capacity, far->spine_capacity);
 			weft_lane(&model->lanes, leaf, WEFT_DOWN, plane)->capacity = up->capacity;
 			up->capacity = fmin(up->capacity,
 					    reading_of(model, leaf, WEFT_UP, plane)->used_capacity);
@@ -290,10 +291,9 @@ void model_keep_unexplained(struct model *model, enum planner planner, uint64_t 
 
 		if (reading->state)
 			rest = weft_floor_update(&reading->state->unexplained[planner][direction],
-						 reading->sent - lane->load, now_ms);
+						 lane->sent - lane->load, now_ms);
 		lane->load = rest;
-		lane->sent = reading->sent;
 		/* A back end that cannot read a port reports nothing sent. */
-		lane->is_counted = reading->sent > 0;
+		lane->is_counted = lane->sent > 0;
 	}
 }

@@ -13,9 +13,8 @@ struct leaf {
 };
 
 struct lane_reading {
-	double sent;
-	bool is_read; /* the switch that sends on it reports */
-	double far_capacity;
+	bool spine_reports;
+	double spine_capacity;	  /* of a downlink, as the spine reports it */
 	double used_capacity;	  /* of the uplinks that BGP lets the leaf send on */
 	struct link_state *state; /* of its first link at the leaf, or NULL if it has none */
 };
@@ -41,7 +40,7 @@ void model_clear_loads(struct model *model);
 /* Replaces the loads, which a planner has accounted for, with what is measured beyond them. */
 void model_keep_unexplained(struct model *model, enum planner planner, uint64_t now_ms);
 
-/* For the results of core/, which does not end the program itself. */
+/* Ends the program if a function of core/ has run out of memory. */
 void need_memory(bool succeeded);
 
 static inline double link_capacity(const Weft__Fabric__Link *link)

@@ -82,6 +82,7 @@ static void find_leaves(struct graph *graph)
 	free(signs);
 }
 
+/* Union-find: sets[n] is the parent of node n, and a root is its own. */
 static uint32_t root(uint32_t *sets, uint32_t n)
 {
 	while (sets[n] != n)
@@ -129,54 +130,42 @@ static void make_spine(struct graph *graph, uint32_t leaf, uint32_t far, void *u
 	graph->nodes[far].tier = TIER_SPINE;
 }
 
-struct sighting {
-	uint32_t spine, pod;
-	bool several_pods;
+/* A pod is a set of leaves and the spines that join them. */
+struct pods {
+	uint32_t *sets;
+	uint32_t *adjacent; /* for each node: the pod whose spines it has links to, or NONE */
 };
 
-struct survey {
-	uint32_t *pods;
-	struct sighting *of_node;
-};
+#define SEVERAL_PODS (NONE - 1)
 
-static void sight(struct survey *survey, uint32_t node, uint32_t spine)
+static void note_link_down(struct graph *graph, uint32_t node, uint32_t spine, void *context)
 {
-	struct sighting *sighting = &survey->of_node[node];
-	uint32_t pod = root(survey->pods, spine);
+	struct pods *pods = context;
+	uint32_t pod = root(pods->sets, spine), known = pods->adjacent[node];
 
-	sighting->several_pods |= sighting->spine != NONE && sighting->pod != pod;
-	sighting->spine = spine;
-	sighting->pod = pod;
+	pods->adjacent[node] = known == NONE || known == pod ? pod : SEVERAL_PODS;
 }
 
-static void sight_from_spine(struct graph *graph, uint32_t spine, uint32_t far, void *survey)
+static void note_link_up(struct graph *graph, uint32_t spine, uint32_t node, void *pods)
 {
-	sight(survey, far, spine);
-}
-
-static void sight_spine(struct graph *graph, uint32_t near, uint32_t spine, void *survey)
-{
-	sight(survey, near, spine);
+	note_link_down(graph, node, spine, pods);
 }
 
 /* What hangs off the spines of just one pod is a leaf, though it has no hosts or no agent. */
 static void find_quiet_leaves(struct graph *graph)
 {
-	struct survey survey = {
-		new_sets(graph->count),
-		must_calloc(graph->count, sizeof(*survey.of_node)),
-	};
+	struct pods pods = { new_sets(graph->count), must_calloc(graph->count, sizeof(uint32_t)) };
 
 	for (uint32_t n = 0; n < graph->count; n++)
-		survey.of_node[n].spine = NONE;
-	each_link(graph, TIER_LEAF, TIER_SPINE, survey.pods, join_ends);
-	each_link(graph, TIER_SPINE, TIER_SUPER_SPINE, &survey, sight_from_spine);
-	each_link(graph, TIER_SUPER_SPINE, TIER_SPINE, &survey, sight_spine);
+		pods.adjacent[n] = NONE;
+	each_link(graph, TIER_LEAF, TIER_SPINE, pods.sets, join_ends);
+	each_link(graph, TIER_SPINE, TIER_SUPER_SPINE, &pods, note_link_up);
+	each_link(graph, TIER_SUPER_SPINE, TIER_SPINE, &pods, note_link_down);
 	for (uint32_t n = 0; n < graph->count; n++)
-		if (survey.of_node[n].spine != NONE && !survey.of_node[n].several_pods)
+		if (pods.adjacent[n] != NONE && pods.adjacent[n] != SEVERAL_PODS)
 			graph->nodes[n].tier = TIER_LEAF;
-	free(survey.pods);
-	free(survey.of_node);
+	free(pods.sets);
+	free(pods.adjacent);
 }
 
 void tiers_assign(struct graph *graph)

@@ -11,9 +11,7 @@ static int order(uint64_t a, uint64_t b)
 
 int weft_member_compare(const struct weft_member *a, const struct weft_member *b)
 {
-	int result = order(a->nexthop.ifindex, b->nexthop.ifindex);
-
-	return result ? result : memcmp(a, b, sizeof(*a));
+	return order(a->nexthop.ifindex, b->nexthop.ifindex) ?: memcmp(a, b, sizeof(*a));
 }
 
 int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_paths *b)
