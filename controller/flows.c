@@ -20,8 +20,8 @@ struct local {
 	const struct node *node;
 	const struct leaf *leaf; /* or NULL */
 	struct weft_large_flow *flows;
-	struct weft_large_flow *
-		*in_fabric; /* for each flow, or NULL if it crosses no lane of ours */
+	/* Each flow in the plan of the whole fabric, or NULL if it crosses no lane of that. */
+	struct weft_large_flow **in_fabric;
 };
 
 static void link_lanes(struct weft_lanes *lanes, const Weft__Fabric__Telemetry *report)

@@ -11,8 +11,7 @@
 #include "controller/web.h"
 #include "controller/web_access.h"
 
-/* However many browsers ask, describing the fabric takes at most one part in this many of our time.
- */
+/* However many browsers ask, describing the fabric takes at most 1/this of our time. */
 #define STATE_TIME_SHARE 10
 
 #define POLICY                                                                          \

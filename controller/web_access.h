@@ -9,7 +9,7 @@
 /* Logs why it fails. */
 bool access_require_password(const char *path);
 
-/* If not, the request has been answered. */
+/* If it returns false, it has already sent the refusal. */
 bool access_is_granted(struct evhttp_request *request);
 
 #endif

@@ -28,14 +28,14 @@ void weft_election_tick(struct weft_election *election, bool connected, uint64_t
 			uint64_t now_ms)
 {
 	struct weft_heartbeat *self = &election->self;
-	/* Silence means nothing to one that could not hear, or was not running. */
-	bool was_deaf =
+	/* A controller that was disconnected or stalled has missed heartbeats, so it waits anew. */
+	bool was_stalled =
 		!election->ticked_ms || now_ms - election->ticked_ms > election->takeover_ms / 2;
 
 	election->ticked_ms = now_ms;
 	if (!connected)
 		self->role = WEFT_ROLE_STANDBY;
-	if (!connected || was_deaf)
+	if (!connected || was_stalled)
 		election->wait_until_ms = now_ms + election->takeover_ms;
 	if (self->role != WEFT_ROLE_STANDBY || now_ms < election->wait_until_ms ||
 	    now_ms < election->yield_until_ms)

@@ -12,8 +12,8 @@ struct chain {
 	struct piece *pieces[MAX_CHAIN];
 };
 
-/* A way to begin one: by going to a plane that has no room at one end. */
-struct opening {
+/* A chain starts with a flow going to `plane`, which is full at `end`. `other` has room there. */
+struct start {
 	uint32_t plane, other;
 	enum weft_direction end;
 };
@@ -82,16 +82,16 @@ static struct piece *find_obstacle(struct board *board, const struct chain *chai
 	return best;
 }
 
-/* Swaps until all fit, and is then true, or until it is stuck or has swapped `limit` flows. */
-static bool follow(struct board *board, struct chain *chain, struct piece *piece,
-		   struct opening opening, size_t limit)
+/* Swaps flows until all fit. False if it gets stuck, or if that takes more than `limit` flows. */
+static bool follow_chain(struct board *board, struct chain *chain, struct piece *piece,
+			 struct start start, size_t limit)
 {
-	enum weft_direction end = opening.end;
+	enum weft_direction end = start.end;
 
-	chain->planes[0] = opening.plane;
-	chain->planes[1] = opening.other;
+	chain->planes[0] = start.plane;
+	chain->planes[1] = start.other;
 	chain->length = 0;
-	weft_board_put(board, piece, opening.plane);
+	weft_board_put(board, piece, start.plane);
 	for (;; end = !end) {
 		piece->in_chain = true;
 		chain->pieces[chain->length++] = piece;
@@ -104,7 +104,7 @@ static bool follow(struct board *board, struct chain *chain, struct piece *piece
 	}
 }
 
-static void take_back(struct board *board, struct chain *chain)
+static void undo_chain(struct board *board, struct chain *chain)
 {
 	while (chain->length--) {
 		struct piece *piece = chain->pieces[chain->length];
@@ -129,32 +129,32 @@ static size_t planes_with_room(const struct board *board, const struct piece *pi
 	return count;
 }
 
-bool weft_board_squeeze_in(struct board *board, struct piece *piece)
+bool weft_board_put_by_swaps(struct board *board, struct piece *piece)
 {
 	uint32_t ups[MAX_CHOICES], downs[MAX_CHOICES];
 	size_t up_count = planes_with_room(board, piece, WEFT_UP, ups);
 	size_t down_count = planes_with_room(board, piece, WEFT_DOWN, downs);
 	size_t limit = MAX_CHAIN;
-	struct opening best = { 0 };
+	struct start best = { 0 };
 	struct chain chain;
 
 	for (size_t i = 0; i < 2 * up_count * down_count && limit > 1; i++) {
 		uint32_t up = ups[i / 2 % up_count], down = downs[i / 2 / up_count];
-		struct opening opening = i % 2 ? (struct opening){ down, up, WEFT_UP }
-					       : (struct opening){ up, down, WEFT_DOWN };
+		struct start start = i % 2 ? (struct start){ down, up, WEFT_UP }
+					   : (struct start){ up, down, WEFT_DOWN };
 
-		if (follow(board, &chain, piece, opening, limit)) {
-			best = opening;
+		if (follow_chain(board, &chain, piece, start, limit)) {
+			best = start;
 			limit = chain.length - 1;
 		}
-		take_back(board, &chain);
+		undo_chain(board, &chain);
 	}
 	if (limit == MAX_CHAIN)
 		return false;
 
 	/* Ties may now break another way, as the lanes' lists are in another order. */
-	if (!follow(board, &chain, piece, best, MAX_CHAIN)) {
-		take_back(board, &chain);
+	if (!follow_chain(board, &chain, piece, best, MAX_CHAIN)) {
+		undo_chain(board, &chain);
 		return false;
 	}
 	for (size_t i = 0; i < chain.length; i++)

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The flow planner's working state: which flows lie on which lanes. Private to core/. */
+/*
+ * The flow planner's working state: which flows lie on which lanes. Private to core/.
+ *
+ * A piece is a flow, or a bundle that moves as one. It loads its source's uplink lane and its
+ * destination's downlink lane in the plane flow->planned. While it is lifted it loads neither.
+ */
 #ifndef WEFT_FLOW_BOARD_H
 #define WEFT_FLOW_BOARD_H
 
@@ -39,20 +44,20 @@ static inline double piece_room(const struct board *board, const struct piece *p
 	return piece->fill[end] * lane->capacity - lane->load;
 }
 
-static inline bool flow_finds_exclusive(const struct weft_lanes *lanes,
-					const struct weft_large_flow *flow, uint32_t plane)
+static inline bool flow_plane_is_exclusive(const struct weft_lanes *lanes,
+					   const struct weft_large_flow *flow, uint32_t plane)
 {
 	return flow_lane(lanes, flow, WEFT_UP, plane)->exclusive ||
 	       flow_lane(lanes, flow, WEFT_DOWN, plane)->exclusive;
 }
 
-/* Going to that plane would take it into or out of an exclusive colour. */
-static inline bool flow_is_fenced(const struct weft_lanes *lanes,
-				  const struct weft_large_flow *flow, uint32_t plane)
+/* Whether that plane would take the flow into or out of an exclusive colour. */
+static inline bool flow_crosses_exclusive(const struct weft_lanes *lanes,
+					  const struct weft_large_flow *flow, uint32_t plane)
 {
 	return lanes->colors[plane] != lanes->colors[flow->plane] &&
-	       (flow_finds_exclusive(lanes, flow, plane) ||
-		flow_finds_exclusive(lanes, flow, flow->plane));
+	       (flow_plane_is_exclusive(lanes, flow, plane) ||
+		flow_plane_is_exclusive(lanes, flow, flow->plane));
 }
 
 static inline bool piece_may_use(const struct board *board, const struct piece *piece,
@@ -62,13 +67,13 @@ static inline bool piece_may_use(const struct board *board, const struct piece *
 	const struct weft_lane *down = piece_lane(board, piece, WEFT_DOWN, plane);
 
 	return weft_planes_have(&piece->flow->allowed, plane) && up->capacity > 0 &&
-	       down->capacity > 0 && !flow_is_fenced(board->lanes, piece->flow, plane);
+	       down->capacity > 0 && !flow_crosses_exclusive(board->lanes, piece->flow, plane);
 }
 
 void weft_board_put(struct board *board, struct piece *piece, uint32_t plane);
 void weft_board_lift(struct board *board, struct piece *piece);
 
 /* Puts a lifted piece down by swapping others out of its way. False if it finds no way to. */
-bool weft_board_squeeze_in(struct board *board, struct piece *piece);
+bool weft_board_put_by_swaps(struct board *board, struct piece *piece);
 
 #endif

@@ -47,10 +47,10 @@ void weft_bundles_free(struct bundles *bundles)
 	free(bundles->members);
 }
 
-/* On its first member's plane. It may go only where all of them may. */
-static struct stand_in stand_in_for(const struct bundle *bundle)
+/* The aggregate starts on its first member's plane, and may go only where all members may. */
+static struct aggregate aggregate_of(const struct bundle *bundle)
 {
-	struct stand_in result = { *bundle->members[0], *bundle };
+	struct aggregate result = { *bundle->members[0], *bundle };
 	struct weft_large_flow *whole = &result.flow;
 
 	for (size_t i = 1; i < bundle->count; i++) {
@@ -67,21 +67,21 @@ static struct stand_in stand_in_for(const struct bundle *bundle)
 }
 
 /* Sets the plane on which the fewest have to move. False if there is none that all may use. */
-static bool choose_meeting_place(struct stand_in *stand_in, const struct weft_lanes *lanes)
+static bool choose_common_plane(struct aggregate *aggregate, const struct weft_lanes *lanes)
 {
-	const struct bundle *bundle = &stand_in->bundle;
+	const struct bundle *bundle = &aggregate->bundle;
 	size_t run = 0, longest = 0;
 
 	for (size_t i = 0; i < bundle->count; i++) {
 		uint32_t plane = bundle->members[i]->plane;
-		bool open = weft_planes_have(&stand_in->flow.allowed, plane);
+		bool open = weft_planes_have(&aggregate->flow.allowed, plane);
 
 		run = bundle_enters_plane(bundle, i) ? 1 : run + 1;
-		if (flow_is_fenced(lanes, bundle->members[i], bundle->members[0]->plane))
+		if (flow_crosses_exclusive(lanes, bundle->members[i], bundle->members[0]->plane))
 			return false;
 		if (open && run > longest) {
 			longest = run;
-			stand_in->flow.plane = plane;
+			aggregate->flow.plane = plane;
 		}
 	}
 	return longest;
@@ -92,7 +92,7 @@ static void find_collisions(const struct bundles *bundles, const struct weft_lan
 			    double *peaks, bool *collides)
 {
 	for (const struct bundle *bundle = bundles->all; bundle < bundles->end; bundle++) {
-		double demand = stand_in_for(bundle).flow.demand;
+		double demand = aggregate_of(bundle).flow.demand;
 
 		for (size_t i = 0; i < bundle->count; i++)
 			for (int end = WEFT_UP; bundle_enters_plane(bundle, i) && end <= WEFT_DOWN;
@@ -110,7 +110,7 @@ static void find_collisions(const struct bundles *bundles, const struct weft_lan
 }
 
 bool weft_bundles_gather(const struct bundles *bundles, const struct weft_lanes *lanes,
-			 struct stand_in *stand_ins, size_t *count)
+			 struct aggregate *aggregates, size_t *count)
 {
 	double *peaks = calloc(weft_lane_count(lanes) + 1, sizeof(*peaks));
 	bool *collides = calloc(weft_lane_count(lanes) + 1, sizeof(*collides));
@@ -121,18 +121,18 @@ bool weft_bundles_gather(const struct bundles *bundles, const struct weft_lanes 
 		find_collisions(bundles, lanes, peaks, collides);
 	for (const struct bundle *bundle = bundles->all; allocated && bundle < bundles->end;
 	     bundle++) {
-		struct stand_in whole = stand_in_for(bundle);
+		struct aggregate whole = aggregate_of(bundle);
 		bool needed = collides[flow_lane(lanes, &whole.flow, WEFT_UP, 0) - lanes->all] ||
 			      collides[flow_lane(lanes, &whole.flow, WEFT_DOWN, 0) - lanes->all];
 
 		if (!bundle_is_scattered(bundle) ||
-		    (needed && choose_meeting_place(&whole, lanes))) {
-			stand_ins[(*count)++] = whole;
+		    (needed && choose_common_plane(&whole, lanes))) {
+			aggregates[(*count)++] = whole;
 			continue;
 		}
 		for (size_t i = 0; i < bundle->count; i++)
-			stand_ins[(*count)++] =
-				stand_in_for(&(struct bundle){ bundle->members + i, 1 });
+			aggregates[(*count)++] =
+				aggregate_of(&(struct bundle){ bundle->members + i, 1 });
 	}
 	free(peaks);
 	free(collides);

@@ -42,7 +42,7 @@ static inline struct weft_lane *flow_lane(const struct weft_lanes *lanes,
 }
 
 /* One flow that stands for a whole bundle, or for one member of a bundle that stays scattered. */
-struct stand_in {
+struct aggregate {
 	struct weft_large_flow flow;
 	struct bundle bundle;
 };
@@ -52,6 +52,6 @@ struct stand_in {
  * only if one of its two leaves has a collision. False if there is no memory.
  */
 bool weft_bundles_gather(const struct bundles *bundles, const struct weft_lanes *lanes,
-			 struct stand_in *stand_ins, size_t *count);
+			 struct aggregate *aggregates, size_t *count);
 
 #endif

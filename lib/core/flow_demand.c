@@ -11,13 +11,13 @@
 
 /* On a lane this full, senders are taken to be held back, and to want this much more. */
 #define FULL 0.9
-#define APPETITE 2
+#define HELD_FACTOR 2
 /* One that still has this part of a link is taken to want all of it, or it would be moved twice. */
 #define LINE_RATE_PART 0.15
 /* A counter that says "full" is out of date unless the flows there now explain this much. */
 #define PLAUSIBLE 0.6
-/* What is kept of a flow's appetite at each plan, so that it lasts until a move shows. */
-#define MEMORY 0.85
+/* What is kept of a flow's wanted rate at each plan, so that it lasts until a move shows. */
+#define WANTED_MEMORY 0.85
 /*
  * One that has run freely for a few readings has shown its own pace. When it is held back it wants
  * only a little more, unless it has outgrown that pace. The longer it is held, the less that
@@ -39,12 +39,11 @@
 #define SIGNIFICANT 4
 /* One reading counts as noise only up to this many, or a change would hide itself. */
 #define NOISE_BOUND 2.5
-/* A flow has paused if it changes to this part of its average, or fades on from there to silence.
- */
+/* A flow has paused if its rate drops to the first part of its average, or fades to the second. */
 #define PAUSED_PART 0.5
 #define SILENT_PART 0.15
 
-/* Of a bundle's flows, or of a lane's. */
+/* The totals of a bundle's flows, or of a lane's. */
 struct sum {
 	double rate, last, average, variance;
 	bool takes_turns; /* it has part of a scattered bundle, counted at the bundle's rate */
@@ -136,31 +135,31 @@ static bool is_full(const struct weft_lane *lane, const struct sum *sum)
 	return sum->average - 1.5 * noise > room;
 }
 
-static double appetite_of(const struct bundle *bundle, bool held)
+static double wanted_rate(const struct bundle *bundle, bool held)
 {
 	double average = sum_of(bundle).average, max_rate = bundle->members[0]->max_rate;
 	double before = 0, pace = 0, line_rate_from = LINE_RATE_PART * max_rate;
 	const struct weft_large_flow *flow;
 
 	for_each_member (flow, bundle) {
-		before += flow->history.appetite;
+		before += flow->history.wanted;
 		pace += flow->history.pace;
 	}
 	if (!held)
-		return MEMORY * before;
+		return WANTED_MEMORY * before;
 	if (average < OUTGROWN * pace)
 		return fmin(HEADROOM * fmax(pace, average), max_rate);
 	/* Or noise around the threshold would swing its demand to and fro. */
-	if (before > MEMORY * max_rate)
+	if (before > WANTED_MEMORY * max_rate)
 		line_rate_from /= 2;
-	return average >= line_rate_from ? max_rate : APPETITE * average;
+	return average >= line_rate_from ? max_rate : HELD_FACTOR * average;
 }
 
-static void remember(struct weft_large_flow *flow, bool held, bool sure, double appetite)
+static void remember(struct weft_large_flow *flow, bool held, bool sure, double wanted)
 {
 	struct weft_flow_history *history = &flow->history;
 
-	history->appetite = appetite;
+	history->wanted = wanted;
 	history->room = fmax(history->room, flow->demand);
 	history->moves *= MOVES_MEMORY;
 	if (held)
@@ -174,7 +173,7 @@ static void remember(struct weft_large_flow *flow, bool held, bool sure, double 
 static void estimate(const struct weft_lanes *lanes, const struct sum *sums,
 		     const struct bundle *bundle)
 {
-	double average = sum_of(bundle).average, fitting = 1, appetite = 0, demand = 0;
+	double average = sum_of(bundle).average, fitting = 1, wanted = 0, demand = 0;
 	struct weft_large_flow *flow;
 	bool held = false, sure = true;
 
@@ -184,8 +183,7 @@ static void estimate(const struct weft_lanes *lanes, const struct sum *sums,
 			const struct sum *sum = &sums[lane - lanes->all];
 			double room = fmax(lane->capacity - lane->load, 0);
 
-			/* With no counter, noise may hide a collision, and its rate is then no
-			 * pace. */
+			/* With no counter, noise may hide a collision, so no pace is learnt. */
 			sure &= lane->is_counted ||
 				sum->average + 2 * sqrt(sum->variance) < FULL * room;
 			/* On a lane that is not full, whatever seems not to fit is noise. */
@@ -195,12 +193,12 @@ static void estimate(const struct weft_lanes *lanes, const struct sum *sums,
 				fitting = fmin(fitting, room / sum->average);
 		}
 	if (!bundle->members[0]->history.paused) {
-		appetite = appetite_of(bundle, held);
-		demand = fmin(fmax(fitting * average, appetite), bundle->members[0]->max_rate);
+		wanted = wanted_rate(bundle, held);
+		demand = fmin(fmax(fitting * average, wanted), bundle->members[0]->max_rate);
 	}
 	for_each_member (flow, bundle) {
 		flow->demand = demand / (double)bundle->count;
-		remember(flow, held, sure, appetite / (double)bundle->count);
+		remember(flow, held, sure, wanted / (double)bundle->count);
 	}
 }
 

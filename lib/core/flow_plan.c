@@ -4,11 +4,11 @@
 
 #include "core/flow_board.h"
 
-/* A move must gain this part of what parting the flow from another like it would. */
-#define WORTHWHILE 0.1
+/* A move must gain this part of what ending a collision with an equal flow would gain. */
+#define MIN_GAIN 0.1
 /* Each recent move adds this, so that noise cannot keep a flow moving. A collision still can. */
-#define WARINESS 0.2
-#define MAX_WORTHWHILE 0.7
+#define PENALTY_PER_MOVE 0.2
+#define MIN_GAIN_CAP 0.7
 #define STEPS_PER_FLOW 500
 #define MIN_STEPS 1000000
 
@@ -51,7 +51,7 @@ static double cost(const struct board *board, const struct piece *piece, uint32_
 
 static double least_gain(const struct weft_large_flow *flow)
 {
-	double part = fmin(WORTHWHILE + WARINESS * flow->history.moves, MAX_WORTHWHILE);
+	double part = fmin(MIN_GAIN + PENALTY_PER_MOVE * flow->history.moves, MIN_GAIN_CAP);
 
 	return flow->demand > 0 ? part * flow->demand * flow->demand / flow->max_rate : 0;
 }
@@ -86,7 +86,7 @@ static double unreserved_room(const struct board *board, const struct piece *pie
 	return piece_room(board, piece, end, plane) - *reserved_on(board, piece, end, plane);
 }
 
-/* Its own plane if that has room, or else the one that will have most once every pause ends. */
+/* Prefers its own plane, and then the one with most room once all paused flows have resumed. */
 static bool put_where_it_fits(struct board *board, struct piece *piece, bool own_only)
 {
 	uint32_t own = piece->flow->plane, best = WEFT_MAX_PLANES;
@@ -123,7 +123,7 @@ static void put_lifted_down(struct board *board, struct piece *pieces, size_t co
 			put_where_it_fits(board, piece, false);
 	for (piece = pieces; piece < end; piece++)
 		if (piece->lifted && !put_where_it_fits(board, piece, false))
-			weft_board_squeeze_in(board, piece);
+			weft_board_put_by_swaps(board, piece);
 	for (piece = pieces; piece < end; piece++)
 		if (piece->lifted)
 			weft_board_put(board, piece, piece->flow->plane);
@@ -140,7 +140,7 @@ static bool is_strained(const struct board *board, const struct piece *piece)
 	return false;
 }
 
-static void ease(struct board *board, struct piece *piece)
+static void move_to_cheapest(struct board *board, struct piece *piece)
 {
 	uint32_t best = piece->flow->planned;
 	double least;
@@ -159,7 +159,7 @@ static void ease(struct board *board, struct piece *piece)
 	weft_board_put(board, piece, best);
 }
 
-static void take_back_if_idle(struct board *board, struct piece *piece)
+static void undo_if_little_gain(struct board *board, struct piece *piece)
 {
 	const struct weft_large_flow *flow = piece->flow;
 	uint32_t planned = flow->planned;
@@ -193,10 +193,10 @@ static void plan(struct board *board, struct piece *pieces, size_t count)
 	put_lifted_down(board, pieces, count);
 	for (piece = pieces; piece < end; piece++)
 		if (!weft_flow_runs_freely(piece->flow) && is_strained(board, piece))
-			ease(board, piece);
+			move_to_cheapest(board, piece);
 	for (piece = pieces; piece < end; piece++) {
 		if (piece->flow->planned != piece->flow->plane)
-			take_back_if_idle(board, piece);
+			undo_if_little_gain(board, piece);
 		if (piece->flow->planned != piece->flow->plane)
 			worthwhile = fmin(worthwhile, least_gain(piece->flow));
 	}
@@ -223,11 +223,11 @@ static int largest_first(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static void set_out(struct board *board, struct piece *pieces, struct stand_in *stand_ins,
-		    size_t count)
+static void fill_board(struct board *board, struct piece *pieces, struct aggregate *aggregates,
+		       size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		pieces[i].flow = &stand_ins[i].flow;
+		pieces[i].flow = &aggregates[i].flow;
 	qsort(pieces, count, sizeof(*pieces), largest_first);
 	for (struct piece *piece = pieces; piece < pieces + count; piece++) {
 		const struct weft_large_flow *flow = piece->flow;
@@ -239,12 +239,12 @@ static void set_out(struct board *board, struct piece *pieces, struct stand_in *
 	}
 }
 
-static void hand_out(const struct stand_in *stand_in)
+static void copy_to_members(const struct aggregate *aggregate)
 {
-	const struct weft_large_flow *whole = &stand_in->flow;
+	const struct weft_large_flow *whole = &aggregate->flow;
 	struct weft_large_flow *flow;
 
-	for_each_member (flow, &stand_in->bundle) {
+	for_each_member (flow, &aggregate->bundle) {
 		flow->planned = whole->planned;
 		flow->makes_room = whole->makes_room && flow->planned != flow->plane;
 		flow->joins = whole->planned == whole->plane && flow->planned != flow->plane;
@@ -256,7 +256,7 @@ static void hand_out(const struct stand_in *stand_in)
 bool weft_plan_flows(struct weft_lanes *lanes, struct weft_large_flow *flows, size_t count)
 {
 	struct piece *pieces = calloc(count + 1, sizeof(*pieces));
-	struct stand_in *stand_ins = calloc(count + 1, sizeof(*stand_ins));
+	struct aggregate *aggregates = calloc(count + 1, sizeof(*aggregates));
 	struct board board = {
 		.lanes = lanes,
 		.on_lane = calloc(weft_lane_count(lanes) + 1, sizeof(*board.on_lane)),
@@ -264,19 +264,19 @@ bool weft_plan_flows(struct weft_lanes *lanes, struct weft_large_flow *flows, si
 		.steps_left = MIN_STEPS + STEPS_PER_FLOW * count,
 	};
 	struct bundles bundles;
-	bool allocated = weft_bundles_init(&bundles, flows, count) && pieces && stand_ins &&
+	bool allocated = weft_bundles_init(&bundles, flows, count) && pieces && aggregates &&
 			 board.on_lane && board.reserved &&
-			 weft_bundles_gather(&bundles, lanes, stand_ins, &count);
+			 weft_bundles_gather(&bundles, lanes, aggregates, &count);
 
 	if (allocated) {
-		set_out(&board, pieces, stand_ins, count);
+		fill_board(&board, pieces, aggregates, count);
 		plan(&board, pieces, count);
 		for (size_t i = 0; i < count; i++)
-			hand_out(&stand_ins[i]);
+			copy_to_members(&aggregates[i]);
 	}
 	weft_bundles_free(&bundles);
 	free(pieces);
-	free(stand_ins);
+	free(aggregates);
 	free(board.on_lane);
 	free(board.reserved);
 	return allocated;

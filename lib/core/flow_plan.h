@@ -23,7 +23,7 @@
 /* Zeroed for a new flow, and then kept from plan to plan. */
 struct weft_flow_history {
 	double last, average, variance; /* of its measured rate */
-	double appetite;	/* what it was lately taken to want, while it was held back */
+	double wanted;		/* what it was lately taken to want, while it was held back */
 	double room;		/* its highest demand, which it may come back to */
 	double pace;		/* its average when nothing last held it back, or 0 */
 	uint32_t free_readings; /* in a row, in which nothing held it back */

@@ -42,7 +42,7 @@ double weft_offer_share(const struct weft_offer *offer, uint32_t class_id);
 
 /*
  * For a flow that its hash has already put in one class, where that share of all flows go. It stays
- * as often as the offer allows, since a move may reorder it. chance is any number that is fair.
+ * as often as the offer allows, since a move may reorder it. chance is uniformly random.
  */
 uint32_t weft_offer_redraw(const struct weft_offer *offer, uint32_t class_id, double hashed_share,
 			   uint32_t chance);

@@ -16,7 +16,7 @@ static void settle_one(struct weft_probes *probes)
 	probes->lost += !probe_at(probes, probes->settled++)->answered;
 }
 
-/* So is one from the future, after the clock has been set back. */
+/* A probe from the future, after the clock has been set back, is overdue too. */
 static bool is_overdue(const struct weft_probe *probe, uint64_t now_ns)
 {
 	return now_ns - probe->sent_ns > WEFT_PROBE_TIMEOUT_NS;

@@ -9,7 +9,7 @@
 /* Loss is taken over this many probes, and delay over this many answers. */
 #define WEFT_LOSS_PROBES 64
 #define WEFT_DELAY_PROBES 16
-/* Those, and as many as can be under way. */
+/* There is room for the probes that loss is taken over, and as many that are still under way. */
 #define WEFT_KEPT_PROBES 128
 
 /* Zeroed before first use. */
@@ -45,7 +45,7 @@ enum weft_stamp_flaw weft_probes_take_answer(struct weft_probes *probes,
 					     const struct weft_stamp_answer *answer,
 					     uint64_t arrived_ns);
 
-/* Counts the overdue as lost, first. */
+/* It first counts the overdue probes as lost. */
 struct weft_path_quality weft_probes_read(struct weft_probes *probes, uint64_t now_ns);
 
 #endif

@@ -10,10 +10,10 @@
 #define RELEASE_FILL 0.8
 /* It is not moved for the sake of a lane that it hardly uses. */
 #define LEAST_PART 0.02
-/* In place of a colour: each demand's own. */
-#define AS_IT_IS 0
+/* Given in place of a colour, it means the one that each demand has now. */
+#define OWN_COLOR 0
 
-struct view {
+struct fullest {
 	bool usable;	/* there is a path for every demand, and none is exclusive */
 	double fill;	/* of the fullest lane */
 	uint32_t color; /* of that lane */
@@ -51,7 +51,7 @@ static double spread(struct weft_lanes *lanes, const struct weft_tenant *tenant,
 
 	for (size_t i = 0; i < tenant->demand_count; i++) {
 		const struct weft_demand *demand = &tenant->demands[i];
-		uint32_t color = choice == AS_IT_IS ? demand->color : choice;
+		uint32_t color = choice == OWN_COLOR ? demand->color : choice;
 		double total = color_capacity(lanes, tenant->leaf, demand, color);
 
 		/* With no path, it is as badly off as on a lane without capacity. */
@@ -77,19 +77,19 @@ static double spread(struct weft_lanes *lanes, const struct weft_tenant *tenant,
 	return strain;
 }
 
-/* The lanes that the tenant crosses, which must already carry it. */
-static struct view look(const struct weft_lanes *lanes, const struct weft_tenant *tenant,
-			uint32_t choice)
+/* Looks at the lanes that the tenant crosses in that colour. Their loads must include it. */
+static struct fullest fullest_lane(const struct weft_lanes *lanes, const struct weft_tenant *tenant,
+				   uint32_t choice)
 {
-	struct view view = { .usable = true };
+	struct fullest fullest = { .usable = true };
 
 	for (size_t i = 0; i < tenant->demand_count; i++) {
 		const struct weft_demand *demand = &tenant->demands[i];
-		uint32_t color = choice == AS_IT_IS ? demand->color : choice;
+		uint32_t color = choice == OWN_COLOR ? demand->color : choice;
 		double total = color_capacity(lanes, tenant->leaf, demand, color);
 
 		if (!total && demand->rate > 0)
-			return (struct view){ .fill = INFINITY, .color = color };
+			return (struct fullest){ .fill = INFINITY, .color = color };
 		for (uint32_t plane = 0; plane < lanes->planes; plane++) {
 			const struct weft_lane *ends[] = {
 				weft_lane(lanes, tenant->leaf, WEFT_UP, plane),
@@ -99,42 +99,42 @@ static struct view look(const struct weft_lanes *lanes, const struct weft_tenant
 			if (!path_capacity(lanes, tenant->leaf, demand, color, plane))
 				continue;
 			for (int end = 0; end < 2; end++) {
-				view.usable &= !ends[end]->exclusive;
-				if (ends[end]->load > view.fill * ends[end]->capacity) {
-					view.fill = ends[end]->load / ends[end]->capacity;
-					view.color = color;
+				fullest.usable &= !ends[end]->exclusive;
+				if (ends[end]->load > fullest.fill * ends[end]->capacity) {
+					fullest.fill = ends[end]->load / ends[end]->capacity;
+					fullest.color = color;
 				}
 			}
 		}
 	}
-	return view;
+	return fullest;
 }
 
 void weft_tenants_load(struct weft_lanes *lanes, const struct weft_tenant *tenants, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		spread(lanes, &tenants[i], AS_IT_IS, 1);
+		spread(lanes, &tenants[i], OWN_COLOR, 1);
 }
 
 /* With `must_cure`, only if that alone leaves none of its lanes overfull, old or new. */
 static void try_to_move(struct weft_lanes *lanes, struct weft_tenant *tenant, bool must_cure)
 {
-	struct view before = look(lanes, tenant, AS_IT_IS);
+	struct fullest before = fullest_lane(lanes, tenant, OWN_COLOR);
 	double lowest =
 		must_cure ? fmin(WEFT_TENANT_FILL, before.fill - MARGIN) : before.fill - MARGIN;
-	uint32_t best = AS_IT_IS;
+	uint32_t best = OWN_COLOR;
 	double relief, left;
 
 	if (tenant->moved_to || before.fill <= WEFT_TENANT_FILL)
 		return;
-	relief = -spread(lanes, tenant, AS_IT_IS, -1);
-	left = isinf(before.fill) ? 0 : look(lanes, tenant, AS_IT_IS).fill;
+	relief = -spread(lanes, tenant, OWN_COLOR, -1);
+	left = isinf(before.fill) ? 0 : fullest_lane(lanes, tenant, OWN_COLOR).fill;
 
 	if (before.fill - left > LEAST_PART && (!must_cure || left <= WEFT_TENANT_FILL))
 		for (size_t i = 0; i < tenant->choice_count; i++) {
 			uint32_t color = tenant->choices[i];
 			double strain = spread(lanes, tenant, color, 1);
-			struct view after = look(lanes, tenant, color);
+			struct fullest after = fullest_lane(lanes, tenant, color);
 
 			spread(lanes, tenant, color, -1);
 			if (after.usable && after.fill < lowest && strain < relief) {
@@ -144,7 +144,7 @@ static void try_to_move(struct weft_lanes *lanes, struct weft_tenant *tenant, bo
 		}
 
 	spread(lanes, tenant, best, 1);
-	if (best == AS_IT_IS)
+	if (best == OWN_COLOR)
 		return;
 	tenant->moved_to = best;
 	tenant->moved_from = before.color;
@@ -153,21 +153,21 @@ static void try_to_move(struct weft_lanes *lanes, struct weft_tenant *tenant, bo
 		tenant->demands[i].color = best;
 }
 
-/* One that does fit stays counted on every colour, so that several are not let go into one gap. */
+/* A tenant that fits stays counted on every colour, so that no other is released into its room. */
 static bool fits_everywhere(struct weft_lanes *lanes, const struct weft_tenant *tenant)
 {
 	bool fits = true;
 
-	spread(lanes, tenant, AS_IT_IS, -1);
+	spread(lanes, tenant, OWN_COLOR, -1);
 	for (size_t i = 0; i < tenant->choice_count; i++) {
 		spread(lanes, tenant, tenant->choices[i], 1);
-		fits &= look(lanes, tenant, tenant->choices[i]).fill <= RELEASE_FILL;
+		fits &= fullest_lane(lanes, tenant, tenant->choices[i]).fill <= RELEASE_FILL;
 	}
 	if (fits)
 		return true;
 	for (size_t i = 0; i < tenant->choice_count; i++)
 		spread(lanes, tenant, tenant->choices[i], -1);
-	spread(lanes, tenant, AS_IT_IS, 1);
+	spread(lanes, tenant, OWN_COLOR, 1);
 	return false;
 }
 
@@ -189,7 +189,8 @@ bool weft_plan_tenants(struct weft_lanes *lanes, struct weft_tenant *tenants, si
 		return false;
 	for (struct weft_tenant *tenant = tenants; tenant < tenants + count; tenant++) {
 		tenant->moved_to = 0;
-		if (!tenant->choice_count || look(lanes, tenant, AS_IT_IS).fill <= WEFT_TENANT_FILL)
+		if (!tenant->choice_count ||
+		    fullest_lane(lanes, tenant, OWN_COLOR).fill <= WEFT_TENANT_FILL)
 			continue;
 		candidates[found].tenant = tenant;
 		for (size_t i = 0; i < tenant->demand_count; i++)
@@ -198,7 +199,8 @@ bool weft_plan_tenants(struct weft_lanes *lanes, struct weft_tenant *tenants, si
 	}
 	qsort(candidates, found, sizeof(*candidates), smallest_first);
 
-	/* The smallest that is enough on its own. Failing that, the fewest. */
+	/* Move the smallest tenant that cures a lane alone. Failing that, move the largest first.
+	 */
 	for (size_t i = 0; i < found; i++)
 		try_to_move(lanes, candidates[i].tenant, true);
 	while (found--)
