@@ -18,7 +18,7 @@ struct start {
 	enum weft_direction end;
 };
 
-static struct piece **list_of(const struct board *board, const struct weft_lane *lane)
+static struct piece_list *list_of(const struct board *board, const struct weft_lane *lane)
 {
 	return &board->on_lane[lane - board->lanes->all];
 }
@@ -27,14 +27,9 @@ void weft_board_put(struct board *board, struct piece *piece, uint32_t plane)
 {
 	for (int end = WEFT_UP; end <= WEFT_DOWN; end++) {
 		struct weft_lane *lane = piece_lane(board, piece, end, plane);
-		struct piece **head = list_of(board, lane);
 
 		lane->load += piece->flow->demand;
-		piece->next[end] = *head;
-		piece->link[end] = head;
-		if (*head)
-			(*head)->link[end] = &piece->next[end];
-		*head = piece;
+		LIST_INSERT_HEAD(list_of(board, lane), piece, on_lane[end]);
 	}
 	piece->flow->planned = plane;
 	piece->lifted = false;
@@ -44,9 +39,7 @@ void weft_board_lift(struct board *board, struct piece *piece)
 {
 	for (int end = WEFT_UP; end <= WEFT_DOWN; end++) {
 		piece_lane(board, piece, end, piece->flow->planned)->load -= piece->flow->demand;
-		*piece->link[end] = piece->next[end];
-		if (piece->next[end])
-			piece->next[end]->link[end] = piece->link[end];
+		LIST_REMOVE(piece, on_lane[end]);
 	}
 	piece->lifted = true;
 }
@@ -67,11 +60,12 @@ static struct piece *find_obstacle(struct board *board, const struct chain *chai
 				   const struct piece *newcomer, enum weft_direction end)
 {
 	uint32_t plane = newcomer->flow->planned, other = other_plane(chain, newcomer);
-	struct piece *piece = *list_of(board, piece_lane(board, newcomer, end, plane));
+	struct piece *piece = LIST_FIRST(list_of(board, piece_lane(board, newcomer, end, plane)));
 	double needed = -piece_room(board, newcomer, end, plane);
 	struct piece *best = NULL;
 
-	for (; piece && board->steps_left; piece = piece->next[end], board->steps_left--) {
+	for (; piece && board->steps_left;
+	     piece = LIST_NEXT(piece, on_lane[end]), board->steps_left--) {
 		double demand = piece->flow->demand;
 
 		if (!piece->in_chain && demand >= needed && piece_may_use(board, piece, other) &&

@@ -8,6 +8,8 @@
 #ifndef WEFT_FLOW_BOARD_H
 #define WEFT_FLOW_BOARD_H
 
+#include <sys/queue.h>
+
 #include "core/flow_bundle.h"
 
 /* Rates are measured with some error, so a lane counts as overfull only past this. */
@@ -16,17 +18,19 @@
 /* Arrays of two are indexed by enum weft_direction. */
 struct piece {
 	struct weft_large_flow *flow;
-	struct piece *next[2], **link[2]; /* in its lanes' lists */
+	LIST_ENTRY(piece) on_lane[2];
 	double fill[2]; /* above BOARD_FILL if its leaf has more traffic than capacity */
 	bool lifted;
 	bool in_chain;
 };
 
+LIST_HEAD(piece_list, piece);
+
 struct board {
 	struct weft_lanes *lanes;
-	struct piece **on_lane;
-	double *reserved;    /* for each lane: what flows that have paused will want back */
-	uint64_t steps_left; /* bounds the search for chains */
+	struct piece_list *on_lane; /* for each lane */
+	double *reserved;	    /* for each lane: what flows that have paused will want back */
+	uint64_t steps_left;	    /* bounds the search for chains */
 };
 
 static inline struct weft_lane *piece_lane(const struct board *board, const struct piece *piece,

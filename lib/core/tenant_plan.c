@@ -199,8 +199,7 @@ bool weft_plan_tenants(struct weft_lanes *lanes, struct weft_tenant *tenants, si
 	}
 	qsort(candidates, found, sizeof(*candidates), smallest_first);
 
-	/* Move the smallest tenant that cures a lane alone. Failing that, move the largest first.
-	 */
+	/* Move the smallest tenant that is enough by itself. If none is, the largest go first. */
 	for (size_t i = 0; i < found; i++)
 		try_to_move(lanes, candidates[i].tenant, true);
 	while (found--)
