@@ -108,5 +108,4 @@ void controller_close(void)
 {
 	if (bus)
 		bus_close(bus);
-	bus = NULL;
 }

@@ -20,6 +20,11 @@ static void stop(evutil_socket_t number, short what, void *base)
 	event_base_loopbreak(base);
 }
 
+static void stop_on(struct event_base *base, int number)
+{
+	event_add(must_have(evsignal_new(base, number, stop, base)), NULL);
+}
+
 static void on_snapshot(const Weft__Snapshot *snapshot)
 {
 	controller_report(snapshot);
@@ -38,43 +43,25 @@ static bool start(struct event_base *base)
 	       shim_open(base, on_snapshot) && controller_open(base);
 }
 
-static void finish(void)
-{
-	controller_close();
-	shim_close();
-	http_close();
-	reflector_close();
-	prober_close();
-	paths_close();
-}
-
 int main(int argc, char **argv)
 {
 	struct event_base *base;
-	struct event *signals[3];
 	bool served;
 
 	log_name = "weft-agent";
 	options_parse(argc, argv);
 	signal(SIGPIPE, SIG_IGN);
 	base = must_have(event_base_new());
-	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++) {
-		signals[i] = must_have(
-			evsignal_new(base, ((int[]){ SIGTERM, SIGINT, SIGHUP })[i], stop, base));
-		event_add(signals[i], NULL);
-	}
-
+	stop_on(base, SIGTERM);
+	stop_on(base, SIGINT);
+	stop_on(base, SIGHUP);
 	timers_open(base);
-	served = start(base);
-	if (served) {
-		log_line("%s is ready", WEFT_SOFTWARE);
-		served = !event_base_dispatch(base);
-	}
-	finish();
-	timers_close();
+	if (!start(base))
+		return EXIT_FAILURE;
 
-	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
-		event_free(signals[i]);
-	event_base_free(base);
+	log_line("%s is ready", WEFT_SOFTWARE);
+	served = !event_base_dispatch(base);
+	/* Only the bus has a thread to stop. The exit releases everything else. */
+	controller_close();
 	return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -107,11 +107,6 @@ void paths_follow(const Weft__Snapshot *snapshot)
 	sweep();
 }
 
-void paths_close(void)
-{
-	sweep();
-}
-
 struct weft_path_quality path_quality(struct path *path)
 {
 	return path ? weft_probes_read(&path->probes, wall_clock_ns())

@@ -31,7 +31,6 @@ extern struct leaf *leaves[MAX_LEAVES];
 extern size_t leaf_count;
 
 void paths_follow(const Weft__Snapshot *snapshot);
-void paths_close(void);
 
 /* These return NULL if they find none. leaf_path() accepts a NULL leaf. */
 struct leaf *leaf_of_origin(uint64_t origin);

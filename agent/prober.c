@@ -201,10 +201,3 @@ void prober_open(struct event_base *base)
 	if (is_on())
 		timer_repeat(&timer, options.probe_interval_ms * NS_PER_MS / PHASES);
 }
-
-void prober_close(void)
-{
-	for (struct sender *sender = senders; sender < senders + MAX_SENDERS; sender++)
-		if (sender->readable)
-			close_sender(sender);
-}

@@ -18,7 +18,6 @@ struct prober_counters {
 extern struct prober_counters prober_counters;
 
 void prober_open(struct event_base *base);
-void prober_close(void);
 
 void prober_follow(const Weft__Snapshot *snapshot);
 /* For the advice, and valid until the next snapshot. NULL if it sends no probes. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "agent/datagram.h"
 #include "agent/options.h"
@@ -13,8 +12,6 @@
 #define MAX_BURST 5000
 
 struct reflector_counters reflector_counters;
-
-static struct event *readable;
 
 /* A token bucket, kept as the time at which it will be full again. */
 static bool within_rate(void)
@@ -62,19 +59,6 @@ bool reflector_open(struct event_base *base)
 			 strerror(errno));
 		return false;
 	}
-	readable = must_have(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, NULL));
-	event_add(readable, NULL);
+	event_add(must_have(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, NULL)), NULL);
 	return true;
-}
-
-void reflector_close(void)
-{
-	int fd;
-
-	if (!readable)
-		return;
-	fd = event_get_fd(readable);
-	event_free(readable);
-	close(fd);
-	readable = NULL;
 }

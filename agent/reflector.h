@@ -18,6 +18,5 @@ extern struct reflector_counters reflector_counters;
 
 /* False, after a line in the log, if it cannot listen there. */
 bool reflector_open(struct event_base *base);
-void reflector_close(void);
 
 #endif

@@ -96,12 +96,6 @@ bool shim_open(struct event_base *base, void (*on_snapshot)(const Weft__Snapshot
 	return true;
 }
 
-void shim_close(void)
-{
-	channel_close(&channel);
-	keep(NULL);
-}
-
 const Weft__Snapshot *shim_snapshot(void)
 {
 	return latest && monotonic_ms() - latest_ms < SILENT_MS ? latest->snapshot : NULL;

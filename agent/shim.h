@@ -24,7 +24,6 @@ extern struct shim_counters shim_counters;
  * after a line in the log, if the name that -N gives is too long for a socket.
  */
 bool shim_open(struct event_base *base, void (*on_snapshot)(const Weft__Snapshot *snapshot));
-void shim_close(void);
 
 /* The latest snapshot, valid until the event loop runs. NULL if the shim is absent or silent. */
 const Weft__Snapshot *shim_snapshot(void);
