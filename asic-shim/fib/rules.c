@@ -32,8 +32,7 @@ static bool read_pattern(struct weft_masked_address *pattern, const Weft__Prefix
 		return true;
 	if (!weft_prefix_read(&prefix, message))
 		return false;
-	pattern->address = prefix.address;
-	weft_prefix_mask(prefix.length, pattern->mask);
+	*pattern = weft_masked_from_prefix(&prefix);
 	return true;
 }
 

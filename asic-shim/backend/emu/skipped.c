@@ -52,11 +52,6 @@ static bool is_served(const struct nlattr *name)
 	return emu_port_queue(if_nametoindex(nla_get_string(name)));
 }
 
-static struct nlattr *inside(const struct nlattr *nest, int type)
-{
-	return nest ? nla_find(nla_data(nest), nla_len(nest), type) : NULL;
-}
-
 static uint32_t nft_number(const struct nlattr *attribute)
 {
 	return attribute ? ntohl(nla_get_u32(attribute)) : 0;
@@ -64,8 +59,8 @@ static uint32_t nft_number(const struct nlattr *attribute)
 
 static bool hooks_a_port(const struct nlattr *hook)
 {
-	struct nlattr *one = inside(hook, NFTA_HOOK_DEV), *all = inside(hook, NFTA_HOOK_DEVS),
-		      *each;
+	struct nlattr *one = netlink_inside(hook, NFTA_HOOK_DEV),
+		      *all = netlink_inside(hook, NFTA_HOOK_DEVS), *each;
 	int left;
 
 	if (!all)
@@ -76,7 +71,7 @@ static bool hooks_a_port(const struct nlattr *hook)
 
 static bool sees_forwarded_packets(uint8_t family, const struct nlattr *hook)
 {
-	uint32_t number = nft_number(inside(hook, NFTA_HOOK_HOOKNUM));
+	uint32_t number = nft_number(netlink_inside(hook, NFTA_HOOK_HOOKNUM));
 
 	if (family == NFPROTO_NETDEV || (family == NFPROTO_INET && number == NF_INET_INGRESS))
 		return hooks_a_port(hook);

@@ -121,7 +121,6 @@ static void receive_load(struct sonic_port *port, struct backend_port_load *load
 
 void sonic_port_loads(struct backend_port_load *loads, size_t count)
 {
-
 	sensed = true;
 	problem_clear(&absent);
 	for (size_t i = 0; i < count; i++) {
