@@ -31,11 +31,9 @@ static bool session_has_other_gateway(const struct weft_path_snapshot_entry *ent
 
 static uint64_t node_at(const struct weft_member *member)
 {
-	uint64_t node = weft_hash_step(0, (uint64_t)member->vrf_id << 32 | member->nexthop.ifindex);
+	uint64_t port = weft_hash_step(0, (uint64_t)member->vrf_id << 32 | member->nexthop.ifindex);
 
-	for (size_t i = 0; i < array_size(member->nexthop.gateway.words); i++)
-		node = weft_hash_step(node, member->nexthop.gateway.words[i]);
-	return node;
+	return weft_hash_address(port, &member->nexthop.gateway);
 }
 
 /*
