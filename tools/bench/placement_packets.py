@@ -3,15 +3,14 @@
 import argparse
 import random
 import socket
-import struct
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, median
 
-from bench.common.bursts import SO_RCVBUFFORCE, SO_TIMESTAMPNS, Flow, Outcome, Pattern, run_flows
+from bench.common.bursts import Flow, Outcome, Pattern, run_flows
 from bench.common.rails import NICS, nic
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from bench.pins import LEAVES, PLACES, scattered
@@ -21,9 +20,9 @@ from lab.fabric import Fabric
 from lab.flows import ROCE_SOURCE_PORTS
 from lab.load import PAYLOAD_BYTES, steady_flows
 from lab.network import Network
-from lab.probe import ETH_P_ALL
 from lab.runner import running
 from lab.shaped import BACKENDS, Links, shape
+from lab.sockets import ETH_P_ALL, SO_RCVBUFFORCE, SO_TIMESTAMPNS, stamped_packets
 from lab.station import STATION, Station, managed
 
 LINK_MBITS = 5
@@ -108,15 +107,9 @@ def permutation(report: Report, backend: str, count: int) -> None:
 
 
 def last_arrival_s(tap: socket.socket) -> float:
-    """Of the tenant's packets, by the kernel's clock."""
-    last_s = 0.0
-    with suppress(BlockingIOError):
-        while True:
-            packet, control, _, _ = tap.recvmsg(2048, 64)
-            if len(packet) > PAYLOAD_BYTES:
-                seconds, nanoseconds = struct.unpack("@ll", control[0][2])
-                last_s = seconds + nanoseconds / 1e9
-    return last_s
+    """When the tenant's last packet arrived, or 0. No other packet is as long as the tenant's."""
+    return max((time_s for time_s, packet, _ in stamped_packets(tap, 2048)
+                if len(packet) > PAYLOAD_BYTES), default=0)
 
 
 def degrade(network: Network, queue_pairs: int) -> tuple[float, int]:
@@ -129,7 +122,6 @@ def degrade(network: Network, queue_pairs: int) -> tuple[float, int]:
         time.sleep(SETTLE_S + random.random())
         tap.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 64 << 20)
         tap.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-        tap.setblocking(False)
         tap.bind(("to-leaf1", ETH_P_ALL))
         before, begun_s = degraded_spine.queue_drops(network), time.time()
         with degraded_spine.black_degraded(network):

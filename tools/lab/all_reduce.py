@@ -17,9 +17,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from lab.flows import DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT, ROCE_SOURCE_PORTS
 from lab.node import Node
-from lab.probe import SO_RCVBUFFORCE
+from lab.sockets import SO_RCVBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT, stamped_packets
 
-SO_TIMESTAMPNS, UDP_SEGMENT = 35, 103
 PAYLOAD_BYTES = 1400
 CHUNK_PACKETS = 28
 # Opcode, partition, destination QP, and as the sequence number that of the burst.
@@ -53,7 +52,6 @@ class Job:
             sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, PAYLOAD_BYTES)
             receiver.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 20)
             receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-            receiver.setblocking(False)
         self.burst = 0
         self.started_s = 0.0
 
@@ -79,9 +77,6 @@ class Job:
         return max(arrivals_s) - self.started_s
 
     def _arrivals_s(self, receiver: socket.socket) -> Iterator[float]:
-        with suppress(BlockingIOError):
-            while True:
-                header, control, _, _ = receiver.recvmsg(HEADER.size, 64)
-                seconds, nanoseconds = struct.unpack("@ll", control[0][2])
-                if HEADER.unpack(header)[-1] == self.burst:
-                    yield seconds + nanoseconds / 1e9
+        for time_s, header, _ in stamped_packets(receiver, HEADER.size):
+            if HEADER.unpack(header)[-1] == self.burst:
+                yield time_s

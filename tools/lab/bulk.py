@@ -13,12 +13,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from statistics import fmean
 
-from lab.load import PAYLOAD_BYTES, SO_SNDBUFFORCE
+from lab.load import PAYLOAD_BYTES
 from lab.network import Network
-from lab.probe import ETH_P_ALL, ETH_P_IP, PACKET_IGNORE_OUTGOING, SO_RCVBUFFORCE, SOL_PACKET
+from lab.sockets import (ETH_P_ALL, ETH_P_IP, PACKET_IGNORE_OUTGOING, SO_RCVBUFFORCE,
+                         SO_SNDBUFFORCE, SOL_PACKET)
 from lab.wait import TIMEOUT_S, NotYet, wait_until
 
-TCP_CONGESTION = 13
 # The kernel keeps sending from this while we wait for a processor, so we cause no gaps.
 BACKLOG_BYTES = 250_000
 READ_BYTES = 65536
@@ -55,7 +55,7 @@ def connect_tcp(network: Network, source: str, destination: str) -> Connection:
         listener.settimeout(TIMEOUT_S)
         sender = network[source].socket(socket.AF_INET, socket.SOCK_STREAM)
         # Reno is in every kernel. BBR, the default in some, slows down now and then by itself.
-        sender.setsockopt(socket.IPPROTO_TCP, TCP_CONGESTION, b"reno")
+        sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
         sender.settimeout(TIMEOUT_S)
         sender.connect(listener.getsockname())
         receiver, _ = listener.accept()

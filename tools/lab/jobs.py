@@ -13,8 +13,8 @@ from lab.all_reduce import Job
 from lab.clos import SPINE_ASN, add_leaves
 from lab.fabric import Fabric
 from lab.network import Network
-from lab.probe import ETH_P_ALL, ETH_P_IP, PACKET_STATISTICS, SO_RCVBUFFORCE, SOL_PACKET
 from lab.runner import running
+from lab.sockets import ETH_P_ALL, ETH_P_IP, SO_RCVBUFFORCE, dropped_packets
 
 LEAVES = ("leaf1", "leaf2")
 BLACK = ("spine1", "spine2", "spine3")
@@ -103,7 +103,7 @@ class Cluster:
                     length, *ends = struct.unpack("!2xH8xII", header)
                     for owner in {owners.get(str(IPv4Address(end)), "") for end in ends} - {""}:
                         counts[owner] += length
-            if struct.unpack("II", tap.getsockopt(SOL_PACKET, PACKET_STATISTICS, 8))[1]:
+            if dropped_packets(tap):
                 raise RuntimeError("a tap on a black spine dropped packets")
         return counts
 

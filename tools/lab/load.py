@@ -11,8 +11,8 @@ from lab.flows import Flow
 from lab.network import Network
 from lab.node import Node
 from lab.probe import flows_between
+from lab.sockets import SO_SNDBUFFORCE
 
-SO_SNDBUFFORCE = 32
 PAYLOAD_BYTES = 1400
 FLOWS = 2000
 QUEUE_BYTES = 32768

@@ -19,15 +19,8 @@ from dataclasses import dataclass
 from lab.fabric import Fabric
 from lab.flows import Flow, random_flows
 from lab.network import Network
-
-ETH_P_ALL = 0x0003
-ETH_P_IP = 0x0800
-ETH_P_IPV6 = 0x86DD
-SOL_PACKET = 263
-PACKET_STATISTICS = 6
-PACKET_IGNORE_OUTGOING = 23
-SO_ATTACH_FILTER = 26
-SO_RCVBUFFORCE = 33
+from lab.sockets import (ETH_P_ALL, ETH_P_IP, ETH_P_IPV6, PACKET_IGNORE_OUTGOING, SO_ATTACH_FILTER,
+                         SO_RCVBUFFORCE, SOL_PACKET, dropped_packets)
 
 # A classic BPF program that passes only packets of up to 1,380 bytes. A fabric's steady traffic is
 # larger, and would otherwise crowd ours out.
@@ -157,8 +150,7 @@ class Recorder:
 
     def check_complete(self) -> None:
         for tap, node in self.taps.items():
-            _, dropped = struct.unpack("II", tap.getsockopt(SOL_PACKET, PACKET_STATISTICS, 8))
-            if dropped:
+            if dropped := dropped_packets(tap):
                 raise RuntimeError(f"the probe itself dropped {dropped} packets on {node}")
 
 

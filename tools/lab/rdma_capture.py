@@ -4,14 +4,13 @@
 import socket
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from lab.flows import ROCE_PORT
 from lab.node import Node
-from lab.probe import ETH_P_ALL, ETH_P_IP, SO_RCVBUFFORCE
+from lab.sockets import ETH_P_ALL, ETH_P_IP, SO_RCVBUFFORCE, SO_TIMESTAMPNS, stamped_packets
 
-SO_TIMESTAMPNS = 35
 BUFFER_BYTES = 128 << 20
 # IPv4's protocol, UDP's ports, the base transport header, and an acknowledgement's syndrome.
 HEADERS = struct.Struct("!9xB10xHH4xB3xIIB")
@@ -51,12 +50,9 @@ class Capture:
 
     def packets(self) -> list[Packet]:
         """All so far, in both directions."""
-        with suppress(BlockingIOError):
-            while True:
-                head, control, _, source = self.tap.recvmsg(HEADERS.size, 64, socket.MSG_DONTWAIT)
-                if source[1] == ETH_P_IP and len(head) == HEADERS.size:
-                    seconds, nanoseconds = struct.unpack("@ll", control[0][2])
-                    self._add(seconds + nanoseconds / 1e9, head)
+        for time_s, head, (_, ethertype, *_) in stamped_packets(self.tap, HEADERS.size):
+            if ethertype == ETH_P_IP and len(head) == HEADERS.size:
+                self._add(time_s, head)
         return self.seen
 
     def _add(self, time_s: float, head: bytes) -> None:

@@ -8,18 +8,18 @@ import socket
 import struct
 import time
 from bisect import bisect_left
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 
+from lab.flows import DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT
 from lab.network import Network
+from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT, stamped_packets
 
-ROCE_PORT = 4791
-SO_SNDBUFFORCE, SO_RCVBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT = 32, 33, 35, 103
 PAYLOAD_BYTES = 1400
 FRAME_BYTES = PAYLOAD_BYTES + 42
 SEGMENTS = 40
-# Opcode, flags, partition, destination QP and sequence number.
-HEADER = struct.Struct("!BBHII")
+# Opcode, partition, destination QP and sequence number.
+HEADER = struct.Struct("!BxHII")
 # The first part of a burst is not counted: it is still on its way through the fabric.
 RAMP_S = 0.01
 
@@ -56,7 +56,6 @@ class Stream:
         self.network, self.flow, self.cleanup = network, flow, cleanup
         self.receiver = self.open_socket(flow.destination, ROCE_PORT, SO_RCVBUFFORCE)
         self.receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-        self.receiver.setblocking(False)
         self.later_ports = list(flow.later_ports)
         self.queue_pair = self.sent = 0
         self.open_queue_pair(flow.source_port)
@@ -86,22 +85,20 @@ class Stream:
             self.open_queue_pair(self.later_ports.pop(0)[1])
 
     def send(self, count: int) -> None:
-        packets = (HEADER.pack(4, 0, 0xFFFF, self.queue_pair, n).ljust(PAYLOAD_BYTES, b"\0")
+        headers = (HEADER.pack(OPCODE_RC_SEND_ONLY, DEFAULT_PARTITION, self.queue_pair, n)
                    for n in range(self.sent, self.sent + count))
+        packets = (header.ljust(PAYLOAD_BYTES, b"\0") for header in headers)
         self.sender.sendto(b"".join(packets), self.receiver.getsockname())
         self.sent += count
 
     def receive(self) -> None:
-        with suppress(BlockingIOError):
-            while True:
-                header, control, _, _ = self.receiver.recvmsg(HEADER.size, 64)
-                seconds, nanoseconds = struct.unpack("@ll", control[0][2])
-                self.arrivals_s.append(seconds + nanoseconds / 1e9)
-                *_, queue_pair, sequence = HEADER.unpack(header)
-                if sequence < self.highest_by_pair.get(queue_pair, 0):
-                    self.reordered_s.append(self.arrivals_s[-1])
-                else:
-                    self.highest_by_pair[queue_pair] = sequence
+        for time_s, header, _ in stamped_packets(self.receiver, HEADER.size):
+            self.arrivals_s.append(time_s)
+            *_, queue_pair, sequence = HEADER.unpack(header)
+            if sequence < self.highest_by_pair.get(queue_pair, 0):
+                self.reordered_s.append(time_s)
+            else:
+                self.highest_by_pair[queue_pair] = sequence
 
 
 def send_burst(streams: list[Stream], packets: int) -> float:

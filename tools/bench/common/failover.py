@@ -12,9 +12,9 @@ from lab.clos import leaf_spine
 from lab.flows import ROCE_PORT
 from lab.network import Network
 from lab.runner import running
+from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE
 from lab.wait import NotYet, eventually
 
-SO_SNDBUFFORCE = 32
 PACKETS_PER_S = 5000
 PACKETS = 7500
 PAYLOAD_BYTES = 58
@@ -58,7 +58,7 @@ def loss_ms(network: Network, node: str, port: str) -> float:
             cleanup.enter_context(network[host].socket(socket.AF_INET, socket.SOCK_DGRAM))
             for host in ("host1", "host2"))
         sender.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 32 << 20)
-        receiver.setsockopt(socket.SOL_SOCKET, probe.SO_RCVBUFFORCE, 32 << 20)
+        receiver.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
         receiver.bind((network.fabric.addresses("host2", 4)[0], ROCE_PORT))
         receiver.settimeout(QUIET_S)
         target = receiver.getsockname()

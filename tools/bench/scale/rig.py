@@ -15,8 +15,8 @@ from bench.scale.leaves import Leaf
 from bench.scale.spines import Scale, Spines, leaf_address, spine_address
 from lab.network import SWITCH_SYSCTLS
 from lab.node import Node
-from lab.probe import SO_RCVBUFFORCE
 from lab.runner import add_node
+from lab.sockets import SO_RCVBUFFORCE
 from lab.wait import eventually
 
 L = TypeVar("L", bound=Leaf)
@@ -41,8 +41,7 @@ class KernelWatch:
 
     def __init__(self, node: Node, cleanup: ExitStack) -> None:
         self.last_s = 0.0
-        with node.entered():
-            self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+        self.socket = node.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
         cleanup.callback(self.socket.close)
         self.socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 28)
         self.socket.bind((0, RTMGRP_IPV4_ROUTE_AND_NEXTHOP))
