@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A priority job on an exclusive colour among six others, and failing over to a backup colour."""
 import math
-import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,7 +30,7 @@ class Run:
 
 def run_jobs(colored: bool) -> Run:
     run = Run()
-    with tempfile.TemporaryDirectory() as logs, running_cluster(colored, Path(logs)) as cluster:
+    with running_cluster(colored) as cluster:
         # In turn, so that whatever else the machine does hits both alike.
         for _ in range(ITERATIONS):
             run.alone_ms.append(1000 * cluster.iterate(contended=False))

@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """One leaf in static mode with 64 uplinks and 8,192 remote hosts: its entries, and its writes."""
 import re
-import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from ipaddress import IPv4Address
-from pathlib import Path
 
 from bench.common.rails import greet_gateway, static_lines
 from bench.common.report import CannotMeasure, Report, at_least, at_most
@@ -133,9 +131,7 @@ def measure_failure(report: Report, network: Network, without_hosts: dict[str, i
 
 
 def measure(report: Report) -> None:
-    with ExitStack() as cleanup:
-        logs = cleanup.enter_context(tempfile.TemporaryDirectory())
-        network = cleanup.enter_context(running(describe(), Path(logs)))
+    with running(describe()) as network, ExitStack() as cleanup:
         leaf = network["leaf1"]
         for host in ("host1", "host2"):
             greet_gateway(network, host)

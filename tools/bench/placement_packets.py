@@ -3,11 +3,7 @@
 import argparse
 import random
 import socket
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import fmean, median
 
 from bench.common.bursts import Flow, Outcome, Pattern, run_flows
@@ -23,7 +19,7 @@ from lab.network import Network
 from lab.runner import running
 from lab.shaped import BACKENDS, Links, shape
 from lab.sockets import ETH_P_ALL, SO_RCVBUFFORCE, SO_TIMESTAMPNS, stamped_packets
-from lab.station import STATION, Station, managed
+from lab.station import STATION, managed
 
 LINK_MBITS = 5
 LINK_BYTES_PER_S = LINK_MBITS * 125_000
@@ -39,16 +35,6 @@ SETTLE_S = 4
 DEGRADED_S = 5
 # So few that each one's packets are closer together than a full queue is long.
 LARGE_FLOWS = 16
-
-
-@contextmanager
-def with_agents(fabric: Fabric) -> Iterator[tuple[Network, Station]]:
-    with (
-        tempfile.TemporaryDirectory() as logs,
-        running(fabric, Path(logs)) as network,
-        managed(network) as station,
-    ):
-        yield network, station
 
 
 def permutation_fabric(backend: str) -> Fabric:
@@ -79,7 +65,7 @@ def draw_flows() -> list[Flow]:
 def permutation(report: Report, backend: str, count: int) -> None:
     """Each draw has flows of its own, as a placement would last from one run to the next."""
     draws = {name: [draw_flows() for _ in range(count)] for name in PATTERNS}
-    with with_agents(permutation_fabric(backend)) as (network, station):
+    with running(permutation_fabric(backend)) as network, managed(network) as station:
 
         def run(name: str, seconds: float) -> list[Outcome]:
             return [run_flows(network, flows, PATTERNS[name], LINK_BYTES_PER_S, seconds)
@@ -133,7 +119,7 @@ def degrade(network: Network, queue_pairs: int) -> tuple[float, int]:
 
 
 def degraded(report: Report, backend: str, count: int) -> None:
-    with with_agents(degraded_spine.describe_fabric(backend)) as (network, station):
+    with running(degraded_spine.describe_fabric(backend)) as network, managed(network) as station:
 
         def trials(queue_pairs: int = degraded_spine.QUEUE_PAIRS) -> list[tuple[float, int]]:
             results = []

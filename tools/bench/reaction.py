@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How soon a leaf's packets leave a spine whose downlink fills up, and how soon they return."""
 import random
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import fmean
 
 from bench.common.report import CannotMeasure, Report, at_most
@@ -66,7 +64,7 @@ def measure(report: Report) -> None:
     for switch in fabric.switches.values():
         switch.bgp_lines.append("bgp fabric mode dynamic")
 
-    with tempfile.TemporaryDirectory() as logs, running(fabric, Path(logs)) as network:
+    with running(fabric) as network:
         for n in range(1, SPINES + 1):
             set_speeds(network[f"spine{n}"], {"to-leaf2": MBITS})
         with shaped(network["spine1"], "to-leaf2", MBITS):

@@ -12,6 +12,7 @@ from pathlib import Path
 from lab.all_reduce import Job
 from lab.clos import SPINE_ASN, add_leaves
 from lab.fabric import Fabric
+from lab.load import shape_ports
 from lab.network import Network
 from lab.runner import running
 from lab.sockets import ETH_P_ALL, ETH_P_IP, SO_RCVBUFFORCE, dropped_packets
@@ -126,13 +127,12 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(colored: bool, logs: Path) -> Iterator[Cluster]:
+def running_cluster(colored: bool, logs: Path | None = None) -> Iterator[Cluster]:
     fabric = build_fabric(colored)
     with running(fabric, logs) as network, ExitStack() as cleanup:
         for name in fabric.switches:
-            shape = f"root tbf rate {LINK_MBITS}mbit burst 6000 limit {QUEUE_BYTES}"
-            lines = (f"qdisc add dev {port.name} {shape}\n" for port in fabric.fabric_ports(name))
-            network[name].run("tc", "-batch", "-", stdin="".join(lines))
+            speeds = {port.name: LINK_MBITS for port in fabric.fabric_ports(name)}
+            shape_ports(network[name], speeds, QUEUE_BYTES)
         cluster = Cluster(network, cleanup)
         # To resolve every neighbour.
         for _ in range(2):

@@ -27,11 +27,17 @@ def set_speeds(switch: Node, mbits_by_port: Mapping[str, int]) -> None:
     switch.configure(*itertools.chain(*lines))
 
 
+def shape_ports(node: Node, mbits_by_port: Mapping[str, float], queue_bytes: int) -> None:
+    """Limits what each port can really send, and gives it a queue of that size."""
+    node.run("tc", "-batch", "-", stdin="".join(
+        f"qdisc add dev {port} root tbf rate {mbits}mbit burst 6000 limit {queue_bytes}\n"
+        for port, mbits in mbits_by_port.items()))
+
+
 @contextmanager
 def shaped(node: Node, port: str, mbits: float, queue_bytes: int = QUEUE_BYTES) -> Iterator[None]:
-    """What the port can really send."""
-    bucket = f"tbf rate {mbits}mbit burst 6000 limit {queue_bytes}"
-    node.run("tc", "qdisc", "add", "dev", port, "root", *bucket.split())
+    """Shapes one port until the block ends."""
+    shape_ports(node, {port: mbits}, queue_bytes)
     try:
         yield
     finally:

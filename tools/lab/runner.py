@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -95,12 +96,16 @@ def start_switch(fabric: Fabric, daemons: Daemons) -> None:
 @contextmanager
 def running(
     fabric: Fabric,
-    logs: Path,
+    logs: Path | None = None,
     environment: Mapping[str, str] | None = None,
     options: Sequence[str] = (),
 ) -> Iterator[Lab]:
-    """Yields the fabric once BGP has converged, and ends every process of it afterwards."""
+    """Yields the fabric once BGP has converged, and ends every process of it afterwards.
+
+    With no folder for the logs, they are removed then too.
+    """
     with ExitStack() as cleanup:
+        logs = logs or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         nodes = {name: add_node(name, logs, cleanup) for name in [*fabric.switches, *fabric.hosts]}
         for a, b in fabric.cables:
             far = f"peer name {b.name} netns {nodes[b.node].pid}"

@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Address
-from pathlib import Path
 
 from lab.clos import LEAF_ASN, SPINE_ASN
 from lab.fabric import Fabric
-from lab.load import QUEUE_BYTES, set_speeds
+from lab.load import QUEUE_BYTES, set_speeds, shape_ports
 from lab.network import Network
 from lab.runner import Lab, running
 from lab.wait import NotYet, eventually
@@ -100,10 +99,7 @@ def shape_node(network: Network, name: str, links: Links, cpu: int) -> None:
     else:
         # A cable carries single packets, where a veth would carry a batch of TCP's as one.
         node.ip(*(f"link set dev {port} gso_max_segs 1" for port in speeds))
-    limit = links.queue_bytes if name in fabric.switches else NIC_QUEUE_BYTES
-    node.run("tc", "-batch", "-", stdin="".join(
-        f"qdisc add dev {port} root tbf rate {mbits}mbit burst 6000 limit {limit}\n"
-        for port, mbits in speeds.items()))
+    shape_ports(node, speeds, links.queue_bytes if name in fabric.switches else NIC_QUEUE_BYTES)
     steer_to_cpu(network, name, cpu)
 
 
@@ -140,7 +136,7 @@ def check_even(network: Network) -> None:
 @contextmanager
 def shaped_fabric(fabric: Fabric, links: Links) -> Iterator[Lab]:
     """Runs a fabric with shaped links. Switches with Weft are in dynamic mode, untuned."""
-    with tempfile.TemporaryDirectory() as logs, running(fabric, Path(logs)) as network:
+    with running(fabric) as network:
         shape(network, links)
         set_mode(network, "dynamic")
         eventually(lambda: check_even(network))

@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How much of a steady stream is lost when the primary colour's only uplink fails."""
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from bench.common.report import CannotMeasure
 from lab import probe
@@ -35,7 +33,7 @@ def primary_and_backup(colored: bool) -> Iterator[Network]:
             switch.bgp_lines += [f"neighbor fabric fabric-color {name[-1]}"]
         elif name == "leaf1":
             switch.bgp_lines += ["neighbor to-spine1 weight 100"]
-    with tempfile.TemporaryDirectory() as logs, running(fabric, Path(logs)) as network:
+    with running(fabric) as network:
         # The NIC paces the stream, so it is steady whenever this process gets to run.
         network["host1"].run("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "burst", "1600",
                              "rate", f"{PACKETS_PER_S * FRAME_BYTES}bps", "limit", "2000000")

@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Leaves with a NIC for each spine, in static mode or with plain FRR. The NICs are shaped."""
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from lab.clos import LEAF_ASN, SPINE_ASN
 from lab.fabric import Fabric
+from lab.load import NIC_QUEUE_BYTES, QUEUE_BYTES, shape_ports
 from lab.network import Network
 from lab.runner import running
 from lab.wait import wait_until
 
 NICS = 4
-LINK_BYTES_PER_S = 1_250_000
-QUEUE_BYTES = 32768
-NIC_QUEUE_BYTES = 4_000_000
+LINK_MBITS = 10
+LINK_BYTES_PER_S = LINK_MBITS * 125_000
 DISCARD_PORT = 9
 
 
@@ -52,9 +50,8 @@ def describe(leaves: int, weft: bool) -> Fabric:
 
 def shape(network: Network, name: str) -> None:
     limit = NIC_QUEUE_BYTES if name in network.fabric.hosts else QUEUE_BYTES
-    network[name].run("tc", "-batch", "-", stdin="".join(
-        f"qdisc add dev {port.name} root tbf rate {LINK_BYTES_PER_S}bps burst 6000 limit {limit}\n"
-        for port in network.fabric.ports(name)))
+    speeds = {port.name: LINK_MBITS for port in network.fabric.ports(name)}
+    shape_ports(network[name], speeds, limit)
 
 
 def greet_gateway(network: Network, host: str) -> None:
@@ -77,7 +74,7 @@ def wait_until_pinned(network: Network) -> None:
 @contextmanager
 def rail_fabric(leaves: int, weft: bool) -> Iterator[Network]:
     fabric = describe(leaves, weft)
-    with tempfile.TemporaryDirectory() as logs, running(fabric, Path(logs)) as network:
+    with running(fabric) as network:
         for host in fabric.hosts:
             shape(network, host)
             greet_gateway(network, host)

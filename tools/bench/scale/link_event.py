@@ -4,9 +4,7 @@ import fcntl
 import socket
 import statistics
 import struct
-import tempfile
 import time
-from pathlib import Path
 
 from lab.clos import leaf_spine
 from lab.node import Node
@@ -30,9 +28,7 @@ def take_down(node: Node, port: str) -> float:
 
 def link_event_s(prefixes: int, repeats: int) -> float:
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 2))
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as logs, running(
-        fabric, Path(logs)
-    ) as net:
+    with running(fabric) as net:
         leaf, spine = net["leaf1"], net["spine1"]
         net["leaf2"].ip(
             *(
