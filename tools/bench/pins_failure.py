@@ -1,23 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How long a line-rate flow is lost when a link of its path fails: pinned, and under plain FRR."""
-import fcntl
 import random
-import socket
-import struct
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import median
 
 from bench.common.bursts import FRAME_BYTES, Flow, Stream, send_burst
+from bench.common.ports import take_down
 from bench.common.rails import LINK_BYTES_PER_S, NICS, nic, rail_fabric, wait_until_pinned
 from bench.common.report import CannotMeasure, Report, at_most
 from lab import probe
 from lab.flows import ROCE_SOURCE_PORTS, Flow as RoceFlow
 from lab.network import Network
 from lab.wait import eventually
-
-SIOCSIFFLAGS, IFF_MULTICAST = 0x8914, 0x1000
 
 TRIALS = 9
 STREAM_S = 2
@@ -64,10 +60,8 @@ def pin_age_s(network: Network) -> float:
 def loss_ms(network: Network, source_port: int, spine: str, port: str) -> float:
     with ExitStack() as cleanup:
         stream = Stream(network, Flow(SOURCE, TARGET, source_port), cleanup)
-        control = cleanup.enter_context(network[spine].socket(socket.AF_INET, socket.SOCK_DGRAM))
         send_burst([stream], round(STREAM_S / PACKET_S))
-        # Takes the port down. On a busy machine, starting ip(8) could outlast the flow.
-        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", port.encode(), IFF_MULTICAST))
+        take_down(network[spine], port)
         failed_s = time.time()
         deadline_s = failed_s + 2 * STREAM_S
         while stream.highest != stream.sent - 1 and time.time() < deadline_s:

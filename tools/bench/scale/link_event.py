@@ -1,29 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """From a link failing at a real Weft spine to the buckets of a far leaf."""
-import fcntl
-import socket
 import statistics
-import struct
 import time
 
+from bench.common.ports import take_down
 from lab.clos import leaf_spine
-from lab.node import Node
 from lab.runner import running
 from lab.wait import eventually
 
-SIOCSIFFLAGS = 0x8914
 PREFIX = "10.2.1.0/24"
 TIMEOUT_S = 300
 # Enough for an anchor. The last write is timed, and without one that is IPv6's, 50 ms later.
 IPV6_PREFIXES = 8
-
-
-def take_down(node: Node, port: str) -> float:
-    """By ioctl, as starting a program would take longer than what is measured."""
-    with node.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-        start_s = time.monotonic()
-        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", port.encode(), 0))
-    return start_s
 
 
 def link_event_s(prefixes: int, repeats: int) -> float:
