@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Whether the fabric is as it should be."""
-import json
-import socket
 from collections import defaultdict
 from typing import Any
 
+from lab import vty
 from lab.network import check_sessions_whole
 from lab.node import Node
 from lab.probe import Trace
@@ -13,23 +12,10 @@ from lab.shared import EXCLUSIVE_DSCP, EXCLUSIVE_SPINE, trespassers
 from lab.stream import Stream
 from lab.wait import NotYet
 
-END_OF_ANSWER = b"\0\0\0"
-
 
 def show(switch: Node, what: str) -> Any:
     """Straight from bgpd, as vtysh takes longer to start than most events do."""
-    with socket.socket(socket.AF_UNIX) as bgpd:
-        bgpd.settimeout(10)
-        bgpd.connect(str(switch.path(f"/run/frr/{switch.name}/bgpd.vty")))
-        for command in "enable", f"show {what} json":
-            bgpd.sendall(command.encode() + b"\0")
-            answer = b""
-            while answer[-4:-1] != END_OF_ANSWER:
-                part = bgpd.recv(65536)
-                if not part:
-                    raise NotYet(f"{switch.name}: bgpd has gone")
-                answer += part
-    return json.loads(answer[:-4])
+    return vty.show(switch.path(f"/run/frr/{switch.name}/bgpd.vty"), what)
 
 
 def where_lost(stream: Stream, trace: Trace) -> str:
