@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """One leaf in static mode with 64 uplinks and 8,192 remote hosts: its entries, and its writes."""
 import re
+import socket
+import struct
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from ipaddress import IPv4Address
 
+from bench.common import bgp
 from bench.common.rails import greet_gateway, static_lines
 from bench.common.report import CannotMeasure, Report, at_least, at_most
-from bench.common.speaker import Session, route_target
 from lab import probe
 from lab.fabric import Fabric
 from lab.flows import Flow
@@ -22,6 +24,8 @@ ORIGINS = 128
 HOSTS_PER_ORIGIN = 64
 HOSTS = ORIGINS * HOSTS_PER_ORIGIN
 SPINE_ASN, FIRST_ORIGIN_ASN = 65100, 4_200_001_000
+# The tenant's, 65000:1.
+ROUTE_TARGET = struct.pack("!BBHI", 0, 2, 65000, 1)
 # Connected subnets, the leaf's own addresses and its local hosts.
 OTHER_ROUTES = 4 * UPLINKS + 64
 TIMEOUT_S = 600
@@ -52,14 +56,22 @@ def hosts_of(origin: int) -> list[IPv4Address]:
 
 
 def announce(network: Network, cleanup: ExitStack) -> None:
-    fabric = network.fabric
-    sessions = [cleanup.enter_context(closing(Session(
-        network["spines"], str(port.address(4).ip), str(fabric.far_end(port).address(4).ip),
-        SPINE_ASN))) for port in fabric.ports("spines")]
+    """Opens a session on each uplink, and sends it every host. What the leaf sends is not read."""
+    sessions = {}
+    for port in network.fabric.ports("spines"):
+        address = str(port.address(4).ip)
+        session = sessions[address] = cleanup.enter_context(
+            network["spines"].socket(socket.AF_INET, socket.SOCK_STREAM))
+        session.settimeout(TIMEOUT_S)
+        session.bind((address, 0))
+        session.connect((str(network.fabric.far_end(port).address(4).ip), bgp.BGP_PORT))
+        session.sendall(bgp.opening(SPINE_ASN, address))
+
+    tag = bgp.item(bgp.OPTIONAL, bgp.EXTENDED_COMMUNITIES, value=ROUTE_TARGET)
     for origin in range(ORIGINS):
-        hosts = hosts_of(origin)
-        for session in sessions:
-            session.announce_hosts(hosts, FIRST_ORIGIN_ASN + origin, route_target(65000, 1))
+        nlri = b"".join(bytes([32]) + host.packed for host in hosts_of(origin))
+        for address, session in sessions.items():
+            session.sendall(bgp.update(SPINE_ASN, FIRST_ORIGIN_ASN + origin, address, tag, nlri))
 
 
 def route_writes(leaf: Node) -> dict[str, int]:

@@ -4,8 +4,11 @@ import socket
 import struct
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
+from bench.common import bgp
 from lab.node import Node
 from lab.wait import NotYet, eventually
 
@@ -17,8 +20,9 @@ UNIT_BYTES_PER_S = 100_000_000
 WEIGHT_COMMUNITY_AS = 65000
 PREFIXES_PER_UPDATE = 990
 
-OPEN, UPDATE, KEEPALIVE = 1, 2, 4
+# These flags and the capability are in docs/protocol.md.
 ANCHOR_ONLY, FOLLOWS = 0b1010, 0b0100
+WEFT_CAPABILITY = 239
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,8 @@ def spine_address(spine: int) -> str:
     return f"172.16.{spine}.2"
 
 
-def message(kind: int, body: bytes) -> bytes:
-    return b"\xff" * 16 + struct.pack("!HB", 19 + len(body), kind) + body
-
-
-def item(*heading: int, value: bytes) -> bytes:
-    return bytes([*heading, len(value)]) + value
-
-
-def greeting(flags: int) -> bytes:
-    """From a Weft router in capacity mode."""
+def peer_info(flags: int) -> bytes:
+    """The extended community that a Weft router in capacity mode sends."""
     return bytes([0xC4, 0x02, 1, flags, 0, 0, 0, 0])
 
 
@@ -63,20 +59,17 @@ class Spines:
         self.nlri = [list(self._prefixes(origin)) for origin in range(scale.origins)]
 
     def _open(self, node: Node, spine: int) -> socket.socket:
-        capabilities = item(1, value=b"\0\1\0\1") + item(65, value=struct.pack("!I", SPINE_AS))
-        if self.weft:
-            capabilities += item(239, value=b"Weft\1" + greeting(0))
-        # A hold time of zero, so no keepalives are needed.
-        hello = struct.pack("!BHH", 4, SPINE_AS, 0) + socket.inet_aton(spine_address(spine))
-        hello = message(OPEN, hello + item(value=item(2, value=capabilities)))
+        weft = bgp.item(WEFT_CAPABILITY, value=b"Weft\1" + peer_info(0)) if self.weft else b""
+        opening = bgp.opening(SPINE_AS, spine_address(spine), weft)
 
         def attempt() -> socket.socket:
             session = node.socket(socket.AF_INET, socket.SOCK_STREAM)
             try:
                 session.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                session.connect((leaf_address(spine), 179))
-                session.sendall(hello + message(KEEPALIVE, b""))
-                if session.recv(19, socket.MSG_WAITALL)[18:] != bytes([OPEN]):
+                session.connect((leaf_address(spine), bgp.BGP_PORT))
+                session.sendall(opening)
+                header = session.recv(bgp.HEADER_BYTES, socket.MSG_WAITALL)
+                if header[bgp.HEADER_BYTES - 1:] != bytes([bgp.OPEN]):
                     raise ConnectionRefusedError("it sent no OPEN")
             except OSError as error:
                 session.close()
@@ -89,27 +82,23 @@ class Spines:
 
     @staticmethod
     def _drain(session: socket.socket) -> None:
-        try:
+        with suppress(OSError):
             while session.recv(65536):
                 pass
-        except OSError:
-            pass
 
     def _prefixes(self, origin: int) -> Iterator[bytes]:
+        """The NLRI of each of the origin's UPDATEs: its part of the /24s from 11.0.0.0 up."""
         own = range(origin, self.scale.prefixes, self.scale.origins)
         for start in range(0, len(own), PREFIXES_PER_UPDATE):
             chunk = own[start:][:PREFIXES_PER_UPDATE]
             yield b"".join(struct.pack("!I", 24 << 24 | (11 << 16) + n) for n in chunk)
 
     def _update(self, spine: int, origin: int, extended: bytes, units: int, nlri: bytes) -> bytes:
-        attributes = (
-            item(0x40, 1, value=b"\0")
-            + item(0x40, 2, value=struct.pack("!BBII", 2, 2, SPINE_AS, FIRST_ORIGIN_AS + origin))
-            + item(0x40, 3, value=socket.inet_aton(spine_address(spine)))
-            + item(0xC0, 8, value=struct.pack("!HH", WEIGHT_COMMUNITY_AS, units))
-            + item(0xC0, 16, value=extended)
-        )
-        return message(UPDATE, struct.pack("!HH", 0, len(attributes)) + attributes + nlri)
+        weight = struct.pack("!HH", WEIGHT_COMMUNITY_AS, units)
+        communities = (bgp.item(bgp.OPTIONAL, bgp.COMMUNITIES, value=weight)
+                       + bgp.item(bgp.OPTIONAL, bgp.EXTENDED_COMMUNITIES, value=extended))
+        return bgp.update(SPINE_AS, FIRST_ORIGIN_AS + origin, spine_address(spine), communities,
+                          nlri)
 
     def change(self, spine: int, units: int) -> bytes:
         """What a spine sends when its bandwidth to every origin becomes this."""
@@ -117,33 +106,29 @@ class Spines:
         updates = []
         for origin, chunks in enumerate(self.nlri):
             if self.weft:
-                extended = bandwidth + self._tag(origin) + greeting(ANCHOR_ONLY)
-                updates.append(self._update(spine, origin, extended, 0, b" " + router_id(origin)))
+                extended = bandwidth + self._tag(origin) + peer_info(ANCHOR_ONLY)
+                anchor = bytes([32]) + router_id(origin)
+                updates.append(self._update(spine, origin, extended, 0, anchor))
             else:
                 updates += [self._update(spine, origin, bandwidth, units, n) for n in chunks]
         return b"".join(updates)
 
     @staticmethod
     def _tag(origin: int) -> bytes:
+        """The Route Origin community, which names the leaf that a route comes from."""
         return b"\1\3" + router_id(origin) + b"\0\0"
 
     def table(self, spine: int, units: int) -> bytes:
         """Everything that a spine sends when its session comes up."""
         updates = [self.change(spine, units)]
         for origin, chunks in enumerate(self.nlri if self.weft else []):
-            extended = self._tag(origin) + greeting(FOLLOWS)
+            extended = self._tag(origin) + peer_info(FOLLOWS)
             updates += [self._update(spine, origin, extended, 0, nlri) for nlri in chunks]
-        return b"".join(updates) + message(UPDATE, bytes(4))
+        return b"".join(updates) + bgp.end_of_rib()
 
     def send_together(self, streams: list[bytes]) -> None:
-        senders = [
-            threading.Thread(target=session.sendall, args=(stream,))
-            for session, stream in zip(self.sessions, streams)
-        ]
-        for sender in senders:
-            sender.start()
-        for sender in senders:
-            sender.join()
+        with ThreadPoolExecutor(len(streams)) as pool:
+            list(pool.map(socket.socket.sendall, self.sessions, streams))
 
     def close(self) -> None:
         for session in self.sessions:
