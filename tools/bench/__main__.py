@@ -4,6 +4,7 @@ import argparse
 import importlib
 import pkgutil
 import sys
+import traceback
 from pathlib import Path
 
 from bench.common.report import CannotMeasure, Report
@@ -23,9 +24,16 @@ def main() -> int:
     print(module.__doc__)
     report = Report()
     try:
-        module.measure(report, *[arguments] * has_options)
+        if has_options:
+            module.measure(report, arguments)
+        else:
+            module.measure(report)
     except CannotMeasure as error:
         print(f"bench: {error}", file=sys.stderr)
+        return 2
+    except Exception:
+        # Python's own status for this is 1, which would read as a missed target.
+        traceback.print_exc()
         return 2
     return report.finish()
 
