@@ -44,6 +44,9 @@ def run_jobs(colored: bool) -> Run:
                 seconds = cluster.iterate(contended=True, others_finish=not colored)
                 run.without_gray_ms.append(1000 * seconds)
                 run.black_bytes_without_gray += cluster.take_black_bytes()
+    # Every ratio is to the time alone, so an infinite one would meet its target.
+    if math.inf in run.alone_ms:
+        raise CannotMeasure("the priority job lost packets when it was alone")
     if not run.black_bytes["priority"] or not run.black_bytes_without_gray["priority"]:
         raise CannotMeasure("the taps on the black spines saw nothing")
     return run
