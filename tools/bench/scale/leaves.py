@@ -42,15 +42,15 @@ class Leaf:
         self.processes[program.name] = process
 
     def cpu_s(self) -> float:
-        """Of all its daemons' threads."""
-        return (
-            sum(
-                int(stat.read_text().split()[0])
-                for process in self.processes.values()
-                for stat in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-            )
-            / 1e9
-        )
+        """The processor time that all its daemons' threads have used."""
+        used_ns = 0
+        for name, process in self.processes.items():
+            if process.poll() is not None:
+                log = (self.node.logs / f"{name}.log").read_text(errors="replace")
+                raise CannotMeasure(f"{name} exited with {process.returncode}:\n{log[-2000:]}")
+            for stat in Path(f"/proc/{process.pid}/task").glob("*/schedstat"):
+                used_ns += int(stat.read_text().split()[0])
+        return used_ns / 1e9
 
     def memory_bytes(self, *daemons: str) -> int:
         pages = (

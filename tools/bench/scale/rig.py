@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from bench.common.report import CannotMeasure
 from bench.scale.leaves import Leaf
 from bench.scale.spines import Scale, Spines, leaf_address, spine_address
 from lab.network import SWITCH_SYSCTLS
@@ -68,7 +69,10 @@ class Rig(Generic[L]):
     def _wait_until_quiet(self) -> float:
         """Returns the leaf's CPU time by then."""
         before, now = -1.0, self.leaf.cpu_s()
+        deadline_s = time.monotonic() + LONGEST_S
         while now - before > QUIET_CPU_S:
+            if time.monotonic() > deadline_s:
+                raise CannotMeasure(f"the leaf's daemons are still busy after {LONGEST_S} s")
             time.sleep(QUIET_S)
             before, now = now, self.leaf.cpu_s()
         return now
