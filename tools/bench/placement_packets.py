@@ -7,6 +7,7 @@ import time
 from statistics import fmean, median
 
 from bench.common.bursts import Flow, Outcome, Pattern, run_flows
+from bench.common.contest import positive
 from bench.common.rails import NICS, nic
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from bench.pins import LEAVES, PLACES, scattered
@@ -149,7 +150,7 @@ def degraded(report: Report, backend: str, count: int) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--draws", type=int, default=DRAWS,
+    parser.add_argument("--draws", type=positive, default=DRAWS,
                         help=f"of real packets; a spine degrades in up to {TRIALS} of them")
 
 

@@ -5,7 +5,7 @@ import random
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from resource import RLIMIT_NOFILE, getrlimit, setrlimit
@@ -14,11 +14,14 @@ from bench.common.report import Report, at_least, at_most
 from lab.runner import add_node
 from lab.simulated import SimulatedFabric
 from lab.station import PAGE_PORTS, Station, http_get, station_on
-from lab.wait import wait_until
+from lab.wait import NotYet, wait_until
 
 DRAWS = 5
 RUN_S = 30
 LEASE_S = 5
+# A report that the controller has not counted this long after the end is not accepted.
+LAST_REPORTS_S = 1
+ACCEPTED = 'reports_total{outcome="accepted"}'
 
 
 @contextmanager
@@ -80,8 +83,10 @@ def keeping_up(report: Report) -> None:
             time.sleep(RUN_S)
             ended_s, sent = time.monotonic(), fabric.reports_sent
             used_s = cpu_s(station, "controller1") - used_s
-        time.sleep(1)
-        accepted = metric(station, 'reports_total{outcome="accepted"}')
+        with suppress(NotYet):
+            wait_until("the last reports", lambda: metric(station, ACCEPTED) >= fabric.reports_sent,
+                       LAST_REPORTS_S)
+        accepted = metric(station, ACCEPTED)
         slowest_ms = 1000 * metric(station, "slowest_plan_seconds")
 
     gaps_s = [b - a for leaf in fabric.leaves

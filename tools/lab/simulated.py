@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -203,10 +203,11 @@ class SimulatedFabric:
     def reporting(self, station: Station, period_s: float = 1) -> Iterator[None]:
         """The switches take turns, so their reports are spread over each period."""
         clients, done = {}, threading.Event()
-        for name in self.switches:
-            clients[name] = NatsClient(station, station.folder / "switch" / name)
-            clients[name].subscribe(f"weft.decisions.{name}")
-        with ThreadPoolExecutor() as pool:
+        with ExitStack() as cleanup, ThreadPoolExecutor(1) as pool:
+            for name in self.switches:
+                client = clients[name] = NatsClient(station, station.folder / "switch" / name)
+                cleanup.callback(client.socket.close)
+                client.subscribe(f"weft.decisions.{name}")
             running = pool.submit(self._run, clients, period_s, done)
             try:
                 yield
@@ -214,5 +215,4 @@ class SimulatedFabric:
                 done.set()
                 running.result()
                 for client in clients.values():
-                    with closing(client.socket):
-                        client.flush()
+                    client.flush()
