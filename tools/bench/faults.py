@@ -13,7 +13,7 @@ from bench.common.report import CannotMeasure, Report, at_most, build_folder
 from bench.trouble import sanitizers
 from bench.trouble.events import DAEMONS, FAIL_WRITES, Event, random_event
 from bench.trouble.health import check_healthy, check_traffic, check_whole, where_lost
-from lab.node import stop
+from lab.node import BACKEND, stop
 from lab.runner import Lab, running
 from lab.shared import shared_fabric, shared_traffic, trespassers
 from lab.stream import Stream, moved_flows, streaming
@@ -122,6 +122,9 @@ def report_on(report: Report, tally: Tally) -> None:
 def measure(report: Report, arguments: argparse.Namespace) -> None:
     if not 1 <= arguments.first <= arguments.count:
         raise CannotMeasure("--first must be from 1 to --count")
+    if BACKEND != "emu":
+        print(f"Only the emulator's writes can be made to fail. On {BACKEND}, those events are "
+              "plain flaps and changes.")
     logs = Path(tempfile.mkdtemp(prefix="weft-faults."))
     preload = str(build_folder() / "tools/bench/.libs/failing_writes.so")
     environment = {"WEFT_FAIL_WRITES": FAIL_WRITES, "LD_PRELOAD": preload}

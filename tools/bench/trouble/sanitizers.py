@@ -10,7 +10,10 @@ from bench.common.report import CannotMeasure, build_folder
 
 CFLAGS = "-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined"
 ERROR = re.compile(r".*(?:ERROR: AddressSanitizer|runtime error:|Sanitizer has enc).*")
-OUR_FRAME = re.compile(r"asic-shim/|bgpd-plugin/|zebra-dplane/|lib/(frr|daemon)/|_weft\.so")
+# FRR's own programs are installed in a lib/frr/ too, so there it takes a source file to match.
+OUR_FRAME = re.compile(
+    r"asic-shim/|bgpd-plugin/|zebra-dplane/|lib/(core|daemon|frr|protocol)/[\w.-]+\.[ch]\b"
+    r"|_weft\.so")
 # FRR's own count, at exit, of what a module has not freed.
 OUR_MEMORY = re.compile(r"memstats: +Weft")
 
