@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What it costs to forward a packet: the emulator beside the kernel's own multipath."""
 import random
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from ipaddress import IPv4Address
 from statistics import median
 from typing import Any
 
 from bench.common.blaster import Blaster
-from bench.common.lone_shim import client, lone_switch, rig
+from bench.common.lone_shim import (client, discard_at_far_ends, lone_switch, rig, sender_on,
+                                    uplink_packets)
 from bench.common.report import CannotMeasure, Report, at_least
 
 ROUTES = 100_000
@@ -22,20 +20,17 @@ SENDERS = {"emulator": "w0", "kernel": "wk0", "nobody": "wx0"}
 
 
 def prepare_kernel(switch: Any) -> None:
-    """The neighbours' addresses are not the far ends', which drop the packets at once."""
+    """Adds the kernel's own ingress port, and a nexthop group with the emulator's weights."""
     switch.inside.run(f"""
         ip link add k0 address 02:00:00:00:01:00 up type veth peer wk0 netns {switch.outside.path}
         ip link add x0 up type veth peer wx0 netns {switch.outside.path}
         ip address add 10.0.9.1/24 dev k0
         sysctl -qw net.ipv4.fib_multipath_hash_policy=1""")
     switch.outside.run("ip link set wk0 up; ip link set wx0 up")
+    discard_at_far_ends(switch)
     for n in rig.UPLINKS:
-        switch.inside.run(f"""
-            ip neighbor replace 10.0.{n}.2 lladdr 02:00:00:00:03:0{n} dev p{n}
-            ip nexthop add id {n} via 10.0.{n}.2 dev p{n}""")
+        switch.inside.run(f"ip nexthop add id {n} via 10.0.{n}.2 dev p{n}")
     switch.inside.run("ip nexthop add id 10 group 1,3/2,4/3,4/4,4")
-    for tap in switch.taps.values():
-        tap.close()
 
 
 def run_batch(switch: Any, lines: list[str]) -> None:
@@ -44,7 +39,7 @@ def run_batch(switch: Any, lines: list[str]) -> None:
 
 
 def add_routes(switch: Any, numbers: range) -> None:
-    """Subnets of racks, and one in four a NIC's own address."""
+    """Three routes in four are a rack's subnet, and the rest a NIC's own address."""
     prefixes = [f"{FIRST_ADDRESS + (n << 8)}/24" if n % 4 else f"{FIRST_ADDRESS + (n << 8) + 9}/32"
                 for n in numbers]
     run_batch(switch, [f"route add {prefix} nhid 10" for prefix in prefixes])
@@ -68,21 +63,6 @@ def traffic(routes: int) -> Blaster:
     random.Random(1).shuffle(numbers)
     return Blaster([rig.roce_frame(n, destination=FIRST_ADDRESS + (n % routes << 8) + 9)
                     for n in numbers])
-
-
-@contextmanager
-def sender_on(switch: Any, name: str) -> Iterator[socket.socket]:
-    with switch.outside.entered():
-        sender = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
-    with sender:
-        sender.bind((name, 0))
-        yield sender
-
-
-def uplink_packets(switch: Any) -> list[int]:
-    rows = (line.split() for line in switch.outside.run("cat /proc/net/dev").splitlines())
-    received = {row[0]: row[2] for row in rows}
-    return [int(received[f"w{n}:"]) for n in rig.UPLINKS]
 
 
 def emulated_packets(switch: Any) -> int:

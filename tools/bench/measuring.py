@@ -16,9 +16,10 @@ from statistics import fmean, median
 from typing import Any
 
 from bench.common.blaster import Blaster
-from bench.common.lone_shim import client, lone_switch, rig
+from bench.common.contest import require_programs
+from bench.common.lone_shim import (client, discard_at_far_ends, lone_switch, rig, sender_on,
+                                    uplink_packets)
 from bench.common.report import CannotMeasure, Report, at_most
-from bench.forward import sender_on, uplink_packets
 from lab.wait import wait_until
 
 ROUNDS = 30
@@ -62,17 +63,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def subject(*changes: Any, firewall: bool) -> Iterator[Subject]:
-    """The neighbours' addresses are not the far ends', which drop the packets at once."""
+    """A switch on `kernel` with one route over four uplinks, and these changes to its state."""
     with lone_switch() as switch:
         switch.inside.run("sysctl -qw net.ipv4.fib_multipath_hash_policy=3 "
                           "net.ipv4.fib_multipath_hash_fields=0x37; "
                           f"ip route del {rig.FAR[4]}")
-        for n in rig.UPLINKS:
-            switch.inside.run(f"ip neighbor replace 10.0.{n}.2 lladdr 02:00:00:00:03:0{n} dev p{n}")
+        discard_at_far_ends(switch)
         if firewall:
             switch.inside.run(f"nft '{FIREWALL}'")
-        for tap in switch.taps.values():
-            tap.close()
         ports = [client.port(rig.ifindex(n), speed=SPEED_BYTES_PER_S) for n in (0, *rig.UPLINKS)]
         paths = client.path_set(1, rig.nexthops(), (1, 1, 1, 1))
         switch.start("--backend", "kernel",
@@ -92,7 +90,7 @@ def traffic(flows: int) -> list[Blaster]:
 
 
 def run_round(subjects: list[Subject], blasters: list[Blaster]) -> list[Round]:
-    """It takes the mean, as a median would hide a cost that comes and goes."""
+    """A round's time is the mean of its batches, as a median would hide a cost that comes and goes."""
     times_ns: list[list[float]] = [[] for _ in subjects]
     arrived = [sum(uplink_packets(each.switch)) for each in subjects]
     shims_ns, started_ns, turns = [each.shim_ns() for each in subjects], time.monotonic_ns(), 0
@@ -144,6 +142,7 @@ def compare(report: Report, flows: int, count: int, *, firewall: bool = False) -
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:
+    require_programs("nft")
     compare(report, SMALL_FLOWS, arguments.rounds)
     compare(report, SMALL_FLOWS, arguments.rounds, firewall=True)
     compare(report, LARGE_FLOWS, arguments.rounds)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A weft-shim with no FRR, in the switch that its own tests use."""
 import importlib
+import socket
 import sys
 import uuid
 from collections.abc import Iterator
@@ -21,3 +22,26 @@ def lone_switch() -> Iterator[Any]:
         yield switch
     finally:
         switch.destroy()
+
+
+def discard_at_far_ends(switch: Any) -> None:
+    """Gives the gateways wrong MAC addresses and closes the taps, so that arrivals cost nothing."""
+    for n in rig.UPLINKS:
+        switch.inside.run(f"ip neighbor replace 10.0.{n}.2 lladdr 02:00:00:00:03:0{n} dev p{n}")
+    for tap in switch.taps.values():
+        tap.close()
+
+
+@contextmanager
+def sender_on(switch: Any, name: str) -> Iterator[socket.socket]:
+    with switch.outside.entered():
+        sender = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+    with sender:
+        sender.bind((name, 0))
+        yield sender
+
+
+def uplink_packets(switch: Any) -> list[int]:
+    rows = (line.split() for line in switch.outside.run("cat /proc/net/dev").splitlines())
+    received = {row[0]: row[2] for row in rows}
+    return [int(received[f"w{n}:"]) for n in rig.UPLINKS]
