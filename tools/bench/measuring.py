@@ -90,7 +90,7 @@ def traffic(flows: int) -> list[Blaster]:
 
 
 def run_round(subjects: list[Subject], blasters: list[Blaster]) -> list[Round]:
-    """A round's time is the mean of its batches, as a median would hide a cost that comes and goes."""
+    """A time is the mean of its batches, as a median would hide a cost that comes and goes."""
     times_ns: list[list[float]] = [[] for _ in subjects]
     arrived = [sum(uplink_packets(each.switch)) for each in subjects]
     shims_ns, started_ns, turns = [each.shim_ns() for each in subjects], time.monotonic_ns(), 0

@@ -51,7 +51,7 @@ def wait_until_whole(network: Network) -> None:
 
 
 def pin_age_s(network: Network) -> float:
-    """Takes out the time that it took us to notice."""
+    """How long ago the pin came back. That is the time we took to notice, so it is not counted."""
     if not network.fabric.switches["leaf1"].weft:
         return 0
     return float(network["leaf1"].show("fabric pins")["pins"][0]["sinceMs"] / 1000)

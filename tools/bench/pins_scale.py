@@ -98,7 +98,7 @@ def wait_until_quiet(leaf: Node, paths: int) -> None:
 
 
 def exits(network: Network, host: str) -> Counter[str | None]:
-    """Of one packet to each remote host."""
+    """Sends one packet to each remote host, and counts them by the leaf's uplink."""
     source = network.fabric.addresses(host, 4)[0]
     flows = [Flow(source, str(target), 50000, 2)
              for origin in range(ORIGINS) for target in hosts_of(origin)]

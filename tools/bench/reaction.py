@@ -23,7 +23,7 @@ SETTLING_S, STEADY_S = 15, 30
 
 
 def seconds_until(network: Network, holds: Callable[[float], bool]) -> float:
-    """Until spine1's share of the packets, in percent, is as wanted."""
+    """The time until `holds` accepts spine1's share of the packets, in percent."""
     start_s = time.monotonic()
     while time.monotonic() < start_s + PATIENCE_S:
         flows = probe.flows_between(network.fabric, "host1", "host2", 4, PROBE_FLOWS)
@@ -35,7 +35,7 @@ def seconds_until(network: Network, holds: Callable[[float], bool]) -> float:
 
 
 def one_round(network: Network) -> tuple[float, float]:
-    # At any phase of the announcements and of the control steps.
+    # So that the traffic starts at any phase of the announcements and of the control steps.
     time.sleep(3 + random.random())
     with steady_traffic(network, "cross", "host2", 2 * MBITS):
         away_s = seconds_until(network, lambda share: share < EVEN_PERCENT / 2)
@@ -49,7 +49,7 @@ def updates_sent(network: Network) -> int:
 
 
 def updates_under_steady_load(network: Network) -> tuple[int, int]:
-    """While it sets in, and afterwards."""
+    """The UPDATEs sent while the load sets in, and those sent afterwards."""
     counts = [updates_sent(network)]
     with steady_traffic(network, "host1", "host2", SPINES * MBITS / 2):
         for seconds in (SETTLING_S, STEADY_S):

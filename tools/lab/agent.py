@@ -13,7 +13,7 @@ LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
 def http_get(node: Node, port: int, path: str) -> str:
-    """From the node's loopback."""
+    """Fetches a page from the node's loopback. Raises NotYet until it is served."""
     try:
         status, text = station.http_get(node, port, path)
     except OSError as error:

@@ -21,7 +21,7 @@ from lab.sockets import SO_RCVBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT, stamped_pac
 
 PAYLOAD_BYTES = 1400
 CHUNK_PACKETS = 28
-# Opcode, partition, destination QP, and as the sequence number that of the burst.
+# Opcode, partition, destination QP and sequence number. The last holds the burst's number.
 HEADER = struct.Struct("!BxHII")
 # How long nothing must arrive before the rest counts as lost.
 QUIET_S = 2.0

@@ -19,7 +19,7 @@ from lab.sockets import (ETH_P_ALL, ETH_P_IP, PACKET_IGNORE_OUTGOING, SO_RCVBUFF
                          SO_SNDBUFFORCE, SOL_PACKET)
 from lab.wait import TIMEOUT_S, NotYet, wait_until
 
-# The kernel keeps sending from this while we wait for a processor, so we cause no gaps.
+# The kernel sends from this backlog while we wait for a processor, so we cause no gaps.
 BACKLOG_BYTES = 250_000
 READ_BYTES = 65536
 POLL_S = 0.01
@@ -63,7 +63,7 @@ def connect_tcp(network: Network, source: str, destination: str) -> Connection:
 
 
 def connect_udp(network: Network, source: str, destination: str) -> Connection:
-    """It never slows down, so it has no gaps even where its packets are dropped."""
+    """A UDP flow never slows down, so it has no gaps even where its packets are dropped."""
     sender, receiver = (network[host].socket(socket.AF_INET, socket.SOCK_DGRAM)
                         for host in (source, destination))
     receiver.bind((network.fabric.addresses(destination, 4)[0], 0))
@@ -106,7 +106,7 @@ class Taps:
 
 
 class Flows:
-    """From the servers of one leaf. They are idle but within sending()."""
+    """Connections from the servers of one leaf. They send only inside sending()."""
 
     def __init__(self, network: Network, leaf: str) -> None:
         self.network = network

@@ -23,11 +23,11 @@ from lab.station import STATION
 from lab.wait import wait_until
 
 COLORS = {"spine1": (100, "black"), "spine2": (200, "gray")}
-# On leaf1 too. It sends packets of host1's flows, without waiting in host1's queue.
+# A second host on leaf1. It sends packets of host1's flows, without waiting in host1's queue.
 PROBER = "prober"
 LINKS = 4
 LINK_MBITS = 5
-# Half of it is too much for one link, and all of it fits on four.
+# Half of the tenant's traffic is too much for one link, and all of it fits on four.
 TENANT_MBITS = 14
 QUEUE_PAIRS = 400
 
@@ -42,8 +42,8 @@ def describe_fabric(backend: str = BACKEND) -> Fabric:
         for port in fabric.fabric_ports(name):
             number, _ = COLORS.get(name) or COLORS[fabric.far_end(port).node]
             switch.bgp_lines.append(f"neighbor {port.name} fabric-color {number}")
-    # With no flow table a tenant follows the weights, which would leave the controller nothing
-    # to do. So there the spines keep their capacity to themselves.
+    # Only the emulator holds each small flow to its colour. Elsewhere they follow the weights,
+    # which would leave the controller nothing to do, so there the spines advertise no bandwidth.
     if backend != "emu":
         for spine in COLORS:
             fabric.switches[spine].bgp_lines.append("neighbor to-leaf1 fabric-bandwidth remove")
@@ -64,7 +64,10 @@ def tenant_flows(network: Network, count: int = QUEUE_PAIRS) -> list[Flow]:
 
 
 def half_on_each_color(network: Network, count: int) -> list[Flow]:
-    """A hash may put so few of a handful on black that they still fit there."""
+    """Chooses flows of which leaf1 sends half by each colour.
+
+    Of a handful drawn by lot, so few might hash to black that they would still fit there.
+    """
     flows = tenant_flows(network, count + 100)
     ports = probe.send(network, PROBER, flows).ports("leaf1")
     halves = ([flow for flow, port in zip(flows, ports) if port == f"to-{spine}"][:count // 2]

@@ -40,7 +40,7 @@ class Switch:
     bgp_lines: list[str] = field(default_factory=list)
     # Set up for restarts that lose nothing.
     graceful: bool = False
-    # What its weft-shim is started with.
+    # Its weft-shim's --backend.
     backend: str = BACKEND
 
     def daemon_options(self, daemon: str) -> list[str]:

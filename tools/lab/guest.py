@@ -119,7 +119,7 @@ class Guest:
 
 
 def boot_modules(unpacked: Path, release: str) -> list[bytes]:
-    """In the order to load them."""
+    """The contents of the modules that mount the host's files, in the order to load them."""
     argv = ["modprobe", "--show-depends", "--ignore-install", f"--dirname={unpacked}",
             f"--set-version={release}", "--all", *BOOT_MODULES]
     lines = subprocess.run(argv, check=True, capture_output=True, text=True).stdout.splitlines()

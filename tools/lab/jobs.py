@@ -33,7 +33,7 @@ DRAWING = """\
 
 
 def hosts_of(job: int) -> list[str]:
-    """A job has a host on each leaf, and counts from 0."""
+    """A job has a host on each leaf. Jobs are counted from 0."""
     return [f"host{1 + job + n * len(GPUS_PER_JOB)}" for n in range(len(LEAVES))]
 
 
@@ -134,7 +134,7 @@ def running_cluster(colored: bool, logs: Path | None = None) -> Iterator[Cluster
             speeds = {port.name: LINK_MBITS for port in fabric.fabric_ports(name)}
             shape_ports(network[name], speeds, QUEUE_BYTES)
         cluster = Cluster(network, cleanup)
-        # To resolve every neighbour.
+        # These first iterations resolve every neighbour.
         for _ in range(2):
             cluster.iterate(contended=True)
         cluster.take_black_bytes()

@@ -22,7 +22,7 @@ NIC_QUEUE_BYTES = 4_000_000
 
 
 def set_speeds(switch: Node, mbits_by_port: Mapping[str, int]) -> None:
-    """What FRR and Weft take the ports' speeds to be."""
+    """Tells FRR and Weft the ports' speeds. It does not limit them."""
     lines = [(f"interface {port}", f"bandwidth {mbits}") for port, mbits in mbits_by_port.items()]
     switch.configure(*itertools.chain(*lines))
 
@@ -46,7 +46,7 @@ def shaped(node: Node, port: str, mbits: float, queue_bytes: int = QUEUE_BYTES) 
 
 @contextmanager
 def steady_traffic(network: Network, source: str, target: str, mbits: float) -> Iterator[None]:
-    """Many small IPv4 flows."""
+    """Sends many small IPv4 flows until the block ends."""
     with steady_flows(network, source, flows_between(network.fabric, source, target, 4, FLOWS),
                       mbits):
         yield
@@ -56,7 +56,10 @@ def steady_traffic(network: Network, source: str, target: str, mbits: float) -> 
 def steady_flows(
     network: Network, source: str, flows: Sequence[Flow], mbits: float
 ) -> Iterator[None]:
-    """To one IPv4 address. The kernel paces them, so a busy machine does not change the rate."""
+    """Sends the flows, which must share one IPv4 destination, until the block ends.
+
+    The kernel paces them, so a busy machine does not change the rate.
+    """
     packets = [flow.packet(bytes(PAYLOAD_BYTES)) for flow in flows]
     done = threading.Event()
 

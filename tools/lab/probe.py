@@ -30,7 +30,7 @@ FILTER = struct.pack("HP", len(SMALL_ONLY), ctypes.addressof(FILTER_CODE))
 
 PROTOCOL_OFFSETS = {ETH_P_IP: 9, ETH_P_IPV6: 6}
 ICMP_PROTOCOLS = (socket.IPPROTO_ICMP, socket.IPPROTO_ICMPV6)
-# Less than the kernel queues for a neighbour that it is still resolving.
+# The taps are read after this many packets, so that they do not overflow.
 BATCH = 100
 # How long the fabric must be silent before a missing packet counts as lost.
 QUIET_S = 0.3
@@ -74,7 +74,7 @@ def percentages(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def largest_error(measured: Mapping[str, float], wanted: Mapping[str, float]) -> float:
-    """In percentage points."""
+    """The largest difference between two shares, in percentage points."""
     return max(abs(measured.get(key, 0) - wanted.get(key, 0)) for key in {*measured, *wanted})
 
 
@@ -101,7 +101,7 @@ class Recorder:
             self.taps[tap] = name
 
     def restart(self, trace: Trace) -> None:
-        """Packets that are still on their way are ignored."""
+        """Records into a new trace. Late packets of the old one are ignored."""
         self.mark = os.urandom(8)
         self.trace = trace
         self.arrived = 0

@@ -39,7 +39,7 @@ def add_node(name: str, logs: Path, cleanup: ExitStack) -> Node:
 
 
 class Daemons:
-    """Those of one switch. Each gets `environment`, and FRR's get `options` too."""
+    """The daemons of one switch. Each gets `environment`, and FRR's get `options` too."""
 
     def __init__(
         self, switch: Switch, node: Node, environment: Mapping[str, str], options: Sequence[str]

@@ -78,7 +78,10 @@ def describe(servers: Sequence[int], backend: str, *, router_id_step: int = 1) -
 
 
 def steer_to_cpu(network: Network, name: str, cpu: int) -> None:
-    """A veth hands packets to whichever CPU sent them, which would reorder them by itself."""
+    """Has one CPU receive all of a node's packets.
+
+    A veth hands a packet to whichever CPU sent it, and that alone would reorder a flow.
+    """
     node = network[name]
     mask = f"{1 << cpu % 32:x}" + ",00000000" * (cpu // 32)
     # Only a fresh sysfs shows the ports of this namespace.

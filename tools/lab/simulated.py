@@ -54,7 +54,7 @@ class Switch:
         return bytes([10, *self.report.router_id.to_bytes(4, "big")[2:], host])
 
     def stamped(self) -> bytes:
-        """Two messages in a row are read as one."""
+        """The report with a fresh stamp. Protobuf merges two messages that are joined."""
         self.sequence += 1
         stamp = pb.Stamp(session=self.session, sequence=self.sequence,
                          clock_ms=int(1000 * time.monotonic()))
@@ -62,7 +62,7 @@ class Switch:
                      + self.report.SerializeToString())
 
     def obey(self, decisions: Any) -> bool:
-        """True if anything has moved."""
+        """Carries out the controller's decisions. True if anything has moved."""
         self.lease_times_s.append(time.monotonic())
         self.lease, moved = decisions, False
         ports = {flow.id: flow.ifindex - 1 for flow in decisions.flows

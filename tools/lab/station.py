@@ -41,7 +41,7 @@ def http_get(node: Node, port: int, path: str, headers: Mapping[str, str] | None
 
 
 class Station:
-    """Its processes go by name: nats1, controller1, or for an agent its switch's."""
+    """Its processes have names such as nats1 and controller1. An agent has its switch's name."""
 
     def __init__(self, node: Node, folder: Path, address: str, servers: int) -> None:
         self.node = node

@@ -81,7 +81,7 @@ class Stream:
 
 
 def moved_flows(trace: Trace) -> set[Flow]:
-    """Those whose packets did not all take one path."""
+    """The flows whose packets did not all take one path."""
     first: dict[Flow, dict[str, str]] = {}
     return {
         flow

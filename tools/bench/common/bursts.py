@@ -22,6 +22,8 @@ SEGMENTS = 40
 HEADER = struct.Struct("!BxHII")
 # The first part of a burst is not counted: it is still on its way through the fabric.
 RAMP_S = 0.01
+# The fabric is empty once nothing has arrived for this long.
+DRAINED_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Stream:
 
     @property
     def highest(self) -> int:
-        """Of the sequence numbers that have arrived. They go on from one queue pair to the next."""
+        """The highest sequence number that has arrived. A new queue pair does not restart them."""
         return max(self.highest_by_pair.values(), default=0)
 
     def open_socket(self, host: str, port: int, buffer: int) -> socket.socket:
@@ -91,7 +93,9 @@ class Stream:
         self.sender.sendto(b"".join(packets), self.receiver.getsockname())
         self.sent += count
 
-    def receive(self) -> None:
+    def receive(self) -> int:
+        """Records the packets that have arrived, and returns how many there were."""
+        before = len(self.arrivals_s)
         for time_s, header, _ in stamped_packets(self.receiver, HEADER.size):
             self.arrivals_s.append(time_s)
             *_, queue_pair, sequence = HEADER.unpack(header)
@@ -99,6 +103,7 @@ class Stream:
                 self.reordered_s.append(time_s)
             else:
                 self.highest_by_pair[queue_pair] = sequence
+        return len(self.arrivals_s) - before
 
 
 def send_burst(streams: list[Stream], packets: int) -> float:
@@ -133,12 +138,10 @@ def run_flows(network: Network, flows: list[Flow], pattern: Pattern, line_bytes_
             due_s = (begun_s if pattern.gap_s else due_s) + period_s
             time.sleep(max(due_s - time.time(), 0))
 
-        # Until the NICs and the queues have drained.
-        count = -1
-        while count != (count := sum(len(stream.arrivals_s) for stream in streams)):
-            time.sleep(0.05)
-            for stream in streams:
-                stream.receive()
+        while True:
+            time.sleep(DRAINED_S)
+            if not sum(stream.receive() for stream in streams):
+                break
 
     arrivals_s = sorted(when for stream in streams for when in stream.arrivals_s)
     windows = [(start, end) for start, end in windows if end > start]

@@ -53,7 +53,7 @@ def require_programs(*names: str) -> None:
 
 
 def fresh_ports() -> Iterator[int]:
-    """In random order and never twice, so that no draw meets an earlier one's placements."""
+    """Random source ports. None repeats, so that no draw meets an earlier one's placements."""
     return iter(random.sample(SOURCE_PORTS, len(SOURCE_PORTS)))
 
 
@@ -90,7 +90,7 @@ class Contest:
                 print(f"{backend}, {name}:\n{network[name].vtysh('show fabric events')}")
 
     def report_load(self, report: Report) -> None:
-        """Since the last call."""
+        """Shows how busy the machine has been since the last call."""
         before, self.ticks = self.ticks, cpu_ticks()
         idle = min((idle - old_idle) / (whole - old_whole)
                    for (old_idle, old_whole), (idle, whole) in zip(before, self.ticks))

@@ -64,7 +64,7 @@ class Leaf:
         return 0
 
     def check_weights(self, wanted: Sequence[int]) -> None:
-        """Of every prefix, in the order of the spines."""
+        """Asserts that every prefix has these weights, which are in the order of the spines."""
         lines = self.node.run("ip", "-oneline", "route", "show", "root", "0/1").splitlines()
         kinds = Counter(line.split(" ", 1)[1] for line in lines)
         assert len(lines) == self.scale.prefixes, f"the kernel has {len(lines)} routes"

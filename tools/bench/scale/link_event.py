@@ -10,7 +10,7 @@ from lab.wait import eventually
 
 PREFIX = "10.2.1.0/24"
 TIMEOUT_S = 300
-# Enough for an anchor. The last write is timed, and without one that is IPv6's, 50 ms later.
+# Enough for IPv6 to have an anchor too. Without one, its write would be the last, by 50 ms.
 IPV6_PREFIXES = 8
 
 

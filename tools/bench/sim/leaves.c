@@ -8,7 +8,7 @@
 
 static const struct weft_table_limits *profile;
 
-/* One for each pair. */
+/* A leaf's path set towards one other leaf. There is one for each pair. */
 struct set {
 	uint64_t *capacity;
 	uint64_t *weights; /* under a budget, these belong to its plan */
@@ -51,7 +51,7 @@ static void program(struct leaves *leaves, size_t pair)
 	network_share(leaves->network, pair, buckets);
 }
 
-/* The buckets that there were are repeated, or cut short. */
+/* A table that grows repeats its old buckets, and one that shrinks keeps the first of them. */
 static void resize(struct set *set, size_t size)
 {
 	uint16_t *table = allocate(size, sizeof(*table));
@@ -132,7 +132,7 @@ static void plans_init(struct leaves *leaves)
 	}
 }
 
-/* As the shim does once a second. */
+/* Plans the sizes of a leaf's tables again, as the shim does once a second. */
 static void review_budget(struct leaves *leaves, size_t leaf)
 {
 	const struct scenario *scenario = leaves->scenario;

@@ -29,7 +29,7 @@ static struct leaves *start(struct network *network, enum scheme scheme)
 	}
 }
 
-/* Also brings `before` up to date. */
+/* The part of all traffic that has changed its path since `before`, which is brought up to date. */
 static double traffic_moved(const struct network *network, struct network *before)
 {
 	const struct scenario *scenario = network->scenario;

@@ -76,7 +76,7 @@ static void draw_permutation(size_t leaves, size_t nics, struct weft_random *ran
 	free(targets);
 }
 
-/* With the hash of the real data path, so that flows share a bucket as often as they really do. */
+/* Flows get the real data path's hash, so that they share a bucket as often as they really do. */
 static void draw_flows(struct scenario *scenario, struct weft_random *random)
 {
 	const struct options *options = &scenario->options;

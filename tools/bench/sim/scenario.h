@@ -84,8 +84,7 @@ double scenario_capacity(const struct scenario *scenario);
 /* No routing has a less loaded busiest link: the worst of the leaves, each balanced on its own. */
 double scenario_lower_bound(const struct scenario *scenario);
 
-/* The load that a leaf's links come to if `demand` fills them evenly. first is the first of them.
- */
+/* The load that `demand` brings a leaf's links to, if it levels them. They start at `first`. */
 double scenario_water_level(const struct scenario *scenario, size_t first, double demand);
 
 /* The linear program for the least loaded busiest link, in CPLEX LP format. */

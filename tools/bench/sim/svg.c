@@ -19,7 +19,7 @@ static long height_of(double load, double top)
 	return lround(PLOT_HEIGHT * (1 - load / top));
 }
 
-/* Only where the load changes, which keeps the file small. */
+/* A trace has a point only where the load changes, which keeps the file small. */
 static void draw_trace(FILE *file, const struct run *run, size_t trace, double top)
 {
 	long last = height_of(load_at(run, 0, trace), top);

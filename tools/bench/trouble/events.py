@@ -107,7 +107,7 @@ def disturbance(random: Random, switch: str) -> Event:
 def stopped_shim(random: Random) -> Event:
     switch = any_switch(random)
     meanwhile = disturbance(random, switch)
-    # Now and then for longer than its lease.
+    # One time in eight, the shim stays stopped for longer than its lease.
     more_s = random.choice([0] * 7 + [3.5])
 
     def run(lab: Lab) -> None:

@@ -14,7 +14,7 @@ from lab.wait import NotYet
 
 
 def show(switch: Node, what: str) -> Any:
-    """Straight from bgpd, as vtysh takes longer to start than most events do."""
+    """Asks bgpd directly, as vtysh takes longer to start than most events do."""
     return vty.show(switch.path(f"/run/frr/{switch.name}/bgpd.vty"), what)
 
 
@@ -30,7 +30,7 @@ def where_lost(stream: Stream, trace: Trace) -> str:
 
 
 def check_traffic(stream: Stream, trace: Trace) -> None:
-    """A packet that loops is lost in the end."""
+    """Raises NotYet for any harm to a packet. One that loops shows as lost."""
     faults = {
         "lost": stream.lost(trace),
         "duplicated": trace.duplicated,

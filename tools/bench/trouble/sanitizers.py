@@ -24,7 +24,7 @@ def built_folder() -> Path:
 
 
 def build() -> None:
-    """Configured like the ordinary build, and not installed."""
+    """Builds with the ordinary build's options and the sanitizers, and installs nothing."""
     folder, usual = built_folder(), build_folder()
     folder.mkdir(exist_ok=True)
     commands = [["make", f"-j{os.cpu_count()}", f"CFLAGS={CFLAGS}", "WERROR=", "sanitized-parts"]]
@@ -39,7 +39,7 @@ def build() -> None:
 
 
 def runtime() -> str:
-    """FRR itself is built without it, so it has to be loaded first."""
+    """ASan's library. FRR itself is built without it, so it has to be preloaded."""
     return subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
 
 
