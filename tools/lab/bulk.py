@@ -19,6 +19,7 @@ from lab.sockets import (ETH_P_ALL, ETH_P_IP, PACKET_IGNORE_OUTGOING, SO_RCVBUFF
                          SO_SNDBUFFORCE, SOL_PACKET)
 from lab.wait import TIMEOUT_S, NotYet, wait_until
 
+TCP_CONGESTION = 13
 # The kernel sends from this backlog while we wait for a processor, so we cause no gaps.
 BACKLOG_BYTES = 250_000
 READ_BYTES = 65536
@@ -55,7 +56,7 @@ def connect_tcp(network: Network, source: str, destination: str) -> Connection:
         listener.settimeout(TIMEOUT_S)
         sender = network[source].socket(socket.AF_INET, socket.SOCK_STREAM)
         # Reno is in every kernel. BBR, the default in some, slows down now and then by itself.
-        sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
+        sender.setsockopt(socket.IPPROTO_TCP, TCP_CONGESTION, b"reno")
         sender.settimeout(TIMEOUT_S)
         sender.connect(listener.getsockname())
         receiver, _ = listener.accept()
