@@ -45,9 +45,9 @@ static void replace_name(struct lyd_node *instance, const char *number)
 	const char *name = NULL;
 	struct lyd_node *node;
 
-	for_each_child(entry, instance,
-		       "color-name") if (strmatch(yang_dnode_get_string(entry, "number"), number))
-		name = yang_dnode_get_string(entry, "name");
+	for_each_child (entry, instance, "color-name")
+		if (strmatch(yang_dnode_get_string(entry, "number"), number))
+			name = yang_dnode_get_string(entry, "name");
 	if (!name)
 		return;
 
@@ -220,10 +220,10 @@ void weft_write_color(struct vty *vty, const struct lyd_node *node, bool default
 	const char *number = yang_dnode_get_string(node, "number"), *color = number;
 	const struct lyd_node *entry;
 
-	for_each_child(entry, lyd_parent(node),
-		       "color-name") if (yang_dnode_get_bool(node, "by-name") &&
-					 strmatch(yang_dnode_get_string(entry, "number"), number))
-		color = yang_dnode_get_string(entry, "name");
+	for_each_child (entry, lyd_parent(node), "color-name")
+		if (yang_dnode_get_bool(node, "by-name") &&
+		    strmatch(yang_dnode_get_string(entry, "number"), number))
+			color = yang_dnode_get_string(entry, "name");
 
 	if (yang_dnode_exists(node, "fallback"))
 		vty_out(vty, " bgp fabric color %s fallback %s\n", color,

@@ -38,7 +38,8 @@ void *weft_read_array(struct weft_reader *reader, const struct lyd_node *parent,
 	const struct lyd_node *child;
 	size_t count = 1;
 
-	for_each_child(child, parent, name) count++;
+	for_each_child (child, parent, name)
+		count++;
 	return own(reader, XCALLOC(MTYPE_WEFT_CONFIG, count * size));
 }
 
@@ -117,7 +118,7 @@ static void read_neighbors(struct weft_reader *reader)
 
 	config->neighbors =
 		weft_read_array(reader, reader->instance, "neighbor", sizeof(*config->neighbors));
-	for_each_child(node, reader->instance, "neighbor")
+	for_each_child (node, reader->instance, "neighbor")
 		read_neighbor(reader, &config->neighbors[config->neighbor_count++], node);
 	qsort(config->neighbors, config->neighbor_count, sizeof(*config->neighbors),
 	      weft_neighbor_config_compare);

@@ -15,10 +15,9 @@ uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 
 		return number <= UINT32_MAX ? number : 0;
 	}
-	for_each_child(node, instance,
-		       "color-name") if (strmatch(yang_dnode_get_string(node, "name"),
-						  text)) return yang_dnode_get_uint32(node,
-										      "number");
+	for_each_child (node, instance, "color-name")
+		if (strmatch(yang_dnode_get_string(node, "name"), text))
+			return yang_dnode_get_uint32(node, "number");
 	return 0;
 }
 
@@ -171,8 +170,10 @@ void weft_read_colors(struct weft_reader *reader)
 
 	weft_read_number(&capability, instance, "color-capability");
 	colors->capability = capability;
-	for_each_child(node, instance, "color-name") read_name(reader, node);
-	for_each_child(node, instance, "color") read_policy(reader, node);
+	for_each_child (node, instance, "color-name")
+		read_name(reader, node);
+	for_each_child (node, instance, "color")
+		read_policy(reader, node);
 	loop = weft_palette_find_loop(&colors->palette);
 	if (loop)
 		weft_read_fail(reader, "The fallback of color %s would loop back to it",
@@ -184,13 +185,13 @@ void weft_read_colors(struct weft_reader *reader)
 
 	colors->advertise =
 		weft_read_array(reader, instance, "advertise", sizeof(*colors->advertise));
-	for_each_child(node, instance, "advertise")
+	for_each_child (node, instance, "advertise")
 		read_advertise(reader, &colors->advertise[colors->advertise_count++], node);
 	qsort(colors->advertise, colors->advertise_count, sizeof(*colors->advertise),
 	      weft_longest_prefix_first);
 
 	colors->classes = weft_read_array(reader, instance, "class", sizeof(*colors->classes));
-	for_each_child(node, instance, "class")
+	for_each_child (node, instance, "class")
 		read_class(reader, &colors->classes[colors->class_count++], node);
 	qsort(colors->classes, colors->class_count, sizeof(*colors->classes), by_sequence);
 }

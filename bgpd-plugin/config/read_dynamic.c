@@ -36,7 +36,8 @@ static void read_sensing(struct weft_reader *reader)
 	dynamic->sensor.stale_ms =
 		MAX(dynamic->sensor.stale_ms,
 		    STALE_SAMPLES * (MAX(dynamic->sample_ms, dynamic->sensor.announce_ms)));
-	for_each_child(node, instance, "factor") read_factor(reader, node);
+	for_each_child (node, instance, "factor")
+		read_factor(reader, node);
 }
 
 static void read_code_point(struct weft_reader *reader)

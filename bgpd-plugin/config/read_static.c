@@ -63,8 +63,7 @@ static void read_tenant(struct weft_reader *reader, struct weft_tenant *tenant,
 		weft_read_fail(reader, "A tenant cannot have the default VRF");
 
 	tenant->sources = weft_read_array(reader, node, "source", sizeof(*tenant->sources));
-	for_each_child(source, node, "source")
-	{
+	for_each_child (source, node, "source") {
 		struct weft_prefix *prefix = &tenant->sources[tenant->source_count++];
 
 		weft_read_prefix(prefix, source, NULL);
@@ -106,8 +105,7 @@ static void read_tenants(struct weft_reader *reader, struct weft_static_config *
 
 	statics->tenants =
 		weft_read_array(reader, reader->instance, "tenant", sizeof(*statics->tenants));
-	for_each_child(node, reader->instance, "tenant")
-	{
+	for_each_child (node, reader->instance, "tenant") {
 		struct weft_tenant *tenant = &statics->tenants[statics->tenant_count++];
 
 		read_tenant(reader, tenant, node);
@@ -122,8 +120,7 @@ static void read_pins(struct weft_reader *reader, struct weft_static_config *sta
 	const struct lyd_node *node;
 
 	statics->pins = weft_read_array(reader, reader->instance, "pin", sizeof(*statics->pins));
-	for_each_child(node, reader->instance, "pin")
-	{
+	for_each_child (node, reader->instance, "pin") {
 		struct weft_pin *pin = &statics->pins[statics->pin_count++];
 
 		weft_read_prefix(&pin->source, node, "source");
@@ -151,8 +148,8 @@ void weft_read_static(struct weft_reader *reader)
 	const struct lyd_node *uplinks = yang_dnode_get(instance, "uplinks");
 
 	statics->uplinks = weft_read_array(reader, uplinks, "interface", sizeof(*statics->uplinks));
-	for_each_child(node, uplinks, "interface") statics->uplinks[statics->uplink_count++] =
-		weft_read_text(reader, node, "name");
+	for_each_child (node, uplinks, "interface")
+		statics->uplinks[statics->uplink_count++] = weft_read_text(reader, node, "name");
 
 	statics->only_affected =
 		yang_dnode_exists(instance, "pin-fallback") &&
