@@ -52,7 +52,8 @@ static struct sent sent_to(struct peer *peer)
 	struct sent sent = { 0 };
 
 	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++) {
-		struct update_subgroup *subgroup = peer_subgroup(peer, afi, SAFI_UNICAST);
+		struct update_subgroup *subgroup =
+			peer_subgroup(peer, afi, weft_unicast_safi(peer, afi));
 		struct bgp_adj_out *route;
 		size_t count = 0;
 
@@ -82,12 +83,15 @@ static void warn_of_plain_frr(struct weft_view *view, struct peer *peer)
 		     "seems to be FRR without Weft, which takes a color for an SR-TE policy, and may not pass it on");
 }
 
-static bool withholds(const struct peer *peer, uint64_t send_flag)
+static bool sends_no_extended_communities(const struct peer *peer)
 {
-	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++)
-		if (peer->afc_nego[afi][SAFI_UNICAST] &&
-		    !CHECK_FLAG(peer->af_flags[afi][SAFI_UNICAST], send_flag))
+	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++) {
+		safi_t safi = weft_unicast_safi(peer, afi);
+
+		if (peer->afc_nego[afi][safi] &&
+		    !CHECK_FLAG(peer->af_flags[afi][safi], PEER_FLAG_SEND_EXT_COMMUNITY))
 			return true;
+	}
 	return false;
 }
 
@@ -101,7 +105,7 @@ static void warn_of_session(struct weft_view *view, struct peer *peer)
 	if (weft_neighbor_of(peer)->was_filtered)
 		WARN(view, peer,
 		     "has sent a route target or an exclusive color, which was removed: \"fabric-trust\" lets them in");
-	if (withholds(peer, PEER_FLAG_SEND_EXT_COMMUNITY))
+	if (sends_no_extended_communities(peer))
 		WARN(view, peer,
 		     "hears of no bandwidth or color without \"send-community extended\"");
 	else if (weft_peer_is_plain_frr(peer))

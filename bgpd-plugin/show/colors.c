@@ -36,7 +36,7 @@ static void put_routes(struct weft_view *view, uint32_t class_id)
 			state->route.set ? &state->route.wanted->paths : NULL;
 		size_t row = paths ? weft_paths_row(paths, class_id) : 0;
 
-		if (!paths || row == paths->class_count)
+		if (!paths || row == paths->class_count || paths->vrf_id != view->bgp->vrf_id)
 			continue;
 		if (weft_paths_serve(paths, row))
 			with_path++;
