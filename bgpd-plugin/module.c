@@ -149,6 +149,7 @@ static int weft_start(struct event_loop *loop)
 	weft_zebra_start(&zebra_events);
 	weft_restart_start();
 	weft_audit_start();
+	weft_northbound_start();
 	weft_cli_capacity_init();
 	weft_cli_dynamic_init();
 	weft_cli_static_init();

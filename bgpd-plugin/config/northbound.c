@@ -104,119 +104,71 @@ static void instance_apply(struct nb_cb_apply_finish_args *args)
 		weft_config_changed(bgp, args->dnode);
 }
 
-/*
- * An instance is read whole once a commit is through, so that nothing ever runs on half a change.
- * The northbound still insists on callbacks for each node.
- */
-static int created(struct nb_cb_create_args *args)
+void weft_northbound_start(void)
 {
-	return NB_OK;
-}
-
-static int modified(struct nb_cb_modify_args *args)
-{
-	return NB_OK;
-}
-
-static int destroyed(struct nb_cb_destroy_args *args)
-{
-	return NB_OK;
+	UNSET_FLAG(nb_node_find(INSTANCE)->flags, F_NB_NODE_IGNORE_CFG_CBS);
 }
 
 /* clang-format off */
-#define NODE(path, ...) { .xpath = INSTANCE path, .cbs = { __VA_ARGS__ } }
-#define LEAF(path, ...) NODE(path, .modify = modified, __VA_ARGS__)
-#define OPTIONAL(path, ...) LEAF(path, .destroy = destroyed, __VA_ARGS__)
-#define SETTING(path) OPTIONAL(path, .cli_show = weft_write_inner_leaf)
-#define ENTRY(path, ...) NODE(path, .create = created, .destroy = destroyed, __VA_ARGS__)
+#define LINE(path, writer) { .xpath = INSTANCE path, .cbs.cli_show = (writer) }
 
+/*
+ * An instance is read whole once a commit is through, so that nothing ever runs on half a change.
+ * The nodes below it therefore need no callbacks, except to write their lines. FRR can waive
+ * callbacks only for a whole module, so weft_northbound_start() turns the instance's back on.
+ */
 const struct frr_yang_module_info weft_yang_info = {
 	.name = "weft",
+	.ignore_cfg_cbs = true,
 	.nodes = {
-		NODE("", .create = instance_create, .destroy = instance_destroy,
-		     .pre_validate = instance_validate, .apply_finish = instance_apply),
-		ENTRY("/steering", .cli_show = weft_write_mode),
-		LEAF("/steering/mode"),
-		LEAF("/steering/observe"),
-		LEAF("/missing-bandwidth", .cli_show = weft_write_leaf),
-		LEAF("/downlink-bandwidth", .cli_show = weft_write_flag),
-		NODE("/bucket-move", .cli_show = weft_write_leaves),
-		LEAF("/bucket-move/gap"),
-		LEAF("/bucket-move/force"),
-		LEAF("/drain", .cli_show = weft_write_flag),
+		{ .xpath = INSTANCE,
+		  .cbs = { .create = instance_create, .destroy = instance_destroy,
+			   .pre_validate = instance_validate, .apply_finish = instance_apply } },
+		LINE("/steering", weft_write_mode),
+		LINE("/missing-bandwidth", weft_write_leaf),
+		LINE("/downlink-bandwidth", weft_write_flag),
+		LINE("/bucket-move", weft_write_leaves),
+		LINE("/drain", weft_write_flag),
 
-		OPTIONAL("/combine", .cli_show = weft_write_leaf),
-		SETTING("/link-weight/uplink"),
-		SETTING("/link-weight/downlink"),
-		ENTRY("/path-bandwidth", .cli_show = weft_write_leaves),
-		LEAF("/path-bandwidth/type"),
-		LEAF("/path-bandwidth/sub-type"),
-		SETTING("/sensing/sample"),
-		SETTING("/sensing/half-life"),
-		SETTING("/sensing/announce"),
-		SETTING("/sensing/dead-band"),
-		ENTRY("/factor", .cli_show = weft_write_leaves),
-		LEAF("/factor/weight"),
-		OPTIONAL("/factor/low"),
-		OPTIONAL("/factor/high"),
-		SETTING("/control/gain"),
-		SETTING("/control/step"),
-		SETTING("/control/floor"),
-		SETTING("/control/calm"),
-		SETTING("/placement/force"),
-		ENTRY("/spray", .cli_show = weft_write_leaves),
-		OPTIONAL("/spray/dscp"),
-		SETTING("/capture/threshold"),
-		SETTING("/capture/rate"),
-		ENTRY("/collector", .cli_show = weft_write_collector),
-		LEAF("/collector/address"),
-		OPTIONAL("/collector/port"),
+		LINE("/combine", weft_write_leaf),
+		LINE("/link-weight/uplink", weft_write_inner_leaf),
+		LINE("/link-weight/downlink", weft_write_inner_leaf),
+		LINE("/path-bandwidth", weft_write_leaves),
+		LINE("/sensing/sample", weft_write_inner_leaf),
+		LINE("/sensing/half-life", weft_write_inner_leaf),
+		LINE("/sensing/announce", weft_write_inner_leaf),
+		LINE("/sensing/dead-band", weft_write_inner_leaf),
+		LINE("/factor", weft_write_leaves),
+		LINE("/control/gain", weft_write_inner_leaf),
+		LINE("/control/step", weft_write_inner_leaf),
+		LINE("/control/floor", weft_write_inner_leaf),
+		LINE("/control/calm", weft_write_inner_leaf),
+		LINE("/placement/force", weft_write_inner_leaf),
+		LINE("/spray", weft_write_leaves),
+		LINE("/capture/threshold", weft_write_inner_leaf),
+		LINE("/capture/rate", weft_write_inner_leaf),
+		LINE("/collector", weft_write_collector),
 
-		NODE("/uplinks", .cli_show = weft_write_uplinks),
-		ENTRY("/uplinks/interface"),
-		LEAF("/uplinks/interface/name"),
-		ENTRY("/tenant"),
-		OPTIONAL("/tenant/route-target", .cli_show = weft_write_tenant_leaf),
-		OPTIONAL("/tenant/vrf", .cli_show = weft_write_tenant_leaf),
-		ENTRY("/tenant/source", .cli_show = weft_write_tenant_leaf),
-		ENTRY("/pin", .cli_show = weft_write_leaves),
-		LEAF("/pin/uplink"),
-		OPTIONAL("/pin-fallback", .cli_show = weft_write_leaf),
-		SETTING("/hosts/limit"),
-		SETTING("/hosts/probe"),
+		LINE("/uplinks", weft_write_uplinks),
+		LINE("/tenant/route-target", weft_write_tenant_leaf),
+		LINE("/tenant/vrf", weft_write_tenant_leaf),
+		LINE("/tenant/source", weft_write_tenant_leaf),
+		LINE("/pin", weft_write_leaves),
+		LINE("/pin-fallback", weft_write_leaf),
+		LINE("/hosts/limit", weft_write_inner_leaf),
+		LINE("/hosts/probe", weft_write_inner_leaf),
 
-		ENTRY("/color-name", .cli_show = weft_write_color_name),
-		LEAF("/color-name/name"),
-		ENTRY("/color", .cli_show = weft_write_color),
-		LEAF("/color/by-name"),
-		OPTIONAL("/color/former-name"),
-		OPTIONAL("/color/fallback"),
-		LEAF("/color/exclusive"),
-		OPTIONAL("/color-capability", .cli_show = weft_write_leaf),
-		ENTRY("/advertise", .cli_show = weft_write_leaves),
-		LEAF("/advertise/color"),
-		OPTIONAL("/advertise/backup"),
-		ENTRY("/class", .cli_show = weft_write_leaves),
-		OPTIONAL("/class/source"),
-		OPTIONAL("/class/dscp"),
-		OPTIONAL("/class/udp-source-port"),
-		OPTIONAL("/class/dest-qp"),
-		OPTIONAL("/class/source-qp"),
-		OPTIONAL("/class/vni"),
-		LEAF("/class/color"),
+		LINE("/color-name", weft_write_color_name),
+		LINE("/color", weft_write_color),
+		LINE("/color-capability", weft_write_leaf),
+		LINE("/advertise", weft_write_leaves),
+		LINE("/class", weft_write_leaves),
 
-		ENTRY("/neighbor"),
-		ENTRY("/neighbor/session-color", .cli_show = weft_write_session_color),
-		LEAF("/neighbor/session-color/color"),
-		LEAF("/neighbor/session-color/strict"),
-		ENTRY("/neighbor/bandwidth", .cli_show = weft_write_bandwidth),
-		LEAF("/neighbor/bandwidth/action"),
-		LEAF("/neighbor/bandwidth/divide"),
-		LEAF("/neighbor/bandwidth/non-transitive"),
-		LEAF("/neighbor/bandwidth/scale"),
-		LEAF("/neighbor/drain", .cli_show = weft_write_session_mark),
-		LEAF("/neighbor/edge", .cli_show = weft_write_session_mark),
-		LEAF("/neighbor/trust", .cli_show = weft_write_session_mark),
+		LINE("/neighbor/session-color", weft_write_session_color),
+		LINE("/neighbor/bandwidth", weft_write_bandwidth),
+		LINE("/neighbor/drain", weft_write_session_mark),
+		LINE("/neighbor/edge", weft_write_session_mark),
+		LINE("/neighbor/trust", weft_write_session_mark),
 		{ .xpath = NULL },
 	},
 };

@@ -9,6 +9,9 @@
 
 extern const struct frr_yang_module_info weft_yang_info;
 
+/* Must be called after FRR has loaded the model, and before it reads the configuration. */
+void weft_northbound_start(void);
+
 /*
  * The path of an instance, or of one of its neighbours if that is not NULL. False if a name is
  * too long, or has both kinds of quotation mark, which XPath cannot express.
