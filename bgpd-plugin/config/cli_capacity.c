@@ -6,31 +6,23 @@
 #include "bgpd-plugin/config/cli_capacity_clippy.c"
 
 /* clang-format off */
-#define MODE_HELP \
-	BGP_FABRIC_STR \
-	"How traffic is spread over the paths to a prefix\n" \
-	"By the bandwidth of each path\n" \
-	"By that, and by how loaded each path is\n" \
-	"Each NIC keeps to one uplink, and tenants are kept apart\n" \
-	"Compute and show, but program and advertise nothing\n"
-
 DEFPY_YANG(fabric_mode, fabric_mode_cmd,
-	   "bgp fabric mode <capacity|dynamic|static>$mode [observe$observe]",
-	   MODE_HELP)
+	   "[no] bgp fabric mode ![<capacity|dynamic|static>$mode [observe$observe]]",
+	   NO_STR BGP_FABRIC_STR
+	   "How traffic is spread over the paths to a prefix\n"
+	   "By the bandwidth of each path\n"
+	   "By that, and by how loaded each path is\n"
+	   "Each NIC keeps to one uplink, and tenants are kept apart\n"
+	   "Compute and show, but program and advertise nothing\n")
 {
-	struct weft_edit edit = weft_edit_begin(vty, false);
+	struct weft_edit edit = weft_edit_begin(vty, no);
 
+	if (no)
+		weft_config_hold_mode(edit.bgp);
+	weft_edit_remove(&edit, "steering");
 	weft_edit_set(&edit, "steering/mode", mode);
 	weft_edit_set_flag(&edit, "steering/observe", observe);
 	return weft_edit_commit(&edit);
-}
-
-DEFPY_YANG(no_fabric_mode, no_fabric_mode_cmd,
-	   "no bgp fabric mode [<capacity|dynamic|static> [observe]]",
-	   NO_STR MODE_HELP)
-{
-	weft_config_hold_mode(VTY_GET_CONTEXT(bgp));
-	return weft_edit_leaf(vty, true, NULL, "steering", NULL);
 }
 
 DEFPY_YANG(fabric_missing_bandwidth, fabric_missing_bandwidth_cmd,
@@ -116,7 +108,6 @@ void weft_write_bandwidth(struct vty *vty, const struct lyd_node *node, bool def
 void weft_cli_capacity_init(void)
 {
 	install_element(BGP_NODE, &fabric_mode_cmd);
-	install_element(BGP_NODE, &no_fabric_mode_cmd);
 	install_element(BGP_NODE, &fabric_missing_bandwidth_cmd);
 	install_element(BGP_NODE, &fabric_downlink_bandwidth_cmd);
 	install_element(BGP_NODE, &fabric_bucket_move_cmd);

@@ -7,6 +7,12 @@
 
 #define COLOR_HELP "A color's name, or its number (1-4294967295)\n"
 
+/* Returns NULL if the colour has no name. */
+static const char *name_of(const struct lyd_node *instance, const char *number)
+{
+	return lyd_get_value(yang_dnode_getf(instance, "color-name[number='%s']/name", number));
+}
+
 static bool had_name(const struct lyd_node *policy, const char *name)
 {
 	return yang_dnode_exists(policy, "former-name") &&
@@ -18,9 +24,7 @@ static void remember_name(struct lyd_node *instance, const char *number, const c
 {
 	struct lyd_node *policy;
 
-	LY_LIST_FOR (lyd_child(instance), policy) {
-		if (!strmatch(LYD_NAME(policy), "color"))
-			continue;
+	for_each_child (policy, instance, "color") {
 		if (strmatch(yang_dnode_get_string(policy, "number"), number))
 			lyd_new_path(policy, NULL, "former-name", name, LYD_NEW_PATH_UPDATE, NULL);
 		else if (had_name(policy, name))
@@ -32,8 +36,8 @@ static uint32_t color_once_named(const struct lyd_node *instance, const char *na
 {
 	const struct lyd_node *policy;
 
-	LY_LIST_FOR (lyd_child(instance), policy)
-		if (strmatch(LYD_NAME(policy), "color") && had_name(policy, name))
+	for_each_child (policy, instance, "color")
+		if (had_name(policy, name))
 			return yang_dnode_get_uint32(policy, "number");
 	return 0;
 }
@@ -41,13 +45,9 @@ static uint32_t color_once_named(const struct lyd_node *instance, const char *na
 /* Lines that use a name which is going keep their colour, by its number. */
 static void replace_name(struct lyd_node *instance, const char *number)
 {
-	const struct lyd_node *entry;
-	const char *name = NULL;
+	const char *name = name_of(instance, number);
 	struct lyd_node *node;
 
-	for_each_child (entry, instance, "color-name")
-		if (strmatch(yang_dnode_get_string(entry, "number"), number))
-			name = yang_dnode_get_string(entry, "name");
 	if (!name)
 		return;
 
@@ -109,7 +109,7 @@ DEFPY_YANG(fabric_color_name, fabric_color_name_cmd,
 	snprintf(number, sizeof(number), "%u", resolved);
 	if (!resolved)
 		weft_edit_refuse(&edit, "A color's number is from 1 to 4294967295");
-	if (instance && (no || weft_color_resolve(instance, name) != resolved))
+	if (!edit.failed && instance && (no || weft_color_resolve(instance, name) != resolved))
 		replace_name(instance, number);
 	weft_edit_enter(&edit, "color-name", "number", number);
 	weft_edit_set(&edit, "name", name);
@@ -188,18 +188,11 @@ DEFPY_YANG(fabric_class, fabric_class_cmd,
 	   COLOR_HELP)
 {
 	struct weft_edit edit = weft_edit_begin(vty, no);
-	char network[PREFIX_STRLEN];
-	struct prefix masked;
 
-	if (source_str) {
-		prefix_copy(&masked, source);
-		apply_mask(&masked);
-		source_str = prefix2str(&masked, network, sizeof(network));
-	}
 	color = name_or_keyword(&edit, argc, argv, color);
 	weft_edit_enter(&edit, "class", "sequence", sequence_str);
 	weft_edit_set(&edit, "color", color);
-	weft_edit_set(&edit, "source", source_str);
+	weft_edit_set(&edit, "source", source_str); /* libyang clears the host bits */
 	weft_edit_set(&edit, "dscp", dscp_str);
 	weft_edit_set(&edit, "udp-source-port", ports);
 	weft_edit_set(&edit, "dest-qp", dest_qp);
@@ -217,14 +210,10 @@ void weft_write_color_name(struct vty *vty, const struct lyd_node *node, bool de
 
 void weft_write_color(struct vty *vty, const struct lyd_node *node, bool defaults)
 {
-	const char *number = yang_dnode_get_string(node, "number"), *color = number;
-	const struct lyd_node *entry;
+	const char *color = yang_dnode_get_string(node, "number");
 
-	for_each_child (entry, lyd_parent(node), "color-name")
-		if (yang_dnode_get_bool(node, "by-name") &&
-		    strmatch(yang_dnode_get_string(entry, "number"), number))
-			color = yang_dnode_get_string(entry, "name");
-
+	if (yang_dnode_get_bool(node, "by-name"))
+		color = name_of(lyd_parent(node), color) ?: color;
 	if (yang_dnode_exists(node, "fallback"))
 		vty_out(vty, " bgp fabric color %s fallback %s\n", color,
 			yang_dnode_get_string(node, "fallback"));

@@ -21,22 +21,13 @@ uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 	return 0;
 }
 
-static bool has_class(const struct weft_palette *palette, uint32_t class_id)
-{
-	for (size_t i = 0; i < palette->count; i++)
-		if (palette->colors[i].class_id == class_id)
-			return true;
-	return false;
-}
-
 /* By its number, so that a restarted bgpd's classes mean what those in the shim do. */
 static uint32_t new_class(const struct weft_reader *reader, uint32_t number)
 {
 	uint32_t class_id = number % COLOR_CLASSES;
 
-	while (class_id == WEFT_DEFAULT_CLASS ||
-	       has_class(&reader->previous->colors.palette, class_id) ||
-	       has_class(&reader->config->colors.palette, class_id))
+	while (class_id == WEFT_DEFAULT_CLASS || weft_color_of_class(reader->previous, class_id) ||
+	       weft_color_of_class(reader->config, class_id))
 		class_id++;
 	return class_id;
 }

@@ -55,29 +55,15 @@ static void read_code_point(struct weft_reader *reader)
 
 static void read_capture(struct weft_dynamic_config *dynamic, const struct lyd_node *instance)
 {
-	struct ipaddr collector;
+	struct weft_prefix collector;
 
 	dynamic->capture_per_s = DEFAULT_CAPTURE_PER_S;
 	dynamic->collector_port = SFLOW_PORT;
 	weft_read_number(&dynamic->capture_threshold_us, instance, "capture/threshold");
 	weft_read_number(&dynamic->capture_per_s, instance, "capture/rate");
-	if (!yang_dnode_exists(instance, "collector"))
-		return;
-	yang_dnode_get_ip(&collector, instance, "collector/address");
-	weft_address_from_bytes(&dynamic->collector, &collector.ip,
-				IS_IPADDR_V4(&collector) ? IPV4_MAX_BYTELEN : IPV6_MAX_BYTELEN);
+	if (weft_read_prefix(&collector, instance, "collector/address"))
+		dynamic->collector = collector.address;
 	weft_read_number(&dynamic->collector_port, instance, "collector/port");
-}
-
-static uint32_t read_force_ms(const struct lyd_node *instance)
-{
-	const struct lyd_node *node = yang_dnode_get(instance, "placement/force");
-	uint32_t force_ms = DEFAULT_FORCE_MS;
-
-	if (node && strmatch(lyd_get_value(node), "never"))
-		return 0;
-	weft_read_number(&force_ms, instance, "placement/force");
-	return force_ms;
 }
 
 void weft_read_dynamic(struct weft_reader *reader)
@@ -97,7 +83,9 @@ void weft_read_dynamic(struct weft_reader *reader)
 	weft_read_number(&dynamic->control.floor_percent, instance, "control/floor");
 	weft_read_number(&dynamic->control.calm_permille, instance, "control/calm");
 
-	dynamic->placement_force_ms = read_force_ms(instance);
+	/* "never" reads as 0. */
+	dynamic->placement_force_ms = DEFAULT_FORCE_MS;
+	weft_read_number(&dynamic->placement_force_ms, instance, "placement/force");
 	dynamic->spray = yang_dnode_exists(instance, "spray");
 	dynamic->spray_one_dscp = weft_read_number(&dynamic->spray_dscp, instance, "spray/dscp");
 
