@@ -6,11 +6,11 @@
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/policy/sessions.h"
+#include "bgpd-plugin/rib/audit.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/restart.h"
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
-#include "bgpd-plugin/show/audit.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
@@ -217,17 +217,41 @@ static void find_warnings(struct weft_view *view)
 		WARNING(view, "net.ipv4.nexthop_compat_mode is 1, which makes reweights slow");
 }
 
+/* What an audit has found during this very check is a problem. */
+static void report_new_repairs(struct weft_view *view, const Weft__Audit *audit)
+{
+	for (size_t i = 0; audit && i < audit->n_repairs; i++)
+		if (audit->repairs[i]->just_found)
+			PROBLEM(view, "%s: repairing", audit->repairs[i]->what);
+}
+
+static void put_earlier_repairs(struct weft_output *out, const Weft__Audit *audit)
+{
+	for (size_t i = 0; audit && i < audit->n_repairs; i++) {
+		if (audit->repairs[i]->just_found)
+			continue;
+		weft_open_row(out);
+		weft_put_age(out, "Age", "ageMs", weft_now_ms() - audit->repairs[i]->age_ms);
+		weft_put_text(out, "Repaired", "what", audit->repairs[i]->what);
+	}
+}
+
 int weft_draw_check(struct weft_view *view)
 {
 	const struct weft_config *config = weft_config_of(view->bgp);
 	struct weft_output *out = &view->out;
-	struct weft_audits audits = weft_audits_of(view);
+	const Weft__Audit *audits[] = {
+		weft_audit_compare(view->reply->zebra, view->writes_before),
+		view->reply->zebra ? view->reply->zebra->audit : NULL,
+		view->reply->shim ? view->reply->shim->audit : NULL,
+	};
 	bool ok;
 
 	weft_open_list(out, "problems");
 	if (weft_config_is_active(config))
 		find_problems(view);
-	weft_put_audit_problems(out, &audits);
+	for (size_t i = 0; i < array_size(audits); i++)
+		report_new_repairs(view, audits[i]);
 	ok = !weft_list_length(out);
 	weft_close(out);
 
@@ -239,7 +263,10 @@ int weft_draw_check(struct weft_view *view)
 	weft_warn_of_neighbors(view);
 	weft_close(out);
 
-	weft_put_repairs(out, &audits);
+	weft_open_table(out, "repairs");
+	for (size_t i = 0; i < array_size(audits); i++)
+		put_earlier_repairs(out, audits[i]);
+	weft_close_table(out);
 	weft_put_bool(out, NULL, "ok", ok);
 	weft_say(out, "%s\n", ok ? "No problems found" : "Problems found");
 	return CMD_SUCCESS;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The warnings of "show fabric check" about neighbours: drains, and who may misread us. */
+/* The warnings of "show fabric check" about neighbours: drains, restarts and plain FRR. */
 #include "bgpd-plugin/show/show.h"
 
 #include "bgpd/bgp_advertise.h"
+#include "lib/bfd.h"
 
 #include "bgpd-plugin/base/communities.h"
 #include "bgpd-plugin/policy/edge.h"
@@ -137,4 +138,30 @@ void weft_warn_of_neighbors(struct weft_view *view)
 		if (active && peer_established(peer->connection))
 			warn_of_session(view, peer);
 	}
+}
+
+/* Why the neighbour would drop our routes during a graceful restart, or NULL. */
+static const char *drop_reason(struct peer *peer)
+{
+	if (!CHECK_FLAG(peer->cap, PEER_CAP_RESTART_RCV))
+		return "it does not offer graceful restart";
+	if (!CHECK_FLAG(peer->bgp->flags, BGP_FLAG_GR_PRESERVE_FWD) &&
+	    !CHECK_FLAG(bm->flags, BM_FLAG_GRACEFUL_RESTART))
+		return "add \"bgp graceful-restart preserve-fw-state\"";
+	/* FRR then sets BFD's C bit, though bfdd shares its fate with bgpd (RFC 5882 4.3). */
+	if (peer->bfd_config && bfd_sess_cbit(peer->bfd_config->session))
+		return "\"bfd check-control-plane-failure\" tells it that BFD outlasts bgpd";
+	return NULL;
+}
+
+void weft_warn_of_restarts(struct weft_view *view)
+{
+	struct listnode *node;
+	struct peer *peer;
+
+	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer))
+		if (peer_established(peer->connection) &&
+		    CHECK_FLAG(peer->flags, PEER_FLAG_GRACEFUL_RESTART) && drop_reason(peer))
+			WARN(view, peer, "may drop our routes when bgpd restarts: %s",
+			     drop_reason(peer));
 }
