@@ -130,6 +130,11 @@ struct weft_config {
 	struct list *allocations; /* everything above that is a pointer */
 };
 
+static inline struct bgp *weft_bgp_named(const char *vrf)
+{
+	return strmatch(vrf, VRF_DEFAULT_NAME) ? bgp_get_default() : bgp_lookup_by_name(vrf);
+}
+
 /* Never NULL: an instance without configuration is off. Valid until bgpd's next event. */
 const struct weft_config *weft_config_of(const struct bgp *bgp);
 const struct weft_config *weft_config_of_vrf(vrf_id_t vrf_id);

@@ -66,9 +66,7 @@ int weft_northbound_write(struct bgp *bgp, struct vty *vty)
 
 static struct bgp *bgp_of(const struct lyd_node *instance)
 {
-	const char *vrf = yang_dnode_get_string(instance, "vrf");
-
-	return strmatch(vrf, VRF_DEFAULT_NAME) ? bgp_get_default() : bgp_lookup_by_name(vrf);
+	return weft_bgp_named(yang_dnode_get_string(instance, "vrf"));
 }
 
 static int instance_create(struct nb_cb_create_args *args)

@@ -9,31 +9,18 @@
 
 #define SHOW_FABRIC_HELP SHOW_STR FABRIC_STR VRF_CMD_HELP_STR
 
-/* The views that take no arguments, and what each needs from the shim. */
+/* The views that take no arguments, and whether each has to ask zebra and the shim. */
 static const struct view {
 	const char *name;
 	weft_view_draw *draw;
-	enum {
-		NOTHING,
-		STATUS,
-		SETS,
-		EVENTS,
-		SNAPSHOT,
-		CAPTURES
-	} needs;
+	bool needs_reply;
 } views[] = {
-	{ "summary", weft_draw_summary, STATUS },
-	{ "neighbors", weft_draw_neighbors, NOTHING },
-	{ "links", weft_draw_links, STATUS },
-	{ "groups", weft_draw_groups, SETS },
-	{ "colors", weft_draw_colors, STATUS },
-	{ "pins", weft_draw_pins, NOTHING },
-	{ "tenants", weft_draw_tenants, NOTHING },
-	{ "events", weft_draw_events, EVENTS },
-	{ "placements", weft_draw_placements, SNAPSHOT },
-	{ "captures", weft_draw_captures, CAPTURES },
-	{ "check", weft_draw_check, SETS },
-	{ "drain", weft_draw_drain, NOTHING },
+	{ "summary", weft_draw_summary, true },	      { "neighbors", weft_draw_neighbors, false },
+	{ "links", weft_draw_links, true },	      { "groups", weft_draw_groups, true },
+	{ "colors", weft_draw_colors, true },	      { "pins", weft_draw_pins, false },
+	{ "tenants", weft_draw_tenants, false },      { "events", weft_draw_events, true },
+	{ "placements", weft_draw_placements, true }, { "captures", weft_draw_captures, true },
+	{ "check", weft_draw_check, true },	      { "drain", weft_draw_drain, false },
 };
 
 static ProtobufCBinaryData address_of(const union sockunion *address)
@@ -48,16 +35,6 @@ static ProtobufCBinaryData address_of(const union sockunion *address)
 static Weft__Number *optional(Weft__Number *number, const char *text, long value)
 {
 	return text ? weft_number_message(number, value) : NULL;
-}
-
-static int refuse(struct vty *vty, bool json, const char *reason)
-{
-	struct weft_output out;
-
-	weft_output_begin(&out, vty, json);
-	weft_show_refuse(&out, reason);
-	weft_output_end(&out);
-	return CMD_WARNING;
 }
 
 /* Returns why no packet could look like this, or NULL. */
@@ -98,12 +75,12 @@ DEFPY(show_fabric, show_fabric_cmd,
 
 	while (!strmatch(view->name, what))
 		view++;
-	query.all_sets = view->needs == SETS;
-	query.audit = query.zebra_sets = view->draw == weft_draw_check;
-	query.events = view->needs == EVENTS;
-	query.snapshot = view->needs == SNAPSHOT;
-	query.captures = view->needs == CAPTURES;
-	return weft_show(vty, vrf, json, view->draw, view->needs == NOTHING ? NULL : &query, NULL);
+	query.audit = query.zebra_sets = strmatch(what, "check");
+	query.all_sets = strmatch(what, "groups") || strmatch(what, "check");
+	query.events = strmatch(what, "events");
+	query.snapshot = strmatch(what, "placements");
+	query.captures = strmatch(what, "captures");
+	return weft_show(vty, vrf, json, view->draw, view->needs_reply ? &query : NULL, NULL);
 }
 
 DEFPY(show_fabric_route, show_fabric_route_cmd,
@@ -175,9 +152,9 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 		flow.table = WEFT_MAIN_TABLE;
 
 	if (ingress && !flow.ifindex)
-		return refuse(vty, json, "There is no such interface in this VRF");
+		return weft_show_refuse_command(vty, json, "There is no such interface in this VRF");
 	if (flaw_in(&flow))
-		return refuse(vty, json, flaw_in(&flow));
+		return weft_show_refuse_command(vty, json, flaw_in(&flow));
 	/* A source's pin goes by its port. */
 	if (!ingress && (port = weft_port_of_subnet(bgp, sockunion2hostprefix(source, &host))))
 		flow.ifindex = port->ifindex;

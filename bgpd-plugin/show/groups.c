@@ -51,16 +51,16 @@ struct weft_color_text weft_class_format(const struct weft_config *config, uint3
 	size_t uplink = class_id - WEFT_CLASS_FIRST_PIN;
 	struct weft_color_text result;
 
-	if (class_id == WEFT_DEFAULT_CLASS || class_id == WEFT_CLASS_ANY)
-		snprintf(result.text, sizeof(result.text), class_id ? "any" : "default");
-	else if (class_id == WEFT_CLASS_AUTO)
-		snprintf(result.text, sizeof(result.text), "auto");
-	else if (class_id < WEFT_CLASS_ANY)
-		result = weft_color_format(config, weft_color_of_class(config, class_id));
-	else
-		snprintf(result.text, sizeof(result.text), "pin %s",
-			 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink]
-							       : "-");
+	if (class_id == WEFT_DEFAULT_CLASS)
+		return (struct weft_color_text){ "default" };
+	if (class_id == WEFT_CLASS_ANY)
+		return (struct weft_color_text){ "any" };
+	if (class_id == WEFT_CLASS_AUTO)
+		return (struct weft_color_text){ "auto" };
+	if (class_id < WEFT_CLASS_ANY)
+		return weft_color_format(config, weft_color_of_class(config, class_id));
+	snprintf(result.text, sizeof(result.text), "pin %s",
+		 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink] : "-");
 	return result;
 }
 

@@ -161,7 +161,6 @@ int weft_draw_placements(struct weft_view *view)
 		put_snapshot(view, snapshot);
 	else
 		status = weft_show_refuse(&view->out, "weft-shim's back end cannot place flows");
-	if (snapshot)
-		weft__snapshot__free_unpacked(snapshot, NULL);
+	weft__snapshot__free_unpacked(snapshot, NULL);
 	return status;
 }

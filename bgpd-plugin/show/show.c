@@ -36,17 +36,22 @@ int weft_show_refuse(struct weft_output *out, const char *reason)
 	return CMD_WARNING;
 }
 
-struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json)
+int weft_show_refuse_command(struct vty *vty, bool json, const char *reason)
 {
-	struct bgp *bgp = !vrf || strmatch(vrf, VRF_DEFAULT_NAME) ? bgp_get_default()
-								  : bgp_lookup_by_name(vrf);
 	struct weft_output out;
 
-	if (!bgp) {
-		weft_output_begin(&out, vty, json);
-		weft_show_refuse(&out, "There is no such BGP instance");
-		weft_output_end(&out);
-	}
+	weft_output_begin(&out, vty, json);
+	weft_show_refuse(&out, reason);
+	weft_output_end(&out);
+	return CMD_WARNING;
+}
+
+struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json)
+{
+	struct bgp *bgp = weft_bgp_named(vrf ?: VRF_DEFAULT_NAME);
+
+	if (!bgp)
+		weft_show_refuse_command(vty, json, "There is no such BGP instance");
 	return bgp;
 }
 

@@ -30,9 +30,12 @@ typedef int weft_view_draw(struct weft_view *view);
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw, Weft__Query *query,
 	      const struct weft_view *arguments);
 
-/* Says so on the terminal if there is none. */
+/* Returns the instance, or says on the terminal that there is none and returns NULL. */
 struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json);
+
+/* These print an error and return CMD_WARNING. The first is for a view, which has its output. */
 int weft_show_refuse(struct weft_output *out, const char *reason);
+int weft_show_refuse_command(struct vty *vty, bool json, const char *reason);
 
 /* Why the reply has nothing from the shim. */
 const char *weft_view_no_shim_reason(const struct weft_view *view);
