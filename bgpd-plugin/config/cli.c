@@ -54,8 +54,7 @@ void weft_edit_enter_neighbor(struct weft_edit *edit, const char *neighbor)
 	union sockunion address;
 	char text[SU_ADDRSTRLEN];
 
-	/* frr-reload may delete the neighbour first, so for a removal it need not exist any more.
-	 */
+	/* frr-reload may delete the neighbour first, so a removal does not look it up. */
 	if (!edit->removing) {
 		peer = edit->failed ? NULL : peer_and_group_lookup_vty(edit->vty, neighbor);
 		edit->failed |= !peer;

@@ -10,7 +10,7 @@
 #include "core/selection.h"
 #include "core/sensor.h"
 
-/* These enums, and those of core/ that the model has too, have the values that it gives. */
+/* The values of these enums, and of those in core/ that weft.yang has too, must match the model. */
 enum weft_mode {
 	WEFT_MODE_OFF,
 	WEFT_MODE_CAPACITY,
@@ -36,7 +36,7 @@ struct weft_bandwidth_policy {
 	bool divide;
 	bool non_transitive;
 	uint32_t scale;
-	bool is_default; /* no line gives it */
+	bool is_default; /* neither the neighbour nor its group has a fabric-bandwidth line */
 };
 
 struct weft_session_color {
@@ -127,7 +127,7 @@ struct weft_config {
 	struct weft_static_config statics;
 	struct weft_color_config colors;
 
-	struct list *allocations; /* everything above that is a pointer */
+	struct list *allocations; /* owns what the pointers above point to */
 };
 
 static inline struct bgp *weft_bgp_named(const char *vrf)
@@ -153,18 +153,18 @@ static inline bool weft_config_has_colors(const struct weft_config *config)
 /* Tenants and pins are the default instance's. This is empty unless that is in static mode. */
 const struct weft_static_config *weft_static_config(void);
 
-/* In the list of uplinks, or -1. */
+/* Returns the interface's index in the list of uplinks, or -1. */
 int weft_uplink_position(const struct weft_static_config *statics, const char *name);
 
 bool weft_any_mode_is_set(void);
 
-/* A switch has one set of sensors. They are the first dynamic instance's; NULL if there is none. */
+/* Returns the first dynamic instance, which configures the switch's one set of sensors, or NULL. */
 const struct bgp *weft_sensing_instance(void);
 
-/* The neighbour's own, else its peer group's, else the default. */
+/* These return the neighbour's own setting, else its peer group's, else the default. */
 struct weft_bandwidth_policy weft_bandwidth_policy_of(const struct peer *peer);
 struct weft_session_color weft_session_color_of(const struct peer *peer);
-/* Its own and its peer group's together. */
+/* A mark counts if either the neighbour or its peer group has it. */
 struct weft_session_marks weft_session_marks_of(const struct peer *peer);
 
 const char *weft_mode_name(unsigned int mode);
@@ -175,8 +175,9 @@ struct weft_color_text {
 	char text[64];
 };
 
-/* Its name if it has one, else its number. */
+/* Returns a colour's name if it has one, else its number. */
 struct weft_color_text weft_color_format(const struct weft_config *config, uint32_t color);
+/* Returns 0 if no colour has that class. */
 uint32_t weft_color_of_class(const struct weft_config *config, uint32_t class_id);
 
 /*
@@ -187,7 +188,7 @@ uint32_t weft_color_of_class(const struct weft_config *config, uint32_t class_id
 #define WEFT_CONFIG_HOLD_MS 3000
 
 void weft_config_hold(struct bgp *bgp);
-/* Likewise for the mode alone, without which a drain or an edge would lapse. */
+/* Holds the removal of the mode too, if a drain or an edge would lapse without it. */
 void weft_config_hold_mode(struct bgp *bgp);
 bool weft_config_is_held(const struct bgp *bgp);
 

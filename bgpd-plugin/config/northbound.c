@@ -46,7 +46,7 @@ void weft_northbound_prune(const struct bgp *bgp, const char *neighbor)
 	if (!node)
 		return;
 
-	/* From the CLI's own candidate, or its next commit would bring the entry back. */
+	/* Edit the CLI's own candidate, or its next commit would bring the entry back. */
 	yang_dnode_get_path(node, xpath, sizeof(xpath));
 	nb_candidate_edit(vty_shared_candidate_config, node->schema->priv, NB_OP_DESTROY, xpath,
 			  NULL, NULL);

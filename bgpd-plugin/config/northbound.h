@@ -18,10 +18,11 @@ void weft_northbound_start(void);
  */
 bool weft_xpath(char xpath[XPATH_MAXLEN], const struct bgp *bgp, const char *neighbor);
 
+/* Appends "/list[key='name']", and fails in the same cases. */
 bool weft_xpath_append(char xpath[XPATH_MAXLEN], const char *list, const char *key,
 		       const char *name);
 
-/* NULL if nothing is configured for it. */
+/* Returns the instance's or the neighbour's node in the running configuration, or NULL. */
 struct lyd_node *weft_running_node(const struct bgp *bgp, const char *neighbor);
 
 /* Removes the configuration of an instance or a neighbour that bgpd has deleted. */

@@ -33,17 +33,17 @@ struct weft_reader {
 
 void weft_read_fail(struct weft_reader *reader, const char *format, ...) PRINTFRR(2, 3);
 
-/* Zeroed room for as many as parent has children of that name. */
+/* Allocates a zeroed array with an element for each of parent's children of that name. */
 void *weft_read_array(struct weft_reader *reader, const struct lyd_node *parent, const char *name,
 		      size_t size);
 
-/* For a leaf that is not set: NULL; or false, and the result stays as it is. */
+/* If the leaf is not set, these return NULL or false, and leave the result as it is. */
 const char *weft_read_text(struct weft_reader *reader, const struct lyd_node *node,
 			   const char *path);
 bool weft_read_number(uint32_t *number, const struct lyd_node *node, const char *path);
 bool weft_read_prefix(struct weft_prefix *prefix, const struct lyd_node *node, const char *path);
 
-/* For structs that begin with a weft_prefix. */
+/* A qsort() order for structs that begin with a weft_prefix. */
 int weft_longest_prefix_first(const void *a, const void *b);
 
 void weft_read_dynamic(struct weft_reader *reader);
@@ -52,7 +52,7 @@ void weft_read_colors(struct weft_reader *reader);
 
 #define WEFT_NOT_A_COLOR "%s is neither a color's name nor a number from 1 to 4294967295"
 
-/* A number or a name. Adds it to the palette. */
+/* Resolves a colour's number or name, adds the colour to the palette, and returns its number. */
 uint32_t weft_read_color(struct weft_reader *reader, const char *text);
 
 /* 0 if text is neither a colour's number nor a name given to one in that instance. */

@@ -21,7 +21,7 @@ uint32_t weft_color_resolve(const struct lyd_node *instance, const char *text)
 	return 0;
 }
 
-/* By its number, so that a restarted bgpd's classes mean what those in the shim do. */
+/* The class follows from the colour's number, so that a restarted bgpd agrees with the shim. */
 static uint32_t new_class(const struct weft_reader *reader, uint32_t number)
 {
 	uint32_t class_id = number % COLOR_CLASSES;

@@ -14,7 +14,7 @@ static bool has_table(const struct weft_static_config *statics, uint32_t table)
 	return false;
 }
 
-/* By its name, so that a restarted bgpd puts no tenant in a table that has another's routes. */
+/* The table follows from the name, so that a restarted bgpd gives no tenant another's routes. */
 static uint32_t table_for(const struct weft_reader *reader, const char *name)
 {
 	const struct weft_static_config *previous = &reader->previous->statics;
@@ -114,7 +114,7 @@ static void read_tenants(struct weft_reader *reader, struct weft_static_config *
 	}
 }
 
-/* Pins may come before the uplinks do, in a file, so only a list that leaves one out is wrong. */
+/* A file may have its pins before its uplinks, so a pin is checked only once there are uplinks. */
 static void read_pins(struct weft_reader *reader, struct weft_static_config *statics)
 {
 	const struct lyd_node *node;

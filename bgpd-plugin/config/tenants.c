@@ -5,7 +5,8 @@ struct weft_place weft_tenant_place(const struct weft_tenant *tenant)
 {
 	struct vrf *vrf = tenant->vrf ? vrf_lookup_by_name(tenant->vrf) : NULL;
 
-	/* By its device, whose coming and going we hear of. */
+	/* The VRF counts only while its device exists, since the interface hooks tell us of that.
+	 */
 	if (vrf && vrf_is_enabled(vrf) && vrf->data.l.table_id &&
 	    if_lookup_by_index((ifindex_t)vrf->vrf_id, vrf->vrf_id))
 		return (struct weft_place){ vrf->vrf_id, vrf->data.l.table_id };

@@ -10,10 +10,10 @@ struct weft_place {
 	uint32_t table;
 };
 
-/* Its VRF's table while that exists, and otherwise one of its own. */
+/* Returns the table of the tenant's VRF while that exists, and otherwise the tenant's own. */
 struct weft_place weft_tenant_place(const struct weft_tenant *tenant);
 
-/* NULL if there is none. */
+/* These return NULL if no tenant has that source or table. */
 const struct weft_tenant *weft_tenant_of_source(const struct weft_prefix *source);
 const struct weft_tenant *weft_tenant_of_table(uint32_t table);
 

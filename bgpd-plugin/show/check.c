@@ -38,7 +38,7 @@ static bool shim_agrees(const struct weft_set *set, const Weft__SetState *state)
 	return true;
 }
 
-/* Of a neighbour that has no mode, the mismatch is only advice: a fabric is rolled out that way. */
+/* A neighbour without a mode is only a warning, since that is normal during a rollout. */
 static void report_mismatches(struct weft_view *view, bool idle)
 {
 	struct listnode *node;
@@ -69,7 +69,7 @@ static void compare_sets(struct weft_view *view)
 {
 	const struct weft_set *set;
 
-	/* The two ends differ, rightly, while a change is on its way. */
+	/* bgpd and the shim are expected to differ while a change is on its way. */
 	if (view->reply->zebra->backlog || view->writes_before != weft_sets_writes())
 		return;
 

@@ -14,7 +14,7 @@
 #include "bgpd-plugin/state/drain.h"
 #include "bgpd-plugin/state/neighbors.h"
 
-/* Of each family. A fabric's routes are much alike, and bgpd must not stall. */
+/* A sample of each family is enough: a fabric's routes are much alike, and bgpd must not stall. */
 #define MAX_ROUTES_LOOKED_AT 2000
 
 #define WARN(view, peer, format, ...)                                         \

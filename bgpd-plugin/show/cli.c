@@ -31,7 +31,7 @@ static ProtobufCBinaryData address_of(const union sockunion *address)
 	};
 }
 
-/* NULL if the user gave none. */
+/* Returns NULL if the user left the argument out. */
 static Weft__Number *optional(Weft__Number *number, const char *text, long value)
 {
 	return text ? weft_number_message(number, value) : NULL;
@@ -155,7 +155,7 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 		return weft_show_refuse_command(vty, json, "There is no such interface in this VRF");
 	if (flaw_in(&flow))
 		return weft_show_refuse_command(vty, json, flaw_in(&flow));
-	/* A source's pin goes by its port. */
+	/* A pin depends on the ingress port, so assume the one whose subnet has the source. */
 	if (!ingress && (port = weft_port_of_subnet(bgp, sockunion2hostprefix(source, &host))))
 		flow.ifindex = port->ifindex;
 	query.flow = &flow;

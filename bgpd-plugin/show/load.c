@@ -81,7 +81,7 @@ static struct weft_event event_of_move(const Weft__Event *move)
 	return event;
 }
 
-/* bgpd's and the shim's, merged, oldest first. */
+/* Merges bgpd's events with the shim's, oldest first. */
 int weft_draw_events(struct weft_view *view)
 {
 	const Weft__Reply *reply = view->reply;

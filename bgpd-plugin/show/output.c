@@ -87,7 +87,7 @@ void weft_open_row(struct weft_output *out)
 	json_object_array_add(out->lines, json_object_new_array());
 }
 
-/* Not by FRR's ttable, which would split a name that has a "|" in it into two cells. */
+/* FRR's ttable is of no use here: it would split a name that has a "|" in it into two cells. */
 static void print_table(struct vty *vty, struct json_object *lines)
 {
 	size_t line_count = json_object_array_length(lines);

@@ -3,7 +3,8 @@
  * The output of a "show" command. It is written once, as fields and tables, and comes out as text
  * or as JSON, so the two cannot drift apart.
  *
- * Each value has a label for text and a key for JSON. One that is NULL leaves it out there.
+ * Each value has a label for text and a key for JSON. A NULL label keeps it out of the text, and a
+ * NULL key keeps it out of a JSON object.
  */
 #ifndef WEFT_OUTPUT_H
 #define WEFT_OUTPUT_H
@@ -57,12 +58,12 @@ void weft_put_age(struct weft_output *out, const char *label, const char *key, u
 void weft_put_congestion(struct weft_output *out, const char *label, const char *key,
 			 struct weft_congestion congestion);
 
-/* For 0, which means that it is unknown. */
+/* A speed of 0 is unknown, and shows as absent. */
 void weft_put_speed(struct weft_output *out, uint64_t bytes_per_s);
 void weft_put_nexthop(struct weft_output *out, const struct weft_nexthop *nexthop);
 void weft_put_origin(struct weft_output *out, const char *label, uint64_t origin);
 
-/* Text only. */
+/* Prints free text, which JSON leaves out. */
 void weft_say(struct weft_output *out, const char *format, ...) PRINTFRR(2, 3);
 
 #endif

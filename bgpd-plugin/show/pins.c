@@ -10,15 +10,15 @@
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
 
-/* How the pins to one uplink stand, over the prefixes of one table and family. */
-struct cache {
+/* Counts the prefixes of one table and family by whether their pin to one uplink holds. */
+struct tally {
 	size_t prefixes, unpinned, without_path, held;
 	uint64_t last_pinned_ms, first_unpinned_ms;
 };
 
-static struct cache cache_of(size_t uplink, uint32_t table, afi_t afi)
+static struct tally tally_pins(size_t uplink, uint32_t table, afi_t afi)
 {
-	struct cache cache = { .first_unpinned_ms = UINT64_MAX };
+	struct tally tally = { .first_unpinned_ms = UINT64_MAX };
 
 	for (const struct weft_prefix_state *state = NULL;
 	     (state = weft_prefix_state_after(state));) {
@@ -27,17 +27,17 @@ static struct cache cache_of(size_t uplink, uint32_t table, afi_t afi)
 		if (!pinning || state->tenancy.place.table != table ||
 		    (!table && state->tenancy.closed) || bgp_dest_table(state->dest)->afi != afi)
 			continue;
-		cache.prefixes++;
+		tally.prefixes++;
 		if (weft_uplinks_have(&pinning->pinned, uplink)) {
-			cache.last_pinned_ms = MAX(cache.last_pinned_ms, pinning->changed_ms);
+			tally.last_pinned_ms = MAX(tally.last_pinned_ms, pinning->changed_ms);
 			continue;
 		}
-		cache.unpinned++;
-		cache.without_path += !weft_uplinks_have(&pinning->reachable, uplink);
-		cache.held += pinning->held_until_ms != 0;
-		cache.first_unpinned_ms = MIN(cache.first_unpinned_ms, pinning->changed_ms);
+		tally.unpinned++;
+		tally.without_path += !weft_uplinks_have(&pinning->reachable, uplink);
+		tally.held += pinning->held_until_ms != 0;
+		tally.first_unpinned_ms = MIN(tally.first_unpinned_ms, pinning->changed_ms);
 	}
-	return cache;
+	return tally;
 }
 
 static void put_fallback(struct weft_output *out, size_t uplink, afi_t afi, bool has_no_path)
@@ -73,32 +73,32 @@ static bool is_drained(const char *uplink)
 static void put_state(struct weft_output *out, size_t uplink, uint32_t table, afi_t afi)
 {
 	const char *name = weft_static_config()->uplinks[uplink];
-	struct cache cache = cache_of(uplink, table, afi);
+	struct tally tally = tally_pins(uplink, table, afi);
 	uint64_t changed_ms = weft_uplink_changed_ms(uplink);
 
 	if (!weft_uplink_is_live(uplink, afi)) {
 		put_fallback(out, uplink, afi, true);
 		weft_put_age(out, "Since", "sinceMs", changed_ms);
 		weft_put_format(out, "Why", "why", "%s has no session", name);
-	} else if (cache.unpinned) {
-		put_fallback(out, uplink, afi, cache.without_path);
-		weft_put_age(out, "Since", "sinceMs", MAX(cache.first_unpinned_ms, changed_ms));
-		if (cache.without_path)
+	} else if (tally.unpinned) {
+		put_fallback(out, uplink, afi, tally.without_path);
+		weft_put_age(out, "Since", "sinceMs", MAX(tally.first_unpinned_ms, changed_ms));
+		if (tally.without_path)
 			weft_put_format(out, "Why", "why",
 					"%zu of %zu prefixes have no path by %s%s",
-					cache.without_path, cache.prefixes, name,
+					tally.without_path, tally.prefixes, name,
 					is_drained(name) ? ", which is drained" : "");
 		else
-			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s", cache.unpinned,
-					cache.prefixes,
-					cache.held ? "are held back, as a path keeps flapping"
+			weft_put_format(out, "Why", "why", "%zu of %zu prefixes %s", tally.unpinned,
+					tally.prefixes,
+					tally.held ? "are held back, as a path keeps flapping"
 						   : "have no path by another uplink");
 	} else {
 		weft_open_list(out, "now");
 		weft_put_text(out, "Now", NULL, name);
 		weft_close(out);
 		weft_put_text(out, "State", "state", "pinned");
-		weft_put_age(out, "Since", "sinceMs", MAX(cache.last_pinned_ms, changed_ms));
+		weft_put_age(out, "Since", "sinceMs", MAX(tally.last_pinned_ms, changed_ms));
 		weft_put_text(out, "Why", "why", NULL);
 	}
 }
@@ -121,7 +121,7 @@ static void put_pin(struct weft_output *out, const struct weft_prefix *source, i
 		  family2afi(prefix.family));
 }
 
-/* The longest that covers it, or NULL. */
+/* Returns the configured pin with the longest prefix that covers the source, or NULL. */
 static const struct weft_pin *pin_of(const struct weft_prefix *source)
 {
 	const struct weft_static_config *statics = weft_static_config();

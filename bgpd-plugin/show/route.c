@@ -32,7 +32,7 @@ static const char *const reasons[] = {
 	[WEFT_REASON_UNWEIGHTED] = "equal, by \"bgp bestpath bandwidth ignore\"",
 };
 
-/* Not locked: one that has a path cannot go before bgpd's next event. */
+/* The result is not locked: a destination that has a path lasts until bgpd's next event. */
 static struct bgp_dest *find_dest(const struct weft_view *view)
 {
 	struct bgp_table *table = view->bgp->rib[family2afi(view->prefix.family)][SAFI_UNICAST];
@@ -119,7 +119,7 @@ static double sum(const uint64_t *weights, size_t count)
 	return total;
 }
 
-/* The default class lists every path, and any other only its own. */
+/* The default class (row 0) lists every path. Any other lists only those that it may use. */
 static void put_paths(const struct subject *subject, size_t row)
 {
 	const struct weft_paths *paths = &subject->snapshot->paths;

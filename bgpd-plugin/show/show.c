@@ -3,7 +3,7 @@
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/zebra/client.h"
 
-/* Longer than zebra waits for the shim. */
+/* This must be longer than zebra waits for the shim. */
 #define REPLY_TIMEOUT_MS 4000
 #define INCLUDE "| include "
 
@@ -11,7 +11,7 @@ DEFINE_MTYPE_STATIC(WEFT, WEFT_SHOW, "Weft show command");
 
 PREDECL_DLIST(requests);
 
-/* While it waits, bgpd neither reads from the terminal nor writes to it, and so cannot close it. */
+/* A command that awaits its reply. bgpd leaves the terminal alone meanwhile, so vty stays valid. */
 struct request {
 	struct requests_item item;
 	uint32_t id;

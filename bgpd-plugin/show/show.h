@@ -14,7 +14,7 @@
 struct weft_view {
 	struct weft_output out;
 	struct bgp *bgp;
-	/* Never NULL. It lacks the parts of whoever did not answer. */
+	/* Never NULL, but zebra's or the shim's part is if that daemon did not answer. */
 	const Weft__Reply *reply;
 
 	struct prefix prefix;
@@ -26,7 +26,7 @@ struct weft_view {
 /* Returns a CMD_ status. */
 typedef int weft_view_draw(struct weft_view *view);
 
-/* query may be NULL. arguments gives the view's prefix, if it has one. */
+/* Without a query, the view is drawn at once. arguments, if not NULL, gives the view's prefix. */
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw, Weft__Query *query,
 	      const struct weft_view *arguments);
 
@@ -56,7 +56,7 @@ struct weft_color_text weft_class_format(const struct weft_config *config, uint3
 /* What is wrong between us and a neighbour, in words, or NULL. Valid until the next call. */
 const char *weft_mismatch_format(const struct peer *peer);
 
-/* "draining", "quiet", or NULL. */
+/* Returns "draining" or "quiet", or NULL if the session is not drained. */
 const char *weft_drain_format(const struct peer *peer);
 
 void weft_warn_of_neighbors(struct weft_view *view);
