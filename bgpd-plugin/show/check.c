@@ -41,14 +41,11 @@ static bool shim_agrees(const struct weft_set *set, const Weft__SetState *state)
 /* A neighbour without a mode is only a warning, since that is normal during a rollout. */
 static void report_mismatches(struct weft_view *view, bool idle)
 {
-	struct listnode *node;
 	struct peer *peer;
 	uint32_t color;
 
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
-		enum weft_mismatch mismatch = CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE)
-						      ? weft_neighbor_mismatch(peer, &color)
-						      : WEFT_MISMATCH_NONE;
+	for_each_neighbor (peer, view->bgp) {
+		enum weft_mismatch mismatch = weft_neighbor_mismatch(peer, &color);
 
 		if (mismatch && idle == (mismatch == WEFT_MISMATCH_IDLE))
 			weft_put_format(&view->out, idle ? "Warning" : "Problem", NULL,
@@ -115,10 +112,9 @@ static void find_problems(struct weft_view *view)
 
 static void warn_of_sessions(struct weft_view *view)
 {
-	struct listnode *node;
 	struct peer *peer;
 
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer))
+	for_each_neighbor (peer, view->bgp)
 		if (peer_established(peer->connection) && peer->nexthop.ifp &&
 		    !if_is_loopback(peer->nexthop.ifp) && !weft_session_speed_bytes_per_s(peer))
 			WARNING(view, "the speed of %s is unknown: set its \"bandwidth\"",

@@ -117,15 +117,12 @@ void weft_warn_of_neighbors(struct weft_view *view)
 {
 	const struct weft_config *config = weft_config_of(view->bgp);
 	bool active = weft_config_is_active(config);
-	struct listnode *node;
 	struct peer *peer;
 
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
+	for_each_neighbor (peer, view->bgp) {
 		struct weft_session_marks marks = weft_session_marks_of(peer);
 		const struct interface *unguarded = weft_exclusive_unguarded_port(peer);
 
-		if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE))
-			continue;
 		if (!active && (config->drain || marks.drain || marks.edge))
 			WARN(view, peer, "is not %s, as no mode is in force",
 			     marks.edge ? "treated as an edge" : "drained");
@@ -156,10 +153,9 @@ static const char *drop_reason(struct peer *peer)
 
 void weft_warn_of_restarts(struct weft_view *view)
 {
-	struct listnode *node;
 	struct peer *peer;
 
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer))
+	for_each_neighbor (peer, view->bgp)
 		if (peer_established(peer->connection) &&
 		    CHECK_FLAG(peer->flags, PEER_FLAG_GRACEFUL_RESTART) && drop_reason(peer))
 			WARN(view, peer, "may drop our routes when bgpd restarts: %s",

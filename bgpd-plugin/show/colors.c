@@ -9,13 +9,11 @@
 static void put_sessions(struct weft_view *view, uint32_t color)
 {
 	size_t sessions = 0, established = 0, mismatched = 0;
-	struct listnode *node;
 	struct peer *peer;
 	uint32_t theirs;
 
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
-		if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) ||
-		    weft_session_color_of(peer).color != color)
+	for_each_neighbor (peer, view->bgp) {
+		if (weft_session_color_of(peer).color != color)
 			continue;
 		sessions++;
 		established += peer_established(peer->connection);

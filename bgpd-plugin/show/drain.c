@@ -86,12 +86,11 @@ static void put_link(struct weft_output *out, const struct peer *peer)
 int weft_draw_drain(struct weft_view *view)
 {
 	size_t drained = 0, quiet = 0;
-	struct listnode *node;
 	struct peer *peer;
 
 	weft_open_table(&view->out, "links");
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
-		if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE) || !weft_drain_cause(peer))
+	for_each_neighbor (peer, view->bgp) {
+		if (!weft_drain_cause(peer))
 			continue;
 		put_link(&view->out, peer);
 		drained++;

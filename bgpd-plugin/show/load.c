@@ -113,14 +113,11 @@ static void put_addresses(struct weft_output *out, ProtobufCBinaryData frame)
 	bool ipv4 = frame.len > TYPE_AT && frame.data[TYPE_AT] == ETH_P_IP >> 8;
 	size_t at = ipv4 ? IPV4_SOURCE_AT : IPV6_SOURCE_AT;
 	size_t size = ipv4 ? IPV4_MAX_BYTELEN : IPV6_MAX_BYTELEN;
-	int family = ipv4 ? AF_INET : AF_INET6;
-	bool whole = frame.len >= at + 2 * size;
-	char text[INET6_ADDRSTRLEN];
 
-	weft_put_text(out, "Source", "source",
-		      whole ? inet_ntop(family, frame.data + at, text, sizeof(text)) : NULL);
-	weft_put_text(out, "Destination", "destination",
-		      whole ? inet_ntop(family, frame.data + at + size, text, sizeof(text)) : NULL);
+	if (frame.len < at + 2 * size)
+		at = size = 0;
+	weft_put_address(out, "Source", "source", frame.data + at, size);
+	weft_put_address(out, "Destination", "destination", frame.data + at + size, size);
 }
 
 int weft_draw_captures(struct weft_view *view)

@@ -89,13 +89,10 @@ static void put_neighbor(struct weft_output *out, const struct peer *peer)
 
 int weft_draw_neighbors(struct weft_view *view)
 {
-	struct listnode *node;
 	struct peer *peer;
 
 	weft_open_table(&view->out, "neighbors");
-	for (ALL_LIST_ELEMENTS_RO(view->bgp->peer, node, peer)) {
-		if (!CHECK_FLAG(peer->flags, PEER_FLAG_CONFIG_NODE))
-			continue;
+	for_each_neighbor (peer, view->bgp) {
 		weft_open_row(&view->out);
 		put_neighbor(&view->out, peer);
 	}

@@ -227,14 +227,21 @@ void weft_put_speed(struct weft_output *out, uint64_t bytes_per_s)
 				       : (struct weft_bandwidth){ 0 });
 }
 
+void weft_put_address(struct weft_output *out, const char *label, const char *key,
+		      const void *bytes, size_t size)
+{
+	int family = size == IPV4_MAX_BYTELEN ? AF_INET : AF_INET6;
+	bool valid = size == IPV4_MAX_BYTELEN || size == IPV6_MAX_BYTELEN;
+	char text[INET6_ADDRSTRLEN];
+
+	weft_put_text(out, label, key, valid ? inet_ntop(family, bytes, text, sizeof(text)) : NULL);
+}
+
 void weft_put_nexthop(struct weft_output *out, const struct weft_nexthop *nexthop)
 {
-	char gateway[INET6_ADDRSTRLEN];
-
 	weft_put_text(out, "Via", "interface", weft_port_name(nexthop->ifindex));
-	weft_put_text(out, NULL, "gateway",
-		      inet_ntop(nexthop->gateway.family == WEFT_IPV4 ? AF_INET : AF_INET6,
-				nexthop->gateway.words, gateway, sizeof(gateway)));
+	weft_put_address(out, NULL, "gateway", nexthop->gateway.words,
+			 weft_address_size(&nexthop->gateway));
 }
 
 void weft_put_origin(struct weft_output *out, const char *label, uint64_t origin)

@@ -58,6 +58,10 @@ void weft_put_age(struct weft_output *out, const char *label, const char *key, u
 void weft_put_congestion(struct weft_output *out, const char *label, const char *key,
 			 struct weft_congestion congestion);
 
+/* The address is absent unless size is 4 or 16. */
+void weft_put_address(struct weft_output *out, const char *label, const char *key,
+		      const void *bytes, size_t size);
+
 /* A speed of 0 is unknown, and shows as absent. */
 void weft_put_speed(struct weft_output *out, uint64_t bytes_per_s);
 void weft_put_nexthop(struct weft_output *out, const struct weft_nexthop *nexthop);

@@ -60,10 +60,9 @@ static void put_fallback(struct weft_output *out, size_t uplink, afi_t afi, bool
 
 static bool is_drained(const char *uplink)
 {
-	struct listnode *node;
 	struct peer *peer;
 
-	for (ALL_LIST_ELEMENTS_RO(bgp_get_default()->peer, node, peer))
+	for_each_neighbor (peer, bgp_get_default())
 		if (weft_peer_port(peer) && strmatch(weft_peer_port(peer)->name, uplink) &&
 		    weft_drain_cause(peer))
 			return true;

@@ -15,17 +15,6 @@ static void put_color(struct weft_view *view, uint32_t color)
 	weft_put_text(&view->out, "Color", "color", color ? name.text : NULL);
 }
 
-static void put_address(struct weft_output *out, const char *label, const char *key,
-			ProtobufCBinaryData address)
-{
-	int family = address.len == IPV4_MAX_BYTELEN ? AF_INET : AF_INET6;
-	bool whole = address.len == IPV4_MAX_BYTELEN || address.len == IPV6_MAX_BYTELEN;
-	char text[INET6_ADDRSTRLEN];
-
-	weft_put_text(out, label, key,
-		      whole ? inet_ntop(family, address.data, text, sizeof(text)) : NULL);
-}
-
 static void put_class(struct weft_view *view, const Weft__ClassState *class, bool has_offers)
 {
 	const Weft__LeaseState *lease = class->lease;
@@ -90,8 +79,9 @@ static void put_flow(struct weft_view *view, const Weft__TrackedFlow *flow)
 	struct weft_output *out = &view->out;
 
 	weft_open_row(out);
-	put_address(out, "Source", "source", flow->source);
-	put_address(out, "Destination", "destination", flow->destination);
+	weft_put_address(out, "Source", "source", flow->source.data, flow->source.len);
+	weft_put_address(out, "Destination", "destination", flow->destination.data,
+			 flow->destination.len);
 	put_ports(out, flow);
 	weft_put_optional(out, "QP", "destQp", flow->dest_qp,
 			  flow->dest_qp ? flow->dest_qp->value : 0);

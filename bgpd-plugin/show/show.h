@@ -11,6 +11,12 @@
 #include "bgpd-plugin/show/output.h"
 #include "bgpd-plugin/state/links.h"
 
+/* Leaves out the stand-ins that bgpd makes for incoming connections. */
+#define for_each_neighbor(neighbor, bgp)                                                     \
+	for (struct listnode *node = listhead((bgp)->peer); node; node = listnextnode(node)) \
+		if ((neighbor) = listgetdata(node),                                          \
+		    CHECK_FLAG((neighbor)->flags, PEER_FLAG_CONFIG_NODE))
+
 struct weft_view {
 	struct weft_output out;
 	struct bgp *bgp;
