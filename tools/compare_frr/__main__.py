@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from compare_frr.modules import FOLDERS, Module, find_modules
+from compare_frr.modules import FOLDERS, PATCH_TESTS, Module, find_modules
 from compare_frr.side import Side
 from compare_frr.verdict import Comparison, summary
 from topotests.harness import uml
@@ -44,7 +44,8 @@ def parse() -> tuple[argparse.Namespace, list[Module]]:
         if not find_modules(pattern):
             parser.error(f"FRR has no topotests in {pattern}")
     paths = (path for pattern in arguments.folders or FOLDERS for path in find_modules(pattern))
-    return arguments, [Module(path) for path in dict.fromkeys(paths)]
+    wanted = (path for path in paths if arguments.folders or path not in PATCH_TESTS)
+    return arguments, [Module(path) for path in dict.fromkeys(wanted)]
 
 
 def obstacle(module: Module, arguments: argparse.Namespace) -> str | None:

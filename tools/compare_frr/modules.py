@@ -19,6 +19,8 @@ FOLDERS = """
     bgp_peer_graceful_shutdown bgp_*extcomm* bgp_soo bgp_unnumbered zebra_* fpm_*
     bgp_* bfd_bgp_* evpn_type5_*
 """.split()
+# Those that our patches add run only when they are named, as unpatched FRR fails them.
+PATCH_TESTS = {SOURCE / name for name in os.environ.get("WEFT_PATCH_TESTS", "").split()}
 
 HELPER_DAEMONS = ("ospfd", "pimd")
 HELPERS = r"RD_OSPF\b|RD_PIM\b|router ospf\b|\"ospf\":"

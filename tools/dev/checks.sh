@@ -42,19 +42,30 @@ run_unit_tests() {
 	make -s -C "$build" -j "$(nproc)" check VERBOSE=1
 }
 
-run_pytest() {
+# pytest_in FOLDER ARG...
+pytest_in() {
 	local logs
 
-	echo "== Topotests"
-	cd "$checkout" || return
-	[ $# -gt 0 ] || set -- --numprocesses 2 --dist loadfile
+	cd "$1" || return
+	shift
 	logs=$(mktemp -d -t weft-topotests.XXXXXX)
 	# The daemons write there as the user frr.
 	chmod 755 "$logs"
 	# Under a shell, as process 1 must reap the daemons that detach.
 	TOPOTESTS_KEEP_HOST_SYSCTLS=1 PYTHONPATH=$PYTHONPATH:$frr_src/tests/topotests \
-		isolated bash -c '"$@"; exit' bash \
-		"$python" -m pytest -p topotests.harness.plugin --rundir="$logs" "$@" ||
+		isolated bash -c '"$@"; exit' bash "$python" -m pytest --rundir="$logs" "$@" ||
 		fail "the topotests failed; their logs are in $logs"
 	rm -rf "$logs"
+}
+
+run_patch_tests() {
+	echo "== The patches' topotests"
+	pytest_in "$frr_src/tests/topotests" -p no:cacheprovider --numprocesses 2 --dist loadfile \
+		"${patch_tests[@]}"
+}
+
+run_pytest() {
+	echo "== Topotests"
+	[ $# -gt 0 ] || set -- --numprocesses 2 --dist loadfile
+	pytest_in "$checkout" -p topotests.harness.plugin "$@"
 }

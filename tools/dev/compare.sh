@@ -23,6 +23,7 @@ set_up_helpers() {
 compare_frr() {
 	local builds
 
+	export WEFT_PATCH_TESTS=${patch_tests[*]}
 	builds=$("$python" -m compare_frr --list-builds "$@")
 	[[ $builds != usage:* ]] || { echo "$builds" && return; }
 	[[ $builds != *helpers* ]] || set_up_helpers

@@ -119,7 +119,7 @@ build_stock_frr() {
 	[ -e "$folder/built" ] || step "Building unpatched FRR (about 6 minutes on 2 cores)" compile_frr "$folder"
 }
 
-# Sets frr_src and prefix.
+# Sets frr_src, prefix, and patch_tests: the modules that the patches add to FRR's topotests.
 build_frr() {
 	local series=$checkout/frr-patches/$frr_version patches folder
 
@@ -136,6 +136,7 @@ build_frr() {
 	folder=$cache/frr-$frr_version-$({ cat "${patches[@]}" && echo "${frr_options[*]}"; } | digest)
 	frr_src=$folder/src
 	prefix=$folder/prefix
+	mapfile -t patch_tests < <(sed -n 's,^+++ b/tests/topotests/\(.*/test_.*\.py\)$,\1,p' "${patches[@]}")
 
 	fetch_sources
 	[ -e "$libyang/built" ] || step "Building libyang (about 1 minute)" compile_libyang
