@@ -81,6 +81,14 @@ void round_follow_advice(void)
 		backend->flows->set_leases(advice_lease.until_ns, decisions_lease.until_ns);
 }
 
+void round_follow_settings(void)
+{
+	if (!advice_in_force() && !decisions_lease.message)
+		return;
+	advice_refresh();
+	round_follow_decisions();
+}
+
 void round_report(struct report *report)
 {
 	if (watch_error)

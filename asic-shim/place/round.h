@@ -11,6 +11,8 @@ void round_run(bool has_agent);
 /* These act on a new message from the agent at once, without waiting for the next round. */
 void round_follow_decisions(void);
 void round_follow_advice(void);
+/* Likewise, so that no flow stays on a colour that has become exclusive. */
+void round_follow_settings(void);
 
 void round_report(struct report *report);
 /* Leaves the back end's tables as they are, for a shim that takes them over. */

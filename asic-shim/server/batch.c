@@ -6,10 +6,11 @@
 #include "asic-shim/fib/sets.h"
 #include "asic-shim/fib/settings.h"
 #include "asic-shim/place/redirects.h"
+#include "asic-shim/place/round.h"
 #include "asic-shim/server/batch.h"
 #include "daemon/system.h"
 
-static bool syncing, synchronized, has_state;
+static bool syncing, synchronized, has_state, has_new_settings;
 
 void batch_reset(void)
 {
@@ -59,6 +60,7 @@ static const char *apply_change(const Weft__Change *change)
 	case WEFT__CHANGE__OBJECT_PATH_SET:
 		return sets_apply(change->path_set, change->remove);
 	case WEFT__CHANGE__OBJECT_SETTINGS:
+		has_new_settings = true;
 		return settings_apply(change->settings, change->remove);
 	default:
 		return "the change holds no object that this shim knows";
@@ -110,6 +112,9 @@ static void commit(void)
 	sets_retry();
 	routes_retry();
 	redirects_review();
+	if (has_new_settings && !syncing)
+		round_follow_settings();
+	has_new_settings = false;
 	guard_commit();
 	backend->commit();
 	if (!syncing)
