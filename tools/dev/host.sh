@@ -23,7 +23,7 @@ test_packages=(
 packaging_packages=(debootstrap e2fsprogs git)
 
 bench_packages=(
-	"${lab_packages[@]}" bird2 python3-protobuf protobuf-compiler openmpi-bin
+	"${lab_packages[@]}" bird2 python3-protobuf protobuf-compiler openmpi-bin nftables
 )
 guest_packages=(qemu-system-x86 kmod perftest ibverbs-providers)
 
