@@ -48,7 +48,9 @@ build_source() {
 
 	in_root "$builder" apt-get -q update
 	in_root "$builder" apt-get -q -y build-dep --build-profiles "$profiles" "/build/$name"
+	# debhelper gives each build a new HOME, where the compiler's cache would not last.
 	in_root "$builder" env --chdir="/build/$name" PATH=/usr/lib/ccache:/usr/sbin:/usr/bin \
+		CCACHE_DIR=/root/.cache/ccache \
 		DEB_BUILD_OPTIONS="${profiles//,/ } terse parallel=$(nproc)" "$@" \
 		dpkg-buildpackage --no-sign --build-profiles="$profiles"
 }
