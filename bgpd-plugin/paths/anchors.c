@@ -127,11 +127,13 @@ static void take_updates(struct event *event)
 void weft_anchor_updated(struct bgp *bgp, const struct prefix *prefix)
 {
 	struct instance *instance = instance_of(bgp);
+	struct prefix *slot;
 
 	if (instance->updated_count == MAX_UPDATED ||
 	    !weft_pace_take(&instance->pace, weft_now_ms(), PACE_INTERVAL_MS, MAX_UPDATED))
 		return;
-	prefix_copy(&instance->updated[instance->updated_count++], prefix);
+	slot = &instance->updated[instance->updated_count++];
+	prefix_copy(slot, prefix);
 	event_add_event(bm->master, take_updates, instance, 0, &instance->t_updated);
 }
 
