@@ -63,6 +63,8 @@ def test_pins_hold_while_their_spine_restarts_gracefully(net):
 def test_pins_let_go_of_a_spine_whose_restart_time_runs_out(net):
     spine = net["spine1"]
     spine.configure_bgp("bgp graceful-restart restart-time 3")
+    # FRR 10.7 keeps the sessions, whose neighbours would go by the old time.
+    spine.vtysh("clear bgp *")
     expect_whole(net)
     spine.stop_daemon("bgpd", kill=True)
     expect_equal(lambda: pin_of(net, "host1").get("why"), "to-spine1 has no session")
