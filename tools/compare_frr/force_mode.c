@@ -3,14 +3,12 @@
  * A bgpd module for ./dev compare-frr, which is never installed. It commits capacity mode to each
  * BGP instance as a northbound client would, however and whenever FRR's tests make the instance.
  */
-#include <zebra.h>
+#include "bgpd-plugin/base/frr.h"
 
 #include "lib/libfrr.h"
 #include "lib/module.h"
 #include "lib/northbound.h"
 #include "lib/northbound_cli.h"
-
-#include "bgpd/bgpd.h"
 
 #define STEERING "/weft:fabric/instance/steering"
 /* bgpd has no hook for a new instance. It waits a second before it starts a session. */
