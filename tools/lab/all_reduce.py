@@ -10,19 +10,16 @@ import os
 import random
 import select
 import socket
-import struct
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from lab.flows import DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT, ROCE_SOURCE_PORTS
+from lab.flows import BTH, DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT, ROCE_SOURCE_PORTS
 from lab.node import Node
 from lab.sockets import SO_RCVBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT, stamped_packets
 
 PAYLOAD_BYTES = 1400
 CHUNK_PACKETS = 28
-# Opcode, partition, destination QP and sequence number. The last holds the burst's number.
-HEADER = struct.Struct("!BxHII")
 # How long nothing must arrive before the rest counts as lost.
 QUIET_S = 2.0
 
@@ -57,7 +54,8 @@ class Job:
 
     def start_burst(self) -> None:
         self.burst += 1
-        header = HEADER.pack(OPCODE_RC_SEND_ONLY, DEFAULT_PARTITION, 2, self.burst)
+        # The sequence number says which burst a packet is of.
+        header = BTH.pack(OPCODE_RC_SEND_ONLY, DEFAULT_PARTITION, 2, self.burst)
         chunk = header.ljust(PAYLOAD_BYTES, b"\0") * CHUNK_PACKETS
         with uninterrupted():
             self.started_s = time.time()
@@ -77,6 +75,6 @@ class Job:
         return max(arrivals_s) - self.started_s
 
     def _arrivals_s(self, receiver: socket.socket) -> Iterator[float]:
-        for time_s, header, _ in stamped_packets(receiver, HEADER.size):
-            if HEADER.unpack(header)[-1] == self.burst:
+        for time_s, header, _ in stamped_packets(receiver, BTH.size):
+            if BTH.unpack(header)[-1] == self.burst:
                 yield time_s

@@ -14,6 +14,8 @@ ROCE_DATA_DSCP = 26
 OPCODE_RC_SEND_ONLY = 0x04
 OPCODE_UD_SEND_ONLY = 0x64
 DEFAULT_PARTITION = 0xFFFF
+# RoCE's base transport header: opcode, partition, destination QP and sequence number.
+BTH = struct.Struct("!BxHII")
 ECN_CAPABLE = 2
 DONT_FRAGMENT = 0x4000
 HOP_LIMIT = 64
@@ -41,7 +43,7 @@ class Flow(NamedTuple):
     def packet(self, payload: bytes) -> bytes:
         """From the IP header on. RoCEv2 has no UDP checksum, and the kernel fills in IPv4's."""
         opcode = OPCODE_RC_SEND_ONLY if self.source_qp is None else OPCODE_UD_SEND_ONLY
-        body = struct.pack("!BxHII", opcode, DEFAULT_PARTITION, self.qp, 0)
+        body = BTH.pack(opcode, DEFAULT_PARTITION, self.qp, 0)
         if self.source_qp is not None:
             body += struct.pack("!II", 0, self.source_qp)
         body += payload

@@ -5,21 +5,18 @@ A whole burst is handed to the NIC's qdisc at once. So the kernel does the pacin
 arrival times, and it does not matter when this process gets to run.
 """
 import socket
-import struct
 import time
 from bisect import bisect_left
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from lab.flows import DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT
+from lab.flows import BTH, DEFAULT_PARTITION, OPCODE_RC_SEND_ONLY, ROCE_PORT
 from lab.network import Network
 from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE, SO_TIMESTAMPNS, UDP_SEGMENT, stamped_packets
 
 PAYLOAD_BYTES = 1400
 FRAME_BYTES = PAYLOAD_BYTES + 42
 SEGMENTS = 40
-# Opcode, partition, destination QP and sequence number.
-HEADER = struct.Struct("!BxHII")
 # The first part of a burst is not counted: it is still on its way through the fabric.
 RAMP_S = 0.01
 # The fabric is empty once nothing has arrived for this long.
@@ -87,7 +84,7 @@ class Stream:
             self.open_queue_pair(self.later_ports.pop(0)[1])
 
     def send(self, count: int) -> None:
-        headers = (HEADER.pack(OPCODE_RC_SEND_ONLY, DEFAULT_PARTITION, self.queue_pair, n)
+        headers = (BTH.pack(OPCODE_RC_SEND_ONLY, DEFAULT_PARTITION, self.queue_pair, n)
                    for n in range(self.sent, self.sent + count))
         packets = (header.ljust(PAYLOAD_BYTES, b"\0") for header in headers)
         self.sender.sendto(b"".join(packets), self.receiver.getsockname())
@@ -96,9 +93,9 @@ class Stream:
     def receive(self) -> int:
         """Records the packets that have arrived, and returns how many there were."""
         before = len(self.arrivals_s)
-        for time_s, header, _ in stamped_packets(self.receiver, HEADER.size):
+        for time_s, header, _ in stamped_packets(self.receiver, BTH.size):
             self.arrivals_s.append(time_s)
-            *_, queue_pair, sequence = HEADER.unpack(header)
+            *_, queue_pair, sequence = BTH.unpack(header)
             if sequence < self.highest_by_pair.get(queue_pair, 0):
                 self.reordered_s.append(time_s)
             else:
