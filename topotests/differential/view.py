@@ -21,7 +21,7 @@ FLOWS_PER_TARGET = 6
 
 # Times, counts and identifiers that follow from the order of events.
 BY_CHANCE = re.compile(
-    "lastUpdate.*|version|addpathTxId.*|advertisedTo|selectionReason|nhVrfId|"
+    "lastUpdate(Str)?|version|addpathTxId.*|advertisedTo|selectionReason|nhVrfId|"
     "dampening(Penalty|Flap.*)|reuseTimerMsecs|peerUptime.*|bgpTableVersion"
 )
 ADVERTISED = ("nextHop", "nextHopGlobal", "path", "origin", "metric", "locPrf")
