@@ -194,7 +194,7 @@ static size_t add_runs(const struct backend_group *group, struct layout *layout,
  * No request sets a bucket, but the kernel takes a member's surplus from its lowest ones. So
  * fillers start with them all, and give up a few runs at a time. No route uses the group yet.
  */
-static int paint(const struct backend_group *group)
+static void paint(const struct backend_group *group)
 {
 	struct layout layout = { 0 };
 	int error = add_fillers(group, &layout);
@@ -207,13 +207,13 @@ static int paint(const struct backend_group *group)
 	}
 	for (size_t i = 0; i < MAX_FILLERS && layout.fillers[i]; i++)
 		kernel_nexthop_release(layout.fillers[i]);
-	return error;
 }
 
 int kernel_resilient_create(const struct backend_group *group)
 {
-	if (group->inherited && group->size > 1 && !is_scaled(group) && !paint(group))
-		return 0;
+	if (group->inherited && group->size > 1 && !is_scaled(group))
+		paint(group);
+	/* This undoes the painting's order, as the first member gives a route its IPv6 source. */
 	return write_group(group, NLM_F_CREATE | NLM_F_REPLACE);
 }
 
