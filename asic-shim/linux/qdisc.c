@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 #include <linux/if_link.h>
-#include <netlink/msg.h>
-#include <netlink/route/qdisc.h>
+#include <linux/pkt_sched.h>
+#include <linux/rtnetlink.h>
 
+#include "asic-shim/linux/netlink.h"
 #include "asic-shim/linux/qdisc.h"
 #include "daemon/index.h"
 
@@ -18,11 +19,10 @@ static struct backend_port_load *find(const struct ports *ports, uint32_t ifinde
 		       index_compare_u32);
 }
 
-static int read_device(struct nl_msg *message, void *ports)
+static void read_device(struct nlmsghdr *reply, void *ports)
 {
-	struct nlmsghdr *header = nlmsg_hdr(message);
-	const struct if_stats_msg *info = nlmsg_data(header);
-	struct nlattr *stats = nlmsg_find_attr(header, sizeof(*info), IFLA_STATS_LINK_64);
+	const struct if_stats_msg *info = nlmsg_data(reply);
+	struct nlattr *stats = nlmsg_find_attr(reply, sizeof(*info), IFLA_STATS_LINK_64);
 	struct backend_port_load *load = stats ? find(ports, info->ifindex) : NULL;
 	struct rtnl_link_stats64 counters = { 0 };
 
@@ -31,43 +31,33 @@ static int read_device(struct nl_msg *message, void *ports)
 		load->sent_bytes = counters.tx_bytes;
 		load->valid = true;
 	}
-	return NL_OK;
 }
 
-static bool read_devices(struct nl_sock *socket, struct ports *ports)
+static void read_qdisc(struct nlmsghdr *reply, void *ports)
 {
-	struct if_stats_msg request = { .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64) };
+	const struct tcmsg *qdisc = nlmsg_data(reply);
+	struct backend_port_load *load = find(ports, qdisc->tcm_ifindex);
+	struct tc_stats stats = { 0 };
 
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, read_device, ports);
-	return nl_send_simple(socket, RTM_GETSTATS, NLM_F_DUMP, &request, sizeof(request)) >= 0 &&
-	       nl_recvmsgs_default(socket) >= 0;
-}
-
-static void read_qdisc(struct nl_object *object, void *ports)
-{
-	struct rtnl_tc *qdisc = TC_CAST(object);
-	struct backend_port_load *load = find(ports, rtnl_tc_get_ifindex(qdisc));
-
-	if (!load || rtnl_tc_get_parent(qdisc) != TC_H_ROOT)
+	if (!load || qdisc->tcm_parent != TC_H_ROOT)
 		return;
-	load->queue_bytes = rtnl_tc_get_stat(qdisc, RTNL_TC_BACKLOG);
+	nla_memcpy(&stats, nlmsg_find_attr(reply, sizeof(*qdisc), TCA_STATS), sizeof(stats));
+	load->queue_bytes = stats.backlog;
 	/* A NIC may refresh its own counters only once a second. "noqueue" counts nothing. */
-	if (rtnl_tc_get_stat(qdisc, RTNL_TC_BYTES))
-		load->sent_bytes = rtnl_tc_get_stat(qdisc, RTNL_TC_BYTES);
+	if (stats.bytes)
+		load->sent_bytes = stats.bytes;
 }
 
 void qdisc_read_loads(struct backend_port_load *loads, size_t count)
 {
-	struct nl_sock *socket = nl_socket_alloc();
+	struct if_stats_msg devices = { .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64) };
 	struct ports ports = { loads, count };
-	struct nl_cache *qdiscs = NULL;
+	struct tcmsg qdiscs = { 0 };
 
-	if (socket && !nl_connect(socket, NETLINK_ROUTE) && read_devices(socket, &ports) &&
-	    !rtnl_qdisc_alloc_cache(socket, &qdiscs))
-		nl_cache_foreach(qdiscs, read_qdisc, &ports);
-	else
+	if (netlink_ask(netlink_message(RTM_GETSTATS, NLM_F_DUMP, &devices, sizeof(devices)),
+			read_device, &ports) ||
+	    netlink_ask(netlink_message(RTM_GETQDISC, NLM_F_DUMP, &qdiscs, sizeof(qdiscs)),
+			read_qdisc, &ports))
 		for (size_t i = 0; i < count; i++)
 			loads[i].valid = false;
-	nl_cache_free(qdiscs);
-	nl_socket_free(socket);
 }

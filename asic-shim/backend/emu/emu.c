@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "asic-shim/backend/emu/emu.h"
+#include "asic-shim/linux/netlink.h"
 #include "asic-shim/linux/qdisc.h"
 #include "core/capacity.h"
 #include "daemon/privileges.h"
@@ -39,7 +40,7 @@ static int emu_open(const struct backend_config *config)
 {
 	uint32_t nexthops =
 		config->max_groups * MEMBERS_PER_GROUP + config->max_small_groups + WEFT_MAX_PATHS;
-	int error = read_options(config);
+	int error = read_options(config) ?: netlink_route_open();
 
 	if (!error)
 		error = emu_program_load(config, emu_blocks_open(config), nexthops + 1);
@@ -50,6 +51,7 @@ static int emu_open(const struct backend_config *config)
 	}
 	if (error) {
 		emu_blocks_close();
+		netlink_route_close();
 		return error;
 	}
 	emu_skipped_open();
@@ -70,6 +72,7 @@ static void emu_close(void)
 	emu_groups_close();
 	emu_blocks_close();
 	emu_program_unload();
+	netlink_route_close();
 }
 
 static void emu_renew_lease(uint64_t until_ns)
