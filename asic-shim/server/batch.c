@@ -112,9 +112,10 @@ static void commit(void)
 	sets_retry();
 	routes_retry();
 	redirects_review();
-	if (has_new_settings && !syncing)
+	if (has_new_settings && !syncing) {
 		round_follow_settings();
-	has_new_settings = false;
+		has_new_settings = false;
+	}
 	guard_commit();
 	backend->commit();
 	if (!syncing)
