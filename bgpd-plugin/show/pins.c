@@ -147,9 +147,17 @@ static void put_subnet_pins(struct weft_output *out)
 	}
 }
 
+/* Only the default instance has pins and tenants. */
+static const struct weft_static_config *statics_of(const struct weft_view *view)
+{
+	static const struct weft_static_config none;
+
+	return view->bgp == bgp_get_default() ? weft_static_config() : &none;
+}
+
 int weft_draw_pins(struct weft_view *view)
 {
-	const struct weft_static_config *statics = weft_static_config();
+	const struct weft_static_config *statics = statics_of(view);
 
 	weft_open_table(&view->out, "pins");
 	for (size_t i = 0; i < statics->pin_count; i++)
@@ -182,7 +190,7 @@ static void put_tenant(struct weft_output *out, const struct weft_tenant *tenant
 
 int weft_draw_tenants(struct weft_view *view)
 {
-	const struct weft_static_config *statics = weft_static_config();
+	const struct weft_static_config *statics = statics_of(view);
 	struct weft_output *out = &view->out;
 
 	weft_open_table(out, "tenants");
@@ -192,7 +200,8 @@ int weft_draw_tenants(struct weft_view *view)
 	weft_say(out, "\n");
 
 	weft_open_table(out, "hosts");
-	for (const struct weft_host *host = NULL; (host = weft_host_after(host));) {
+	for (const struct weft_host *host = NULL;
+	     statics->tenant_count && (host = weft_host_after(host));) {
 		const struct weft_tenant *tenant = weft_tenant_of_source(&host->prefix);
 		struct prefix address = weft_prefix_to_frr(&host->prefix);
 
