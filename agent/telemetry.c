@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
 #include <sys/param.h>
 
 #include "agent/paths.h"
@@ -38,11 +39,7 @@ static uint64_t bounded(uint64_t bytes)
 
 uint64_t telemetry_class_id(uint32_t sequence, const char *tenant)
 {
-	uint64_t id = weft_hash_step(0, sequence);
-
-	for (; *tenant; tenant++)
-		id = weft_hash_step(id, (unsigned char)*tenant);
-	return id | 1;
+	return weft_hash_bytes(weft_hash_step(0, sequence), tenant, strlen(tenant)) | 1;
 }
 
 static bool is_up(const Weft__LinkState *link)

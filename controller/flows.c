@@ -43,9 +43,7 @@ static bool is_idle(const Weft__Fabric__Telemetry *report, const Weft__Fabric__F
 
 static uint64_t hash_address(uint64_t hash, ProtobufCBinaryData address)
 {
-	for (size_t i = 0; i < address.len; i++)
-		hash = weft_hash_step(hash, address.data[i]);
-	return hash;
+	return weft_hash_bytes(hash, address.data, address.len);
 }
 
 /* The flows of a server that is faster than an uplink have to be spread, so they are in none. */

@@ -74,8 +74,8 @@ static uint64_t digest_inputs(void)
 		weft_hash_step(routes_writes() + 1, probing() ? probing()->family + 1 : 0);
 
 	for (size_t i = 0; probing() && i < probing()->n_reflectors; i++)
-		for (size_t at = 0; at < probing()->reflectors[i].len; at++)
-			digest = weft_hash_step(digest, probing()->reflectors[i].data[at]);
+		digest = weft_hash_bytes(digest, probing()->reflectors[i].data,
+					 probing()->reflectors[i].len);
 	return digest;
 }
 

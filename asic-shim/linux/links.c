@@ -80,9 +80,7 @@ void links_sweep(void)
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		hash = weft_hash_step(hash, ((const uint8_t *)bytes)[i]);
-	return weft_hash_step(hash, size);
+	return weft_hash_step(weft_hash_bytes(hash, bytes, size), size);
 }
 
 uint32_t links_hash_seed(const char *instance)

@@ -117,6 +117,13 @@ WEFT_INLINE uint64_t weft_hash_step(uint64_t hash, uint64_t value)
 	return hash ^ (hash >> 32);
 }
 
+WEFT_INLINE uint64_t weft_hash_bytes(uint64_t hash, const void *bytes, unsigned long size)
+{
+	for (unsigned long i = 0; i < size; i++)
+		hash = weft_hash_step(hash, ((const uint8_t *)bytes)[i]);
+	return hash;
+}
+
 WEFT_INLINE uint64_t weft_hash_address(uint64_t hash, const struct weft_address *address)
 {
 	for (int i = 0; i < 4; i++)

@@ -37,6 +37,19 @@ def many_flows(family=4, count=2000, **fields):
     return [flow(family, source_port=20000 + n, **fields) for n in range(count)]
 
 
+class Runt:
+    """Its IP length ends inside the UDP header, and the rest of the frame is padding."""
+
+    def __init__(self, family):
+        self.family = family
+
+    def packet(self, payload):
+        packet = bytearray(flow(self.family).packet(payload))
+        at, length = (2, 24) if self.family == 4 else (4, 4)
+        packet[at:at + 2] = struct.pack("!H", length)
+        return bytes(packet)
+
+
 class Vxlan:
     def __init__(self, family, vni):
         self.flow, self.vni = flow(family), vni

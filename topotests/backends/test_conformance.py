@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from backend_rig import NESTED, Vxlan, flow, group, many_flows, paths, state
+from backend_rig import NESTED, Runt, Vxlan, flow, group, many_flows, paths, state
 from lab.wait import eventually
 from shim_client import packed, path_set, pb, prefix, removal, route, rules, settings
 from shim_switch import DESTINATION, FAR, SOURCE, ifindex, nexthops
@@ -235,7 +235,8 @@ def test_a_queues_delay_is_sensed_and_its_packets_captured_or_that_is_flagged(ri
         assert reply.captures[-1].header[14] >> 4 == family
 
     for family in FAMILIES:
-        with rig.sending([flow(family, dscp=1), flow(family, source_port=1)], 2 * speed):
+        flows = [flow(family, dscp=1), flow(family, source_port=1), Runt(family)]
+        with rig.sending(flows, 2 * speed):
             eventually(lambda: check(family))
 
 

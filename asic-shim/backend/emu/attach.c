@@ -172,11 +172,8 @@ uint32_t emu_attach_open(const char *instance)
 {
 	struct if_nameindex *interfaces = if_nameindex();
 	uint32_t found = 0;
-	uint64_t hash = 0;
 
-	for (const char *at = instance; *at; at++)
-		hash = weft_hash_step(hash, (unsigned char)*at);
-	instance_handle = (uint32_t)hash << 2 | 2;
+	instance_handle = (uint32_t)weft_hash_bytes(0, instance, strlen(instance)) << 2 | 2;
 	own_program_id = id_of(emu.forward_fd);
 	own_stamp_id = id_of(emu.stamp_fd);
 

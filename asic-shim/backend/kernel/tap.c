@@ -144,9 +144,7 @@ int kernel_set_timing(bool enabled, uint64_t capture_ns)
 
 static uint64_t hash_bytes(uint64_t hash, const uint8_t *bytes, size_t from, size_t to)
 {
-	for (size_t at = from; at < to; at++)
-		hash = weft_hash_step(hash, bytes[at]);
-	return hash;
+	return weft_hash_bytes(hash, bytes + from, to > from ? to - from : 0);
 }
 
 /* A hash of what forwarding leaves alone. The header's buffer is zero past the frame's end. */

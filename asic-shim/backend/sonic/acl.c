@@ -71,10 +71,8 @@ static char *name_of(uint32_t family, const struct sonic_entry *entry, const cha
 {
 	const char *value = fields + strlen(fields) - strlen(strchr(entry->action->field, '\n'));
 	const char *separator = sonic_separator(SONIC_APPL);
-	uint64_t hash = 0;
+	uint64_t hash = weft_hash_bytes(0, fields, value - fields);
 
-	for (const char *at = fields; at < value; at++)
-		hash = weft_hash_step(hash, (unsigned char)*at);
 	return text_format(RULES "%sWEFT_V%u%sRULE_%u_%016" PRIX64, separator, family, separator,
 			   entry->priority, hash);
 }
