@@ -219,14 +219,15 @@ void weft_edge_session_established(struct peer *peer)
 
 const struct weft_tenant *weft_tenant_invaded_by(const struct bgp_path_info *path)
 {
-	struct weft_prefix prefix = weft_prefix_from_frr(bgp_dest_get_prefix(path->net));
 	const struct weft_tenant *tenant;
+	struct weft_prefix prefix;
 	struct prefix address;
 
 	if (path->sub_type != BGP_ROUTE_NORMAL || path->peer->bgp->vrf_id != VRF_DEFAULT ||
 	    !weft_static_config()->tenant_count ||
 	    !weft_neighbor_of(path->peer)->filter.route_targets)
 		return NULL;
+	prefix = weft_prefix_from_frr(bgp_dest_get_prefix(path->net));
 	/* A tag that is still there is our route-map's. */
 	tenant = weft_attr_has_route_target(path->attr) ? NULL : weft_tenant_of_source(&prefix);
 	if (!tenant || !sockunion2hostprefix(&path->peer->connection->su, &address))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <netinet/in.h>
 #include <string.h>
 
 #include "core/address.h"
@@ -21,11 +22,12 @@ bool weft_address_from_bytes(struct weft_address *address, const void *bytes, si
 
 void weft_prefix_mask(uint32_t length, uint32_t mask[4])
 {
-	uint8_t bytes[16] = { 0 };
+	for (int i = 0; i < 4; i++) {
+		uint32_t bits = length < 32 ? length : 32;
 
-	for (uint32_t bit = 0; bit < length && bit < 128; bit++)
-		bytes[bit / 8] |= 0x80 >> (bit % 8);
-	memcpy(mask, bytes, sizeof(bytes));
+		mask[i] = htonl((uint32_t)(0xffffffff00000000ULL >> bits));
+		length -= bits;
+	}
 }
 
 bool weft_prefix_from_bytes(struct weft_prefix *prefix, const void *bytes, size_t size,
