@@ -19,6 +19,7 @@
 #include "bgpd-plugin/policy/sessions.h"
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/rib/audit.h"
+#include "bgpd-plugin/rib/boot.h"
 #include "bgpd-plugin/rib/install.h"
 #include "bgpd-plugin/rib/restart.h"
 #include "bgpd-plugin/rib/routes.h"
@@ -32,25 +33,26 @@
 #include "bgpd-plugin/zebra/drain_watch.h"
 
 /* The hooks that Weft's patches add to bgpd, and our callback for each. */
-#define PATCHED_HOOKS(X)                                 \
-	X(bgp_route_import, weft_route_import)           \
-	X(bgp_damp_exempt, weft_only_values_change)      \
-	X(bgp_route_selecting, weft_route_selecting)     \
-	X(bgp_route_selected, weft_route_selected)       \
-	X(bgp_route_export_path, weft_route_export_path) \
-	X(bgp_route_export, weft_route_export)           \
-	X(bgp_default_export, weft_default_export)       \
-	X(bgp_zebra_route_add, weft_route_add)           \
-	X(bgp_zebra_route_delete, weft_route_delete)     \
-	X(bgp_updgrp_module_key, weft_session_key)       \
-	X(bgp_capability_write, weft_capability_write)   \
-	X(bgp_capability_unknown, weft_capability_read)  \
-	X(bgp_forwarding_lost, weft_restart_lost_routes) \
-	X(bgp_open_refused, weft_capability_refuse)      \
-	X(bgp_aigp_session, weft_session_has_aigp)       \
-	X(bgp_path_color_claimed, weft_claims_color)     \
-	X(zclient_connected, weft_zebra_connected)       \
-	X(zclient_message, weft_zebra_message)           \
+#define PATCHED_HOOKS(X)                                          \
+	X(bgp_route_import, weft_route_import)                    \
+	X(bgp_damp_exempt, weft_only_values_change)               \
+	X(bgp_selection_postponed, weft_boot_postpones_selection) \
+	X(bgp_route_selecting, weft_route_selecting)              \
+	X(bgp_route_selected, weft_route_selected)                \
+	X(bgp_route_export_path, weft_route_export_path)          \
+	X(bgp_route_export, weft_route_export)                    \
+	X(bgp_default_export, weft_default_export)                \
+	X(bgp_zebra_route_add, weft_route_add)                    \
+	X(bgp_zebra_route_delete, weft_route_delete)              \
+	X(bgp_updgrp_module_key, weft_session_key)                \
+	X(bgp_capability_write, weft_capability_write)            \
+	X(bgp_capability_unknown, weft_capability_read)           \
+	X(bgp_forwarding_lost, weft_restart_lost_routes)          \
+	X(bgp_open_refused, weft_capability_refuse)               \
+	X(bgp_aigp_session, weft_session_has_aigp)                \
+	X(bgp_path_color_claimed, weft_claims_color)              \
+	X(zclient_connected, weft_zebra_connected)                \
+	X(zclient_message, weft_zebra_message)                    \
 	X(peer_deleted, on_peer_deleted)
 
 #define DECLARE_PATCHED(hook, callback) WEFT_PATCHED(_hook_##hook);

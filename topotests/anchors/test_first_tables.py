@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Neighbours whose first tables arrive together, and are read out of step."""
+
+import signal
+import socket
+
+from bench.scale.leaves import WeftLeaf
+from bench.scale.rig import WHOLE_UNITS, rigged
+from bench.scale.spines import Scale
+from lab.sockets import SO_SNDBUFFORCE
+
+SCALE = Scale(spines=8, origins=64, prefixes=4096)
+
+
+def test_each_route_is_written_once():
+    with rigged(WeftLeaf, SCALE, weft_spines=True) as rig:
+        bgpd = rig.leaf.processes["bgpd"]
+
+        def send():
+            bgpd.send_signal(signal.SIGSTOP)
+            for spine, session in enumerate(rig.spines.sessions):
+                # Under bgpd's input queue limit, past which it waits for a keepalive.
+                delay = rig.spines.change(spine, WHOLE_UNITS) * (150 if spine else 0)
+                session.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 1 << 24)
+                session.sendall(delay + rig.spines.table(spine, WHOLE_UNITS))
+            bgpd.send_signal(signal.SIGCONT)
+
+        rig.timed(send)
+        assert rig.leaf.node.show("fabric summary")["bgpd"]["routeWrites"] == SCALE.prefixes
