@@ -34,13 +34,13 @@ def test_an_instance_counts_only_its_own_routes_of_a_color(net):
 
 def test_only_the_default_instance_has_pins(net):
     leaf = net["leaf1"]
-    leaf.configure("router bgp 65001 vrf red")
-    try:
-        with leaf.bgp_configured("bgp fabric mode static", "bgp fabric uplinks to-leaf2"):
+    with leaf.bgp_configured("bgp fabric mode static", "bgp fabric uplinks to-leaf2"):
+        leaf.configure("router bgp 65001 vrf red")
+        try:
             expect_equal(lambda: bool(leaf.show("fabric pins")["pins"]), True)
             assert leaf.show("fabric vrf red pins")["pins"] == []
-    finally:
-        leaf.configure("no router bgp 65001 vrf red")
+        finally:
+            leaf.configure("no router bgp 65001 vrf red")
 
 
 def test_check_warns_of_a_labelled_session_that_sends_no_communities(net):
