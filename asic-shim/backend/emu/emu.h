@@ -121,6 +121,7 @@ void emu_trie_sweep(const struct emu_trie *trie);
 struct nlmsghdr;
 /* Ignores a route of any other type. */
 void emu_local_route_add(struct nlmsghdr *route, void *unused);
+bool emu_local_routes_are_missing(void);
 bool emu_local_routes_read(void);
 
 /* sysctls.c */

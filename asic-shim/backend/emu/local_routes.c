@@ -44,6 +44,11 @@ static int dump(int fd, int family)
 			      emu_local_route_add, NULL);
 }
 
+bool emu_local_routes_are_missing(void)
+{
+	return missing.standing;
+}
+
 bool emu_local_routes_read(void)
 {
 	int on = 1, fd = netlink_socket(NETLINK_ROUTE);

@@ -95,6 +95,6 @@ void emu_watch_start(void)
 void emu_watch_maintain(void)
 {
 	emu_sysctls_read();
-	if (may_have_lost_routes)
+	if (may_have_lost_routes || emu_local_routes_are_missing())
 		may_have_lost_routes = !emu_local_routes_read();
 }
