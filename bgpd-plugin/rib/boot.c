@@ -5,6 +5,8 @@
 
 /* An older session may be carrying traffic, and its withdrawals must not wait. */
 #define NEW_SESSION_S 10
+/* Long enough to select and install a million prefixes. */
+#define BOOT_S 120
 /* bgpd sends zebra this many routes in a turn of its loop. */
 #define ZEBRA_BATCH 1000
 
@@ -23,7 +25,7 @@ static bool has_batch_for_zebra(void)
 
 int weft_boot_postpones_selection(struct bgp *bgp)
 {
-	time_t now_s = monotime(NULL);
+	time_t now_s = monotime(NULL), oldest_s = 0;
 	struct listnode *node;
 	bool unread = false;
 	struct peer *peer;
@@ -33,10 +35,11 @@ int weft_boot_postpones_selection(struct bgp *bgp)
 	for (ALL_LIST_ELEMENTS_RO(bgp->peer, node, peer)) {
 		if (!peer_established(peer->connection))
 			continue;
-		if (now_s - peer->uptime >= NEW_SESSION_S)
+		oldest_s = MAX(oldest_s, now_s - peer->uptime);
+		if (oldest_s >= BOOT_S)
 			return 0;
 		unread |= (owes_routes(peer, AFI_IP) || owes_routes(peer, AFI_IP6)) &&
 			  stream_fifo_count_safe(peer->connection->ibuf);
 	}
-	return unread || has_batch_for_zebra();
+	return (unread && oldest_s < NEW_SESSION_S) || has_batch_for_zebra();
 }
