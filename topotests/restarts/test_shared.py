@@ -63,8 +63,6 @@ def test_pins_hold_while_their_spine_restarts_gracefully(net):
 def test_pins_let_go_of_a_spine_whose_restart_time_runs_out(net):
     spine = net["spine1"]
     spine.configure_bgp("bgp graceful-restart restart-time 3")
-    # A new OPEN makes sure that the neighbours have the new time before bgpd is killed.
-    spine.vtysh("clear bgp *")
     expect_whole(net)
     spine.stop_daemon("bgpd", kill=True)
     expect_equal(lambda: pin_of(net, "host1").get("why"), "to-spine1 has no session")
