@@ -3,7 +3,7 @@
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/zebra/client.h"
 
-/* An older session may be carrying traffic, and its withdrawals must not wait. */
+/* An older session may be carrying traffic, and must not wait for others' tables. */
 #define NEW_SESSION_S 10
 /* Long enough to select and install a million prefixes. */
 #define BOOT_S 120
