@@ -10,16 +10,20 @@ from lab.fabric import FAMILIES
 from lab.wait import TIMEOUT_S, wait_until
 
 BIRD = """
+log stderr all;
 router id {router_id};
 protocol device {{ }}
 protocol kernel {{ ipv4 {{ export all; }}; }}
 protocol kernel {{ ipv6 {{ export all; }}; }}
 """
+# A bgpd that does not know its link-local address yet refuses an IPv6 session with an error,
+# after which BIRD would wait for a minute.
 BIRD_SESSION = """
 protocol bgp {{
     local as {our_asn};
     neighbor {address} as {asn};
     connect delay time 1;
+    error wait time 1, 1;
     ipv{address.version} {{ import all; export all; }};
 }}
 """
