@@ -14,6 +14,8 @@ OPEN_TIMEOUT_S = 5
 HEADER = struct.Struct("!16sHB")
 IPV4_UNICAST = bytes.fromhex("010400010001")
 FOUR_OCTET_AS = struct.pack("!BBI", 65, 4, ASN)
+# Graceful restart's capability, for 120 s and IPv4 unicast.
+GRACEFUL = bytes.fromhex("4006 0078 00010180")
 
 
 class RawPeer:

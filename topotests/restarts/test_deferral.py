@@ -10,12 +10,10 @@ import pytest
 
 from lab.fabric import Fabric
 from topotests.harness.expect import expect_equal
-from topotests.harness.raw_bgp import UPDATE, add_raw_neighbors, raw_session
+from topotests.harness.raw_bgp import GRACEFUL, UPDATE, add_raw_neighbors, raw_session
 
 ADDRESSES = {"steady": "172.16.1.2", "flapping": "172.16.2.2"}
 PREFIX = "10.9.0.0/16"
-# The capability, for 120 s and IPv4 unicast.
-GRACEFUL = bytes.fromhex("4006 0078 00010180")
 GRACEFUL_AND_RESTARTED = bytes.fromhex("4006 8078 00010180")
 
 

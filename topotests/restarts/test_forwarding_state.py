@@ -11,12 +11,10 @@ import pytest
 from lab.fabric import Fabric
 from lab.wait import wait_until
 from topotests.harness.expect import expect_equal
-from topotests.harness.raw_bgp import UPDATE, add_raw_neighbors, raw_session
+from topotests.harness.raw_bgp import GRACEFUL, UPDATE, add_raw_neighbors, raw_session
 from topotests.harness.restarts import restart
 
 ADDRESS, PREFIX = "172.16.1.2", "10.9.0.0/16"
-# The capability, for 120 s and IPv4 unicast.
-GRACEFUL = bytes.fromhex("4006 0078 00010180")
 
 
 def describe_fabric():
