@@ -9,7 +9,7 @@
 
 #include "agent/options.h"
 #include "agent/shim.h"
-#include "daemon/channel.h"
+#include "daemon/agent_socket.h"
 #include "daemon/system.h"
 #include "daemon/timer.h"
 
@@ -22,7 +22,7 @@ static void try_to_connect(void);
 
 struct shim_counters shim_counters;
 
-static struct channel channel = { .received = on_message, .closed = on_closed };
+static struct agent_socket connection = { .received = on_message, .closed = on_closed };
 static struct timer retry = { .run = try_to_connect };
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 static struct event_base *loop;
@@ -69,7 +69,7 @@ static void try_to_connect(void)
 	if (fd >= 0 && !connect(fd, (struct sockaddr *)&address, sizeof(address))) {
 		logged_error = 0;
 		shim_counters.connections++;
-		channel_open(&channel, loop, fd);
+		agent_socket_open(&connection, loop, fd);
 		return;
 	}
 	if (errno != logged_error) {
@@ -107,7 +107,7 @@ void shim_decide(const Weft__Decisions *decisions)
 
 	message.body_case = WEFT__AGENT_MESSAGE__BODY_DECISIONS;
 	message.decisions = (Weft__Decisions *)decisions;
-	shim_counters.unsent_messages += !channel_send(&channel, &message);
+	shim_counters.unsent_messages += !agent_socket_send(&connection, &message);
 }
 
 void shim_advise(const Weft__Advice *advice)
@@ -116,5 +116,5 @@ void shim_advise(const Weft__Advice *advice)
 
 	message.body_case = WEFT__AGENT_MESSAGE__BODY_ADVICE;
 	message.advice = (Weft__Advice *)advice;
-	shim_counters.unsent_messages += !channel_send(&channel, &message);
+	shim_counters.unsent_messages += !agent_socket_send(&connection, &message);
 }

@@ -14,7 +14,7 @@
 #include "asic-shim/linux/run_dir.h"
 #include "asic-shim/place/round.h"
 #include "asic-shim/sense/sensing.h"
-#include "daemon/channel.h"
+#include "daemon/agent_socket.h"
 #include "daemon/system.h"
 #include "daemon/timer.h"
 
@@ -24,7 +24,7 @@ static const char *on_message(Weft__AgentMessage **message);
 static void on_closed(const char *why, bool broken);
 static void tick(void);
 
-static struct channel channel = { .received = on_message, .closed = on_closed };
+static struct agent_socket connection = { .received = on_message, .closed = on_closed };
 static struct timer timer = { .run = tick };
 static struct evconnlistener *listener;
 static void (*fill_status)(struct report *report);
@@ -115,7 +115,7 @@ static void send_snapshot(void)
 	snapshot.status = &report.status;
 	message.body_case = WEFT__AGENT_MESSAGE__BODY_SNAPSHOT;
 	message.snapshot = &snapshot;
-	channel_send(&channel, &message);
+	agent_socket_send(&connection, &message);
 	report_free(&report);
 }
 
@@ -123,8 +123,8 @@ static void tick(void)
 {
 	static unsigned int round;
 	bool reports = ++round % ROUNDS_PER_SNAPSHOT == 0;
-	bool has_agent =
-		channel_is_ready(&channel) || advice_lease.message || decisions_lease.message;
+	bool has_agent = agent_socket_is_ready(&connection) || advice_lease.message ||
+			 decisions_lease.message;
 
 	if (!has_agent && !flows.count && !rules_have_automatic()) {
 		sensing_forget_rates();
@@ -135,8 +135,8 @@ static void tick(void)
 			advice_refresh();
 	}
 
-	round_run(channel_is_ready(&channel));
-	if (reports && channel_is_ready(&channel))
+	round_run(agent_socket_is_ready(&connection));
+	if (reports && agent_socket_is_ready(&connection))
 		send_snapshot();
 }
 
@@ -155,7 +155,7 @@ void agent_report(struct report *report, const Weft__Query *query, Weft__Reply *
 {
 	Weft__Snapshot snapshot;
 
-	report->status.agent_connected = channel_is_ready(&channel);
+	report->status.agent_connected = agent_socket_is_ready(&connection);
 	round_report(report);
 	if (backend->redirect_set)
 		report_warnings(report);
@@ -164,7 +164,7 @@ void agent_report(struct report *report, const Weft__Query *query, Weft__Reply *
 			report,
 			"the %s back end cannot redirect flows, so \"color auto\" goes by the hash",
 			backend->name);
-	else if (channel_is_ready(&channel))
+	else if (agent_socket_is_ready(&connection))
 		report_warning(report,
 			       "the back end cannot redirect flows, so weft-agent only reports");
 	if (!query->snapshot)
@@ -177,10 +177,10 @@ void agent_report(struct report *report, const Weft__Query *query, Weft__Reply *
 void agent_accept(struct event_base *base, int fd)
 {
 	/* Two agents would take the connection from each other for ever. */
-	if (channel_is_ready(&channel))
+	if (agent_socket_is_ready(&connection))
 		close(fd);
 	else
-		channel_open(&channel, base, fd);
+		agent_socket_open(&connection, base, fd);
 }
 
 static void on_accept(struct evconnlistener *from, evutil_socket_t fd, struct sockaddr *peer,
@@ -202,7 +202,7 @@ void agent_open(struct event_base *base, int listening_fd, void (*status)(struct
 
 void agent_close(void)
 {
-	channel_close(&channel);
+	agent_socket_close(&connection);
 	evconnlistener_free(listener);
 	round_close();
 }

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One end of the connection between the shim and the agent. Both daemons use it. */
-#ifndef WEFT_DAEMON_CHANNEL_H
-#define WEFT_DAEMON_CHANNEL_H
+#ifndef WEFT_DAEMON_AGENT_SOCKET_H
+#define WEFT_DAEMON_AGENT_SOCKET_H
 
 #include <event2/event.h>
 
 #include "protocol/agent.pb-c.h"
 #include "protocol/protocol.h"
 
-struct channel {
+struct agent_socket {
 	/*
 	 * For each message after Hello. To keep it, set *message to NULL. Returns why the
 	 * connection must end, or NULL.
 	 */
 	const char *(*received)(Weft__AgentMessage **message);
-	/* Not called for channel_close(). broken is false if the other end just went away. */
+	/* Not called for agent_socket_close(). broken is false if the other end just went away. */
 	void (*closed)(const char *why, bool broken);
 
 	/* Private */
@@ -22,16 +22,16 @@ struct channel {
 	bool greeted;
 };
 
-/* Takes over a connected socket, in place of any that the channel has, and says Hello. */
-void channel_open(struct channel *channel, struct event_base *base, int fd);
-void channel_close(struct channel *channel);
+/* Takes over a connected socket, in place of any that it has, and says Hello. */
+void agent_socket_open(struct agent_socket *end, struct event_base *base, int fd);
+void agent_socket_close(struct agent_socket *end);
 
-static inline bool channel_is_ready(const struct channel *channel)
+static inline bool agent_socket_is_ready(const struct agent_socket *end)
 {
-	return channel->connection && channel->greeted;
+	return end->connection && end->greeted;
 }
 
 /* False, and nothing is sent, if the other end is not there or is behind. */
-bool channel_send(struct channel *channel, const Weft__AgentMessage *message);
+bool agent_socket_send(struct agent_socket *end, const Weft__AgentMessage *message);
 
 #endif
