@@ -21,6 +21,10 @@ static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 		{ "weft_link_sent_bytes_per_second", "What has left the port lately." },
 		{ "weft_link_queue_bytes", "What is waiting to leave the port." },
 		{ "weft_link_congestion_ratio", "The port's congestion, in dynamic mode." },
+		{ "weft_link_channel_up", "Whether the neighbor is heard on the channel." },
+		{ "weft_link_sent_loss_ratio", "What a lossy link loses on the way out, else 0." },
+		{ "weft_link_received_loss_ratio",
+		  "What a lossy link loses on the way in, else 0." },
 	};
 
 	for (size_t which = 0; which < COUNT(metrics); which++) {
@@ -29,6 +33,7 @@ static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 			const Weft__LinkState *link = snapshot->links[i];
 			const Weft__Neighbor *neighbor = link->neighbor;
 			const Weft__Number *permille = link->congestion_permille;
+			const Weft__LinkLoss *loss = link->health ? link->health->loss : NULL;
 			const double values[COUNT(metrics)] = {
 				link->up,
 				neighbor ? (double)neighbor->established : NAN,
@@ -36,6 +41,9 @@ static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 				(double)link->sent_bytes_per_s,
 				(double)link->queue_bytes,
 				permille ? permille->value / 1000.0 : NAN,
+				link->health ? (double)link->health->heard : NAN,
+				loss ? loss->sent_ppm / 1e6 : NAN,
+				loss ? loss->received_ppm / 1e6 : NAN,
 			};
 
 			if (!isnan(values[which]))

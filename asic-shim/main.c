@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "asic-shim/agent/agent.h"
+#include "asic-shim/channel/channel.h"
 #include "asic-shim/fib/audit.h"
 #include "asic-shim/fib/group_state.h"
 #include "asic-shim/fib/guard.h"
@@ -57,6 +58,7 @@ static void follow_link(uint32_t ifindex, bool was_up)
 	if (was_up && !up)
 		backend->hold_predecessor(0);
 	if (up != was_up) {
+		channel_follow_link(ifindex);
 		sets_follow_link(ifindex);
 		hosts_follow_link(ifindex);
 	}
@@ -121,12 +123,14 @@ static bool serve(struct event_base *base, int listening_fd, int agent_fd)
 		timer_repeat(&lease, options.hold_time_ns / RENEWALS_PER_HOLD_TIME);
 		timer_repeat(&maintenance, NS_PER_S);
 		renew_lease();
+		channel_open(base);
 		server_open(base, listening_fd, !options.has_hold_time);
 		agent_open(base, agent_fd, query_status);
 		log_line("%s is ready, with the %s back end", WEFT_SOFTWARE, backend->name);
 		served = !event_base_dispatch(base);
 		agent_close();
 		server_close();
+		channel_close();
 		timers_close();
 	}
 	monitor_close();

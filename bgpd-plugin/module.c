@@ -10,7 +10,6 @@
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/config/debug.h"
 #include "bgpd-plugin/config/northbound.h"
-#include "bgpd-plugin/paths/anchors.h"
 #include "bgpd-plugin/policy/capability.h"
 #include "bgpd-plugin/policy/default_route.h"
 #include "bgpd-plugin/policy/edge.h"
@@ -25,6 +24,7 @@
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
@@ -95,7 +95,6 @@ static int on_instance_deleted(struct bgp *bgp)
 	weft_config_forget(bgp);
 	weft_refresh_leave(bgp);
 	weft_routes_forget(bgp);
-	weft_anchors_forget(bgp);
 	weft_tenants_refresh();
 	return 0;
 }
@@ -117,6 +116,9 @@ static void on_zebra_report(const Weft__Report *report)
 {
 	if (report->links)
 		weft_links_take(report->links);
+	if (report->loss)
+		weft_links_take_loss(report->loss);
+	weft_heard_take(report);
 	if (report->hosts)
 		weft_hosts_take(report->hosts);
 	if (report->hosts && report->hosts->complete)

@@ -2,7 +2,8 @@
 #include "bgpd-plugin/refresh.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
-#include "bgpd-plugin/paths/anchors.h"
+#include "bgpd-plugin/paths/aggregates.h"
+#include "bgpd-plugin/policy/channel.h"
 #include "bgpd-plugin/policy/import.h"
 #include "bgpd-plugin/policy/sessions.h"
 #include "bgpd-plugin/rib/pathlists.h"
@@ -11,6 +12,7 @@
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/shim/rule_list.h"
 #include "bgpd-plugin/shim/settings.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
@@ -42,7 +44,8 @@ static void refresh_sessions(bool config_changed)
 		weft_refresh_routes();
 	weft_sessions_refresh();
 	weft_drain_watch_refresh();
-	weft_anchors_refresh();
+	weft_channel_refresh_ports();
+	weft_refresh_origins();
 	if (config_changed) {
 		weft_pathlists_recompute_all();
 		weft_sets_republish();
@@ -53,6 +56,19 @@ static void refresh_sessions(bool config_changed)
 	weft_hosts_refresh();
 	weft_tenants_refresh();
 	send_policy();
+}
+
+static bool refresh_origins(void)
+{
+	bool put_off = weft_routes_review_aggregates();
+	struct weft_origins origins = weft_origins_review();
+	ProtobufCBinaryData change;
+
+	if (!weft_restart_keeps_rules()) {
+		change = weft_channel_pack(&origins);
+		weft_zebra_send_changes(&change, 1);
+	}
+	return put_off || origins.is_settling;
 }
 
 static void refresh_prefix(struct bgp_dest *dest)
@@ -90,12 +106,14 @@ void weft_refresh_peer(struct peer *peer)
 
 void weft_refresh_init(void)
 {
-	static const struct weft_refresh_jobs jobs = { refresh_sessions, refresh_prefix };
+	static const struct weft_refresh_jobs jobs = { refresh_sessions, refresh_origins,
+						       refresh_prefix };
 	static const struct weft_link_events link_events = { refresh_links,
 							     weft_pathlists_recompute_all };
 
 	weft_schedule_init(&jobs);
 	weft_links_init(&link_events);
+	weft_heard_start(weft_pathlists_follow_heard);
 }
 
 void weft_refresh_stop(void)
@@ -104,4 +122,8 @@ void weft_refresh_stop(void)
 	weft_pins_stop();
 	weft_drain_watch_stop();
 	weft_schedule_stop();
+	weft_heard_stop();
+	weft_announce_stop();
+	weft_origins_stop();
+	weft_aggregates_stop();
 }

@@ -71,11 +71,15 @@ static void remove_if_stale(struct route_node *node, struct route_entry *route)
 static void remove_settings(void)
 {
 	Weft__Settings settings = WEFT__SETTINGS__INIT;
+	Weft__Channel channel = WEFT__CHANNEL__INIT;
 	Weft__Change change = WEFT__CHANGE__INIT;
 
 	change.remove = true;
 	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
 	change.settings = &settings;
+	weft_shim_change(&change);
+	change.object_case = WEFT__CHANGE__OBJECT_CHANNEL;
+	change.channel = &channel;
 	weft_shim_change(&change);
 }
 

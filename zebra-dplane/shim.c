@@ -77,7 +77,7 @@ void weft_shim_change(const Weft__Change *change)
 {
 	if (shim.stopped || !weft_store_put(change))
 		return;
-	if (!weft_change_is_gentle(change))
+	if (!weft_change_is_gentle(change) && change->object_case != WEFT__CHANGE__OBJECT_CHANNEL)
 		weft_lease_set_outdated(true);
 	weft_shim_resume();
 }

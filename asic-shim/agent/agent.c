@@ -8,6 +8,7 @@
 #include "asic-shim/agent/classes.h"
 #include "asic-shim/agent/flow_report.h"
 #include "asic-shim/agent/leaves.h"
+#include "asic-shim/channel/peers.h"
 #include "asic-shim/fib/identity.h"
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/linux/links.h"
@@ -74,6 +75,7 @@ static void describe_link(uint32_t ifindex, struct report *report, Weft__Snapsho
 		state->congestion_permille = weft_number_message(
 			report_alloc(report, 1, sizeof(Weft__Number)), reading.congestion.permille);
 	state->neighbor = (Weft__Neighbor *)identity_neighbor(ifindex);
+	state->health = peers_describe(ifindex, report);
 	snapshot->links[snapshot->n_links++] = state;
 }
 

@@ -66,6 +66,16 @@ struct backend_port_counters {
 	uint64_t sent_bytes;
 };
 
+/*
+ * Of all the packets that cross a port's wire, so that the two ends of a sound link count the same.
+ * Those that a queue drops are not sent, and those that find no buffer are received.
+ */
+struct backend_port_frames {
+	uint64_t sent;
+	uint64_t received;
+	uint64_t damaged; /* and not among the received */
+};
+
 /* Of all that a port sends, whoever forwarded it. */
 struct backend_port_load {
 	uint32_t ifindex;
@@ -311,6 +321,10 @@ struct backend {
 	void (*leave)(uint64_t until_ns);
 	/* Without a flow table: lists the predecessor's redirects, which end unless set again. */
 	void (*redirects_inherit)(void (*take)(const struct backend_redirect *redirect));
+
+	/* Twenty times a second for each port with a neighbour. Without it, no link is found lossy.
+	 */
+	int (*port_frames)(uint32_t ifindex, struct backend_port_frames *frames);
 };
 
 struct backend_module {

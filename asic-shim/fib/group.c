@@ -5,6 +5,7 @@
 #include "asic-shim/fib/group_state.h"
 #include "asic-shim/fib/settings.h"
 #include "asic-shim/fib/sharing.h"
+#include "asic-shim/fib/withdrawals.h"
 #include "asic-shim/linux/links.h"
 #include "core/moves.h"
 #include "core/table.h"
@@ -87,6 +88,7 @@ static void find_live_weights(const struct group *group, uint64_t *weights, bool
 		usable[i] = (member->weight || member->standby_weight) &&
 			    links_is_up(member->nexthop.ifindex);
 	}
+	weft_group_drop_withdrawn(group->members, group->count, group->has_standby, usable);
 	weft_group_live_weights(group->members, group->count, usable, weights);
 }
 
@@ -169,6 +171,13 @@ static void read_remote(struct weft_group_member *member, const Weft__Member *me
 	member->remote_bytes_per_s = message->remote_bytes_per_s;
 }
 
+bool group_member_is_withdrawn(const Weft__PathSet *set, size_t position)
+{
+	const Weft__Member *member = set->members[position];
+
+	return member->follows && withdrawals_has(member->nexthop->ifindex, set->origin);
+}
+
 static uint32_t find_position(const struct group_request *request,
 			      const struct weft_nexthop *nexthop, size_t guess)
 {
@@ -198,6 +207,7 @@ bool group_update(struct group *group, const struct group_request *request,
 		if (member->position == GROUP_NOT_IN_SET)
 			continue;
 		read_remote(member, request->set->members[member->position]);
+		member->withdrawn = group_member_is_withdrawn(request->set, member->position);
 		member->weight = request->group->weights[member->position];
 		member->standby_weight = group_standby_weight(request->group, member->position);
 	}
@@ -225,6 +235,22 @@ bool group_follow_link(struct group *group, uint32_t ifindex)
 		if (group->members[i].nexthop.ifindex == ifindex)
 			return program(group, false, false, NULL);
 	return true;
+}
+
+bool group_follow_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < group->count; i++) {
+		struct weft_group_member *member = &group->members[i];
+		bool before = member->withdrawn;
+
+		if (member->position != GROUP_NOT_IN_SET &&
+		    (!ifindex || member->nexthop.ifindex == ifindex))
+			member->withdrawn = group_member_is_withdrawn(set, member->position);
+		changed |= member->withdrawn != before;
+	}
+	return !changed || program(group, false, false, NULL);
 }
 
 void group_move_bucket(struct group *group, size_t index, uint16_t member, uint64_t force_ns)

@@ -124,6 +124,9 @@ uint16_t group_member_on(const struct group *group, uint32_t ifindex);
 bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model);
 bool group_follow_link(struct group *group, uint32_t ifindex);
+bool group_follow_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex);
+
+bool group_member_is_withdrawn(const Weft__PathSet *set, size_t position);
 
 /* force_ns may be WEFT_NEVER_FORCED. */
 void group_move_bucket(struct group *group, size_t index, uint16_t member, uint64_t force_ns);

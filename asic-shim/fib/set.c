@@ -3,6 +3,7 @@
 
 #include "asic-shim/fib/carrier.h"
 #include "asic-shim/fib/set.h"
+#include "asic-shim/linux/links.h"
 #include "asic-shim/linux/neighbors.h"
 #include "core/capacity.h"
 #include "daemon/message.h"
@@ -127,6 +128,26 @@ struct group *set_live_group(const struct set *set, uint32_t class_id)
 		class_id = group->standby_class_id;
 	}
 	return NULL;
+}
+
+bool set_reaches_origin(const struct set *set, uint32_t class_id)
+{
+	const Weft__Group *group = set->wanted->groups[group_of_class(set->wanted, class_id)];
+
+	for (size_t i = 0; i < set->wanted->n_members; i++)
+		if ((group->weights[i] || group_standby_weight(group, i)) &&
+		    links_is_up(set->members[i].ifindex) &&
+		    !group_member_is_withdrawn(set->wanted, i))
+			return true;
+	return false;
+}
+
+bool set_has_port(const struct set *set, uint32_t ifindex)
+{
+	for (size_t i = 0; i < set->wanted->n_members; i++)
+		if (set->members[i].ifindex == ifindex)
+			return true;
+	return false;
 }
 
 double set_class_weight(const struct set *set, uint32_t class_id)

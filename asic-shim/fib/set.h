@@ -37,6 +37,11 @@ struct group *set_serving_group(const struct set *set, uint32_t class_id);
 /* The same once its standbys have been followed, or NULL if none of them has a live member. */
 struct group *set_live_group(const struct set *set, uint32_t class_id);
 
+/* Whether the class has a member that leads to the origin now, before its group has been told. */
+bool set_reaches_origin(const struct set *set, uint32_t class_id);
+
+bool set_has_port(const struct set *set, uint32_t ifindex);
+
 /* Returns the total live weight of the class's own group, or 0 if it has none. */
 double set_class_weight(const struct set *set, uint32_t class_id);
 

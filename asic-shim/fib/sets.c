@@ -166,6 +166,20 @@ void sets_follow_link(uint32_t ifindex)
 	follow_link(ifindex, false);
 }
 
+void sets_follow_withdrawals(uint32_t ifindex)
+{
+	struct set *set;
+
+	index_each (&sets, set) {
+		for (size_t i = 0; i < set->group_count; i++) {
+			if (group_follow_withdrawals(set->groups[i], set->wanted, ifindex))
+				continue;
+			set_unprogram(set);
+			may_have_room = any_waiting = true;
+		}
+	}
+}
+
 void sets_each_group(void (*visit)(struct group *group))
 {
 	struct set *set;

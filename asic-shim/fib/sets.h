@@ -27,6 +27,8 @@ void sets_audit(void);
 /* Fits the tables to the weights and the traffic, if there is a budget. */
 void sets_review(void);
 void sets_follow_link(uint32_t ifindex);
+/* Of the neighbour on that port, or with 0 of all. */
+void sets_follow_withdrawals(uint32_t ifindex);
 /* Leaves out those that borrow a table. */
 void sets_each_group(void (*visit)(struct group *group));
 /* These know only the sets that are programmed. */

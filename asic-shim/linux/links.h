@@ -18,6 +18,7 @@ struct link {
 	bool ethernet;
 	bool physical; /* it has a permanent address */
 	bool enslaved; /* to anything but a VRF, so it routes nothing itself */
+	bool stacked;  /* it hands its packets to another interface, which may yet drop them */
 	bool lazy;     /* the kernel may hold back the news that it has lost its carrier */
 	bool up;
 	bool stale;

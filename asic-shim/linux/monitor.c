@@ -25,6 +25,15 @@ static bool is_enslaved(struct nlattr **attributes)
 	return attributes[IFLA_MASTER] && !(kind && !nla_strcmp(kind, "vrf"));
 }
 
+/* Hardware has no kind, but for a switch chip's ports. */
+static bool is_stacked(struct nlattr **attributes)
+{
+	struct nlattr *kind = netlink_inside(attributes[IFLA_LINKINFO], IFLA_INFO_KIND);
+
+	return kind && nla_strcmp(kind, "veth") && nla_strcmp(kind, "dsa") &&
+	       nla_strcmp(kind, "tun");
+}
+
 static const uint8_t *mac_in(const struct nlattr *attribute)
 {
 	return attribute && nla_len(attribute) == ETH_ALEN ? nla_data(attribute) : NULL;
@@ -58,6 +67,7 @@ static void read_link(struct nlmsghdr *header)
 	link.ethernet = mac && info->ifi_type == ARPHRD_ETHER;
 	link.physical = attributes[IFLA_PERM_ADDRESS];
 	link.enslaved = is_enslaved(attributes);
+	link.stacked = is_stacked(attributes);
 	link.lazy = !attributes[IFLA_LINK] || nla_get_u32(attributes[IFLA_LINK]) == link.ifindex;
 	if (attributes[IFLA_CARRIER_CHANGES])
 		link.carrier_changes = nla_get_u32(attributes[IFLA_CARRIER_CHANGES]);

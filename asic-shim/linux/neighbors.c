@@ -74,6 +74,13 @@ void neighbors_each(neighbors_visitor *visit)
 		visit(&neighbor->address, neighbor->state, neighbor->resolved);
 }
 
+const uint8_t *neighbors_mac(const struct weft_nexthop *address)
+{
+	const struct neighbor *neighbor = index_find(&neighbors, address);
+
+	return neighbor && neighbor->resolved ? neighbor->mac : NULL;
+}
+
 void neighbors_mark_stale(void)
 {
 	struct neighbor *neighbor;

@@ -16,6 +16,9 @@ typedef void neighbors_visitor(const struct weft_nexthop *address, uint16_t stat
 /* Sets the function that hears of each update. It must be set before the first. */
 void neighbors_listen(neighbors_visitor *changed);
 void neighbors_each(neighbors_visitor *visit);
+/* NULL unless it is resolved. */
+const uint8_t *neighbors_mac(const struct weft_nexthop *address);
+
 void neighbors_mark_stale(void);
 void neighbors_sweep(void);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "asic-shim/channel/channel.h"
 #include "asic-shim/fib/guard.h"
 #include "asic-shim/fib/ports.h"
 #include "asic-shim/fib/routes.h"
@@ -30,6 +31,7 @@ static void begin_sync(void)
 	routes_mark_stale();
 	sets_mark_stale();
 	settings_mark_stale();
+	channel_mark_stale();
 }
 
 static void end_sync(void)
@@ -41,6 +43,7 @@ static void end_sync(void)
 	routes_sweep();
 	sets_sweep();
 	settings_sweep();
+	channel_sweep();
 	redirects_inherit();
 	redirects_note_change(NULL);
 }
@@ -62,6 +65,8 @@ static const char *apply_change(const Weft__Change *change)
 	case WEFT__CHANGE__OBJECT_SETTINGS:
 		has_new_settings = true;
 		return settings_apply(change->settings, change->remove);
+	case WEFT__CHANGE__OBJECT_CHANNEL:
+		return channel_apply(change->channel, change->remove);
 	default:
 		return "the change holds no object that this shim knows";
 	}
@@ -120,6 +125,7 @@ static void commit(void)
 	backend->commit();
 	if (!syncing)
 		backend->take_over();
+	channel_tell_news();
 }
 
 bool batch_apply(const Weft__Batch *batch, struct report *report, Weft__Ack *ack)

@@ -5,6 +5,7 @@
 #include "asic-shim/advice/events.h"
 #include "asic-shim/agent/agent.h"
 #include "asic-shim/agent/flow_report.h"
+#include "asic-shim/channel/channel.h"
 #include "asic-shim/fib/audit.h"
 #include "asic-shim/fib/guard.h"
 #include "asic-shim/fib/ports.h"
@@ -138,6 +139,7 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	routes_report(report);
 	rules_report(report);
 	ports_report(report);
+	channel_report(report);
 	neighbors_report(report);
 	report_punts(report);
 	guard_report(report);

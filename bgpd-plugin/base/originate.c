@@ -19,7 +19,6 @@ static struct attr *intern_attr(struct bgp *bgp, afi_t afi, ifindex_t ifindex, u
 
 	bgp_attr_default_set(&attr, bgp, BGP_ORIGIN_IGP);
 	attr.nh_ifindex = ifindex;
-	attr.weight -= !ifindex;
 	attr.mp_nexthop_len = afi == AFI_IP ? BGP_ATTR_NHLEN_IPV4 : BGP_ATTR_NHLEN_IPV6_GLOBAL;
 	COND_FLAG(attr.flag, ATTR_FLAG_BIT(BGP_ATTR_NEXT_HOP), afi == AFI_IP);
 	weft_community_from_number(octets, community);
@@ -57,18 +56,6 @@ void weft_originate(struct bgp *bgp, const struct prefix *prefix, ifindex_t ifin
 	bgp_aggregate_increment(bgp, prefix, path, afi, SAFI_UNICAST);
 	bgp_process(bgp, dest, path, afi, SAFI_UNICAST);
 	bgp_dest_unlock_node(dest);
-}
-
-/* Under suppress-fib-pending, bgpd withdraws a prefix that has a local path beside its best. */
-void weft_originated_selected(struct bgp *bgp, struct bgp_dest *dest,
-			      const struct bgp_path_info *best)
-{
-	struct bgp_path_info *path = our_path(bgp, dest);
-
-	if (path)
-		path->sub_type = best && best != path && best->peer == bgp->peer_self
-					 ? BGP_ROUTE_NORMAL
-					 : BGP_ROUTE_REDISTRIBUTE;
 }
 
 void weft_withdraw(struct bgp *bgp, const struct prefix *prefix)

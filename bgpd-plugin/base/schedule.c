@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/base/schedule.h"
+#include "core/pace.h"
 
 #define PREFIXES_PER_SLICE 500
+#define ORIGINS_INTERVAL_MS 100
+#define ORIGINS_BURST 3
 
 /* The walk goes over the IPv4 and then the IPv6 table of each instance in turn. */
 static struct {
@@ -14,7 +17,7 @@ static struct {
 } walk;
 
 static const struct weft_refresh_jobs *jobs;
-static struct event *t_sessions;
+static struct event *t_sessions, *t_origins;
 static bool config_changed, stopped;
 
 static struct bgp *instance_after(const struct bgp *bgp)
@@ -70,6 +73,22 @@ void weft_refresh_sessions(void)
 		event_add_event(bm->master, run_sessions, NULL, 0, &t_sessions);
 }
 
+static void run_origins(struct event *event)
+{
+	static struct weft_pace pace;
+
+	if (!weft_pace_take(&pace, weft_now_ms(), ORIGINS_INTERVAL_MS, ORIGINS_BURST) ||
+	    jobs->origins())
+		event_add_timer_msec(bm->master, run_origins, NULL, ORIGINS_INTERVAL_MS,
+				     &t_origins);
+}
+
+void weft_refresh_origins(void)
+{
+	if (!stopped && !t_origins)
+		event_add_event(bm->master, run_origins, NULL, 0, &t_origins);
+}
+
 void weft_refresh_routes(void)
 {
 	if (stopped)
@@ -111,4 +130,5 @@ void weft_schedule_stop(void)
 	weft_refresh_leave(walk.bgp);
 	event_cancel(&walk.t_slice);
 	event_cancel(&t_sessions);
+	event_cancel(&t_origins);
 }

@@ -8,11 +8,14 @@
 
 #include "bgpd-plugin/base/frr.h"
 
-/* Refreshes what is not per prefix: sessions, our anchors, tenants, rules and settings. */
+/* Refreshes what is not per prefix: sessions, tenants, rules and settings. */
 void weft_refresh_sessions(void);
+/* Refreshes what is drawn from many prefixes: the channel's adverts, and aggregates' bandwidths. */
+void weft_refresh_origins(void);
+
 /* Refreshes every prefix. */
 void weft_refresh_routes(void);
-/* Does both, after a change of configuration. */
+/* Does all three, after a change of configuration. */
 void weft_refresh_all(void);
 
 bool weft_refresh_is_walking(void);
@@ -22,6 +25,7 @@ void weft_refresh_leave(const struct bgp *bgp);
 /* The work itself, which refresh.c supplies. */
 struct weft_refresh_jobs {
 	void (*sessions)(bool config_changed);
+	bool (*origins)(void); /* returns whether to run again soon */
 	void (*prefix)(struct bgp_dest *dest);
 };
 

@@ -60,6 +60,16 @@ DEFPY_YANG(fabric_bucket_move, fabric_bucket_move_cmd,
 	return weft_edit_commit(&edit);
 }
 
+DEFPY_YANG(fabric_link_health, fabric_link_health_cmd,
+	   "[no] bgp fabric link-health floor ![(0-100)$percent]",
+	   NO_STR BGP_FABRIC_STR
+	   "Draining links that lose packets or keep flapping\n"
+	   "The least of a route's or a color's capacity that stays in use\n"
+	   "Percent (default 50); with 100, nothing is drained\n")
+{
+	return weft_edit_leaf(vty, no, "link-health", "floor", percent_str);
+}
+
 DEFPY_YANG(neighbor_fabric_bandwidth, neighbor_fabric_bandwidth_cmd,
 	   "[no] neighbor <A.B.C.D|X:X::X:X|WORD>$neighbor fabric-bandwidth"
 	   " ![<regenerate|keep|remove>$action"
@@ -111,5 +121,6 @@ void weft_cli_capacity_init(void)
 	install_element(BGP_NODE, &fabric_missing_bandwidth_cmd);
 	install_element(BGP_NODE, &fabric_downlink_bandwidth_cmd);
 	install_element(BGP_NODE, &fabric_bucket_move_cmd);
+	install_element(BGP_NODE, &fabric_link_health_cmd);
 	install_element(BGP_NODE, &neighbor_fabric_bandwidth_cmd);
 }

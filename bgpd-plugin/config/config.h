@@ -117,6 +117,7 @@ struct weft_config {
 	enum weft_missing_bandwidth missing_bandwidth;
 	bool downlink_bandwidth;
 	bool drain;
+	uint32_t floor_percent; /* of a class's capacity, below which no lossy link is drained */
 	uint32_t move_gap_us;
 	uint32_t move_force_ms;
 

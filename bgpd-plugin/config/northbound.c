@@ -126,6 +126,7 @@ const struct frr_yang_module_info weft_yang_info = {
 		LINE("/missing-bandwidth", weft_write_leaf),
 		LINE("/downlink-bandwidth", weft_write_flag),
 		LINE("/bucket-move", weft_write_leaves),
+		LINE("/link-health/floor", weft_write_inner_leaf),
 		LINE("/drain", weft_write_flag),
 
 		LINE("/combine", weft_write_leaf),

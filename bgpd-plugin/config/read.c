@@ -156,6 +156,7 @@ bool weft_config_read(struct weft_config *config, const struct lyd_node *instanc
 	config->missing_bandwidth = yang_dnode_get_enum(instance, "missing-bandwidth");
 	config->downlink_bandwidth = yang_dnode_get_bool(instance, "downlink-bandwidth");
 	config->drain = yang_dnode_get_bool(instance, "drain");
+	config->floor_percent = yang_dnode_get_uint32(instance, "link-health/floor");
 	config->move_gap_us = yang_dnode_get_uint32(instance, "bucket-move/gap");
 	config->move_force_ms = yang_dnode_get_uint32(instance, "bucket-move/force");
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/paths/signals.h"
 #include "bgpd-plugin/base/communities.h"
-#include "bgpd-plugin/paths/anchors.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "core/flow.h"
 
@@ -102,26 +102,55 @@ static bool is_from_origin(const struct weft_path_snapshot_entry *entry,
 	       !leads_to_reflector(entry, received);
 }
 
-/*
- * Ignores a value that a plain router merely passed on: AS_TRANS could be anyone's. Also ignores
- * one made by the other rule, which would make its path look idle, or full, whatever its load.
- */
+/* A value made by the other rule would make its path look idle, or full, whatever its load. */
+static bool shares_our_rule(const struct weft_config *config, struct weft_peer_info info)
+{
+	bool we_sum = config->dynamic.quality.combine == WEFT_COMBINE_SUM;
+
+	return config->mode == WEFT_MODE_DYNAMIC && info.mode == WEFT_MODE_DYNAMIC &&
+	       we_sum == !!(info.flags & WEFT_PEER_INFO_SUM);
+}
+
+/* Ignores a value that a plain router merely passed on: AS_TRANS could be anyone's. */
 static struct weft_bandwidth path_bandwidth_of(const struct weft_config *config,
 					       const struct peer *peer, const struct attr *attr,
 					       struct weft_peer_info info)
 {
 	struct weft_communities list = weft_attr_communities(attr);
 	struct weft_rating rating = weft_path_bandwidth_find(&list, config->dynamic.code);
-	bool we_sum = config->dynamic.quality.combine == WEFT_COMBINE_SUM;
 	bool counts = info.mode == WEFT_MODE_DYNAMIC
-			      ? we_sum == !!(info.flags & WEFT_PEER_INFO_SUM)
+			      ? shares_our_rule(config, info)
 			      : rating.as == peer->as && rating.as != BGP_AS_TRANS;
 
 	return counts ? rating.bandwidth : (struct weft_bandwidth){ 0 };
 }
 
+/* A value that our own route-map has set wins over the neighbour's advert. */
+static bool can_follow(const struct weft_path_snapshot_entry *entry, uint64_t origin)
+{
+	const struct bgp_path_info *path = entry->path;
+	struct weft_communities list = weft_attr_communities(path->attr);
+	const struct interface *port = weft_peer_last_port(path->peer);
+
+	return port && (uint32_t)port->ifindex == entry->hop.member.nexthop.ifindex &&
+	       weft_router_of_origin(origin) && weft_route_origin_find(&list) == origin &&
+	       !CHECK_FLAG(path->attr->rmap_change_flags, BATTR_RMAP_LINK_BW_SET);
+}
+
+static void follow(struct weft_signal *signal, const struct weft_heard *heard, bool with_load)
+{
+	signal->follows = WEFT_FOLLOWS_UNHEARD;
+	if (!heard || heard->lapsed)
+		return;
+	signal->follows = WEFT_FOLLOWS_HEARD;
+	if (signal->link_bytes_per_s != WEFT_NO_VALUE) {
+		signal->link_bytes_per_s = signal->link_bytes_per_s != 0;
+		signal->path_bytes_per_s = with_load ? 0 : WEFT_NO_VALUE;
+	}
+}
+
 static struct weft_signal signal_of(const struct weft_path_snapshot_entry *entry,
-				    const struct weft_config *config, afi_t afi)
+				    const struct weft_config *config, uint64_t origin)
 {
 	const struct bgp_path_info *received = bgp_get_imported_bpi_ultimate(entry->path);
 	const struct peer *peer = received->peer;
@@ -141,9 +170,9 @@ static struct weft_signal signal_of(const struct weft_path_snapshot_entry *entry
 	    (info.mode == WEFT_MODE_DYNAMIC || !leads_to_reflector(entry, received)))
 		signal.path_bytes_per_s =
 			weft_signal_value(path_bandwidth_of(config, peer, attr, info));
-	/* A value that our own route-map has added wins. */
-	if ((info.flags & WEFT_PEER_INFO_FOLLOWS) && signal.link_bytes_per_s == WEFT_NO_VALUE)
-		signal.anchor_family = afi;
+	if ((info.flags & WEFT_PEER_INFO_FOLLOWS) && can_follow(entry, origin))
+		follow(&signal, weft_heard_of(entry->hop.member.nexthop.ifindex, origin),
+		       shares_our_rule(config, info));
 	return signal;
 }
 
@@ -169,33 +198,17 @@ static void forget_lone_origins_value(struct weft_path_snapshot *snapshot)
 		snapshot->signals[i].path_bytes_per_s = WEFT_NO_VALUE;
 }
 
-void weft_signals_read(struct weft_path_snapshot *snapshot, const struct weft_config *config,
-		       afi_t afi)
+void weft_signals_read(struct weft_path_snapshot *snapshot, const struct weft_config *config)
 {
 	static const struct weft_signal silence = { .link_bytes_per_s = WEFT_NO_VALUE,
 						    .path_bytes_per_s = WEFT_NO_VALUE };
 
 	for (size_t i = 0; i < snapshot->paths.member_count; i++)
-		snapshot->signals[i] = snapshot->entries[i].path
-					       ? signal_of(&snapshot->entries[i], config, afi)
-					       : silence;
+		snapshot->signals[i] =
+			snapshot->entries[i].path
+				? signal_of(&snapshot->entries[i], config, snapshot->paths.origin)
+				: silence;
 	if (config->mode == WEFT_MODE_DYNAMIC &&
 	    config->dynamic.quality.combine == WEFT_COMBINE_BOTTLENECK)
 		forget_lone_origins_value(snapshot);
-}
-
-const struct bgp_path_info *weft_path_with_values(const struct bgp_path_info *path, afi_t afi)
-{
-	struct weft_communities list = weft_attr_communities(path->attr);
-	const struct bgp_path_info *other;
-	struct bgp_dest *anchor;
-
-	if (!(weft_peer_info_find(&list).flags & WEFT_PEER_INFO_FOLLOWS))
-		return path;
-	anchor = weft_anchor_of(path->peer->bgp, afi, weft_route_origin_find(&list));
-	if (anchor)
-		for_each_path (other, anchor)
-			if (other->peer == path->peer)
-				return other;
-	return path;
 }

@@ -5,15 +5,11 @@
 
 #include "bgpd-plugin/paths/snapshot.h"
 
-void weft_signals_read(struct weft_path_snapshot *snapshot, const struct weft_config *config,
-		       afi_t afi);
+void weft_signals_read(struct weft_path_snapshot *snapshot, const struct weft_config *config);
 
 static inline uint64_t weft_signal_value(struct weft_bandwidth bandwidth)
 {
 	return bandwidth.present ? bandwidth.bytes_per_s : WEFT_NO_VALUE;
 }
-
-/* The path that holds this one's values: itself, or its anchor from the same neighbour. */
-const struct bgp_path_info *weft_path_with_values(const struct bgp_path_info *path, afi_t afi);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/base/communities.h"
-#include "bgpd-plugin/paths/anchors.h"
+#include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/paths/signals.h"
 #include "bgpd-plugin/state/links.h"
 
@@ -164,17 +164,13 @@ static const char *unshared_reason_of_path(const struct weft_path_snapshot_entry
 	return NULL;
 }
 
-static const char *unshared_reason(const struct weft_path_snapshot *snapshot, struct bgp_dest *dest,
-				   const struct bgp_path_info *best)
+static const char *unshared_reason(const struct weft_path_snapshot *snapshot, struct bgp_dest *dest)
 {
 	const struct bgp_table *table = bgp_dest_table(dest);
 	const char *found = NULL;
 
 	if (!snapshot->paths.member_count)
 		return "all its ports are down";
-	if (is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best))
-		return "it is only an anchor";
-
 	for (size_t i = 0; i < snapshot->paths.member_count && !found; i++)
 		found = unshared_reason_of_path(&snapshot->entries[i], table->afi);
 	return found;
@@ -230,7 +226,7 @@ static void take_learned(struct weft_path_snapshot *snapshot, const struct weft_
 	weft_select(&selection, config, dest, best);
 	gather(snapshot, &selection);
 	snapshot->unshared_reason =
-		apply_table_map(snapshot, dest) ?: unshared_reason(snapshot, dest, best);
+		apply_table_map(snapshot, dest) ?: unshared_reason(snapshot, dest);
 	merge_duplicates(snapshot, &selection);
 	snapshot->paths.origin = origin_of(snapshot, best);
 	snapshot->paths.missing = weft_missing_bandwidth_in(bgp_dest_table(dest)->bgp, config);
@@ -240,7 +236,7 @@ static void take_learned(struct weft_path_snapshot *snapshot, const struct weft_
 
 	for (size_t i = 0; i < snapshot->paths.member_count; i++)
 		snapshot->members[i] = snapshot->entries[i].hop.member;
-	weft_signals_read(snapshot, config, bgp_dest_table(dest)->afi);
+	weft_signals_read(snapshot, config);
 
 	for (size_t row = 0; row < selection.row_count; row++) {
 		uint8_t *eligible = weft_path_snapshot_add_class(snapshot, selection.classes[row]);
@@ -251,21 +247,28 @@ static void take_learned(struct weft_path_snapshot *snapshot, const struct weft_
 	}
 }
 
+/* One that a route-map has set wins. With as-set, bgpd copies the contributors' values too. */
+static struct weft_bandwidth own_bandwidth(struct bgp_dest *dest, const struct bgp_path_info *best)
+{
+	if (best->sub_type == BGP_ROUTE_AGGREGATE &&
+	    !CHECK_FLAG(best->attr->rmap_change_flags, BATTR_RMAP_LINK_BW_SET))
+		return weft_aggregate_bandwidth(dest);
+	return weft_attr_link_bandwidth(best->attr).bandwidth;
+}
+
 static void take_own(struct weft_path_snapshot *snapshot, struct bgp_dest *dest,
 		     struct bgp_path_info *best)
 {
 	struct bgp *bgp = bgp_dest_table(dest)->bgp;
-	struct weft_bandwidth set_by_route_map = weft_attr_link_bandwidth(best->attr).bandwidth;
 	const struct interface *port = weft_downlink_of(bgp, best, bgp_dest_get_prefix(dest));
 
 	snapshot->unshared_reason = "it is our own";
 	snapshot->paths.kind = WEFT_PATHS_OWN;
 	snapshot->paths.member_count = 1;
-	snapshot->paths.origin = weft_own_origin(bgp, bgp_dest_table(dest)->afi);
 	snapshot->entries[0] = (struct weft_path_snapshot_entry){ 0 };
 	snapshot->members[0] = port ? weft_member_on(port) : (struct weft_member){ 0 };
 	snapshot->signals[0] = (struct weft_signal){
-		.link_bytes_per_s = weft_signal_value(set_by_route_map),
+		.link_bytes_per_s = weft_signal_value(own_bandwidth(dest, best)),
 		.path_bytes_per_s = WEFT_NO_VALUE,
 	};
 	weft_path_snapshot_add_class(snapshot,

@@ -5,7 +5,8 @@
 
 /* From the experimental range, which anyone may use: hence the name in the value. */
 #define CAPABILITY_CODE 239
-#define CAPABILITY_NAME "Weft"
+/* Release 0.1.0 sends routes of its own making to whoever says "Weft". */
+#define CAPABILITY_NAME "WEFT"
 #define NAME_SIZE (sizeof(CAPABILITY_NAME) - 1)
 #define CAPABILITY_VERSION 1
 #define CAPABILITY_SIZE (NAME_SIZE + 1 + WEFT_COMMUNITY_SIZE)

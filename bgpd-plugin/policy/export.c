@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/policy/export.h"
 #include "bgpd-plugin/base/communities.h"
-#include "bgpd-plugin/paths/anchors.h"
-#include "bgpd-plugin/paths/signals.h"
+#include "bgpd-plugin/paths/selection.h"
 #include "bgpd-plugin/policy/default_route.h"
 #include "bgpd-plugin/policy/edge.h"
 #include "bgpd-plugin/policy/export_colors.h"
@@ -54,9 +53,6 @@ int weft_route_export_path(struct update_subgroup *subgroup, struct bgp_dest *de
 		weft_default_routes_refresh();
 	if (CHECK_FLAG((*path)->flags, BGP_PATH_HIDDEN))
 		return 1;
-	if (!params.follows && is_host_route(bgp_dest_get_prefix(dest)) &&
-	    weft_path_is_only_anchor(*path))
-		return 1;
 	if (!params.info.mode || !weft_config_has_colors(config) || is_sent_every_path(subgroup))
 		return 0;
 	/* With add-path the others go as they are, if their colour allows. */
@@ -105,99 +101,61 @@ static struct weft_rating portion_of(const struct outgoing *route, struct weft_b
 	};
 }
 
-static bool was_sent(const struct bgp_dest *dest, const struct update_subgroup *subgroup)
+uint32_t weft_export_class(const struct bgp *bgp, const struct weft_export_params *params)
 {
-	struct bgp_adj_out *sent;
+	const struct weft_color *color =
+		weft_palette_find(&weft_config_of(bgp)->colors.palette, params->info.color);
 
-	RB_FOREACH (sent, bgp_adj_out_rb, (struct bgp_adj_out_rb *)&dest->adj_out)
-		if (sent->subgroup == subgroup)
-			return sent->adv ? sent->adv->baa != NULL : sent->attr != NULL;
-	return false;
+	return color ? color->class_id : WEFT_DEFAULT_CLASS;
 }
 
-static bool has_outbound_policy(const struct update_subgroup *subgroup)
-{
-	const struct bgp_filter *filter =
-		&SUBGRP_PEER(subgroup)->filter[SUBGRP_AFI(subgroup)][SAFI_UNICAST];
-
-	return ROUTE_MAP_OUT_NAME(filter) || PREFIX_LIST_OUT_NAME(filter) ||
-	       FILTER_LIST_OUT_NAME(filter) || DISTRIBUTE_OUT_NAME(filter);
-}
-
-/* Only if the neighbour gets the anchor as well, and would come to the same values by it. */
-static bool can_follow(const struct outgoing *route, const struct weft_advertised *advertised)
+/* Whether our advert for the route's origin holds for it. */
+static bool follows_advert(const struct outgoing *route)
 {
 	struct weft_communities list = weft_attr_communities(route->attr);
-	afi_t afi = SUBGRP_AFI(route->subgroup);
-	uint64_t origin = route->pathlist->paths.origin;
-	struct bgp_dest *anchor;
+	const struct bgp *bgp = SUBGRP_INST(route->subgroup);
+	const struct weft_paths *paths;
 
-	if (!route->dest || !route->params.follows || !advertised->link_bandwidth.present ||
-	    weft_route_origin_find(&list) != origin)
+	if (!route->dest || !route->params.follows || !route->pathlist ||
+	    !weft_pathlist_follows(route->pathlist))
 		return false;
-	anchor = weft_anchor_of(SUBGRP_INST(route->subgroup), afi, origin);
-	if (anchor == route->dest)
-		return false;
-	if (!anchor || !weft_pathlist_matches_anchor(route->pathlist, afi)) {
-		weft_pathlist_could_not_follow(route->pathlist, afi);
-		return false;
-	}
-	return (!has_outbound_policy(route->subgroup) && !route->params.info.color) ||
-	       was_sent(anchor, route->subgroup);
+	paths = &route->pathlist->paths;
+	return paths->vrf_id == bgp->vrf_id && weft_route_origin_find(&list) == paths->origin &&
+	       weft_paths_serve(paths,
+				weft_paths_row(paths, weft_export_class(bgp, &route->params)));
 }
 
 struct weft_advertised weft_export_advertised(const struct update_subgroup *subgroup,
 					      struct weft_pathlist *pathlist)
 {
 	const struct weft_export_params params = weft_export_params_in(SUBGRP_PEER(subgroup));
-	const struct weft_color *color = weft_palette_find(
-		&weft_config_of(SUBGRP_INST(subgroup))->colors.palette, params.info.color);
 	struct weft_advertised advertised = { 0 };
 
 	if (pathlist)
-		advertised = weft_pathlist_advertised(pathlist,
-						      color ? color->class_id : WEFT_DEFAULT_CLASS);
+		advertised = weft_pathlist_advertised(
+			pathlist, weft_export_class(SUBGRP_INST(subgroup), &params));
 	if (!params.hears_path_bandwidth)
 		advertised.path_bandwidth = (struct weft_bandwidth){ 0 };
 	return advertised;
 }
 
-/* Returns whether the route follows its anchor, and so carries no values. */
-static bool regenerate(const struct outgoing *route, bool keep_link_bandwidth)
+static void regenerate(const struct outgoing *route, bool keep_link_bandwidth)
 {
 	const struct peer *peer = SUBGRP_PEER(route->subgroup);
 	uint32_t as = peer->change_local_as ?: peer->local_as;
 	struct weft_advertised advertised =
 		weft_export_advertised(route->subgroup, route->pathlist);
-	bool follows = route->pathlist && !keep_link_bandwidth && can_follow(route, &advertised);
 
-	if (follows) {
-		advertised = (struct weft_advertised){ 0 };
-		weft_pathlist_told_to_follow(route->pathlist, SUBGRP_AFI(route->subgroup));
-	} else if (route->pathlist) {
+	if (route->pathlist)
 		weft_pathlist_told_values(route->pathlist);
-	}
-
 	if (!keep_link_bandwidth)
 		put_link_bandwidth(route, portion_of(route, advertised.link_bandwidth, as));
 	put_path_bandwidth(route, portion_of(route, advertised.path_bandwidth, as));
-	return follows;
 }
 
-static struct weft_rating received_link_bandwidth(const struct outgoing *route)
-{
-	if (route->pathlist)
-		weft_pathlist_told_values(route->pathlist);
-	return weft_attr_link_bandwidth(
-		weft_path_with_values(route->path, SUBGRP_AFI(route->subgroup))->attr);
-}
-
-/* The values are not ours to change, but one that is on the anchor must be on the route. */
+/* The values are not ours to change. */
 static void leave_alone(const struct outgoing *route)
 {
-	if (route->path && !weft_attr_count_link_bandwidths(route->attr) &&
-	    weft_path_with_values(route->path, SUBGRP_AFI(route->subgroup)) != route->path)
-		put_link_bandwidth(route, received_link_bandwidth(route));
 	if (!route->params.hears_path_bandwidth)
 		put_path_bandwidth(route, (struct weft_rating){ 0 });
 }
@@ -225,7 +183,7 @@ static void withhold_if_misread(const struct outgoing *route)
 		put_link_bandwidth(route, (struct weft_rating){ 0 });
 }
 
-/* Returns whether the route follows its anchor. */
+/* Returns whether the route follows our advert. */
 static bool put_bandwidths(const struct outgoing *route)
 {
 	/* A change of bandwidth alone is not announced to labelled sessions. */
@@ -252,11 +210,12 @@ static bool put_bandwidths(const struct outgoing *route)
 	if (!ours) {
 		leave_alone(route);
 	} else if (route->params.action == WEFT_BANDWIDTH_KEEP) {
-		kept = route->path ? received_link_bandwidth(route) : none;
+		kept = route->path ? weft_attr_link_bandwidth(route->path->attr) : none;
 		put_link_bandwidth(route, portion_of(route, kept.bandwidth, kept.as));
 		regenerate(route, true);
 	} else {
-		follows = regenerate(route, false);
+		regenerate(route, false);
+		follows = follows_advert(route);
 	}
 	withhold_if_misread(route);
 	return follows;
@@ -280,10 +239,11 @@ static void tag_own_prefix(const struct outgoing *route)
 	uint8_t community[WEFT_COMMUNITY_SIZE];
 
 	if (!route->dest || !route->pathlist || route->pathlist->paths.kind != WEFT_PATHS_OWN ||
-	    !route->pathlist->paths.origin || !route->params.follows ||
-	    weft_route_origin_find(&list))
+	    !route->params.follows || weft_route_origin_find(&list))
 		return;
-	weft_community_from_number(community, route->pathlist->paths.origin);
+	weft_community_from_number(
+		community,
+		weft_origin_of_router(ntohl(SUBGRP_INST(route->subgroup)->router_id.s_addr)));
 	weft_attr_replace(route->attr, weft_peer_info_is, community, sizeof(community));
 }
 
@@ -296,7 +256,6 @@ static bool is_draining(const struct outgoing *route)
 
 static void put_peer_info(const struct outgoing *route, bool follows)
 {
-	uint64_t anchored = weft_origin_anchored_by(route->prefix);
 	struct weft_peer_info info = route->params.info;
 	uint8_t community[WEFT_COMMUNITY_SIZE];
 
@@ -304,10 +263,6 @@ static void put_peer_info(const struct outgoing *route, bool follows)
 		info.flags |= WEFT_PEER_INFO_DRAINING;
 	if (follows)
 		info.flags |= WEFT_PEER_INFO_FOLLOWS;
-	if (anchored && route->pathlist && route->pathlist->paths.origin == anchored)
-		info.flags |= WEFT_PEER_INFO_ANCHOR;
-	if (anchored && weft_path_is_only_anchor(route->path))
-		info.flags |= WEFT_PEER_INFO_ONLY_ANCHOR;
 	weft_peer_info_encode(community, info);
 	weft_attr_replace(route->attr, weft_peer_info_is, community,
 			  route->params.speaks_weft ? sizeof(community) : 0);

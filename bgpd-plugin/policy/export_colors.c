@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/policy/export_colors.h"
 #include "bgpd-plugin/base/communities.h"
-#include "bgpd-plugin/paths/anchors.h"
 #include "bgpd-plugin/state/neighbors.h"
 
 static bool is_in_palette(const uint8_t *community, size_t size, const void *palette)
@@ -67,8 +66,7 @@ bool weft_export_colors(const struct weft_config *config, const struct prefix *p
 
 	if (path && weft_path_is_learned(path))
 		color_learned_path(config, path, attr, via_us);
-	else if (!(path && weft_path_is_only_anchor(path)) &&
-		 !color_own_prefix(config, prefix, attr, session_color))
+	else if (!color_own_prefix(config, prefix, attr, session_color))
 		return false;
 
 	/* By what is really going out, which a route-map may have changed. */

@@ -3,21 +3,12 @@
 #include "bgpd-plugin/base/communities.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
-#include "bgpd-plugin/paths/anchors.h"
 #include "bgpd-plugin/policy/default_route.h"
 #include "bgpd-plugin/policy/edge.h"
 #include "bgpd-plugin/policy/sessions.h"
 #include "bgpd-plugin/state/drain.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/neighbors.h"
-
-static void read_peer_info(struct peer *peer, const struct prefix *prefix, const struct attr *attr)
-{
-	struct weft_peer_info info = weft_peer_info_in(peer, attr);
-
-	weft_neighbor_set_info(peer, info);
-	if (info.flags & WEFT_PEER_INFO_ANCHOR)
-		weft_anchor_updated(peer->bgp, prefix);
-}
 
 /* bgpd has no hook for graceful shutdown, but it asks for the routes again when that changes. */
 static void check_graceful_shutdown(const struct peer *peer, bool drained)
@@ -37,8 +28,10 @@ int weft_route_import(struct peer *peer, afi_t afi, safi_t safi, const struct pr
 
 	if (safi != SAFI_UNICAST)
 		return 0;
-	if (weft_peer_speaks_weft(peer))
-		read_peer_info(peer, prefix, attr);
+	if (weft_peer_speaks_weft(peer)) {
+		weft_neighbor_set_info(peer, weft_peer_info_in(peer, attr));
+		weft_heard_route(peer, attr);
+	}
 	weft_edge_filter_received(peer, prefix, received, attr);
 	if (!weft_config_is_active(config))
 		return 0;

@@ -72,8 +72,8 @@ static enum weft_bandwidth_encoding encoding_for(const struct peer *peer)
 	return WEFT_ENCODING_IEEE;
 }
 
-static void fill_params(struct weft_export_params *params, struct peer *peer, afi_t afi,
-			safi_t safi)
+void weft_export_params_fill(struct weft_export_params *params, struct peer *peer, afi_t afi,
+			     safi_t safi)
 {
 	struct weft_peer_info info = weft_peer_info_for(peer);
 	struct weft_bandwidth_policy policy = weft_bandwidth_policy_of(peer);
@@ -114,7 +114,7 @@ int weft_session_key(struct peer *peer, afi_t afi, safi_t safi, void *key, size_
 {
 	struct weft_export_params params;
 
-	fill_params(&params, peer, afi, safi);
+	weft_export_params_fill(&params, peer, afi, safi);
 	memcpy(key, &params, sizeof(params));
 	return 0;
 }

@@ -14,7 +14,7 @@ struct weft_export_params {
 	struct weft_peer_info info;
 	struct weft_code_point code;
 	bool speaks_weft;
-	bool follows;	  /* it takes values from anchors */
+	bool follows;	  /* it has a mode, and so listens on the channel */
 	uint8_t action;	  /* enum weft_bandwidth_action */
 	uint8_t encoding; /* enum weft_bandwidth_encoding */
 	uint8_t non_transitive;
@@ -33,6 +33,9 @@ struct weft_export_params {
 
 /* The bgp_updgrp_module_key hook. */
 int weft_session_key(struct peer *peer, afi_t afi, safi_t safi, void *key, size_t size);
+
+void weft_export_params_fill(struct weft_export_params *params, struct peer *peer, afi_t afi,
+			     safi_t safi);
 
 /* Of an update group's copy of a peer. */
 struct weft_export_params weft_export_params_in(const struct peer *copy);

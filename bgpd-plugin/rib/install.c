@@ -81,16 +81,6 @@ static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 	return false;
 }
 
-/* An anchor is not installed. Until now its prefix may have been a real route. */
-static void keep_out_of_zebra(struct weft_prefix_state *state, struct zapi_route *route)
-{
-	if (state->installed_digest)
-		zclient_route_send(ZEBRA_ROUTE_DELETE, zclient, route);
-	state->installed_digest = 0;
-	SET_FLAG(state->dest->flags, BGP_NODE_FIB_INSTALLED);
-	release_advertisement(state->dest);
-}
-
 static void give_to_tenant(struct weft_prefix_state *state, struct zapi_route *route)
 {
 	if (state->active && state->tenancy.place.table)
@@ -113,11 +103,6 @@ int weft_route_add(struct bgp_dest *dest, struct zapi_route *route,
 
 	weft_route_catch_up(dest);
 	state = weft_prefix_state_of(dest);
-	if (state && state->only_anchor) {
-		keep_out_of_zebra(state, route);
-		weft_prefix_set_installed(state, NULL);
-		return 1;
-	}
 	if (state && state->active && state->route.set && weft_zebra_is_ready()) {
 		if (name_set(state, route))
 			return 1;

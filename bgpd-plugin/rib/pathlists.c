@@ -1,73 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/rib/pathlists.h"
-#include "bgpd-plugin/paths/anchors.h"
+#include "bgpd-plugin/base/schedule.h"
+#include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/links.h"
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_PATHLIST, "Weft pathlist");
 
 struct cache {
 	struct weft_ucmp *ucmp;
-	/* Since its prefixes were last announced. */
-	bool told_values;
-	bool told_to_follow[AFI_MAX], could_not_follow[AFI_MAX];
-	/* What the last computation changed, until that has been passed on. */
-	bool new_weights, new_advertised;
+	/* A prefix has gone out with these values since all were last queued, with this urgency. */
+	bool told_since[WEFT_ANNOUNCE_SOON + 1];
+
+	/* How it compares with the advert for its origin. */
+	bool differs;
+	size_t compared_routes;
+	uint64_t unequal_since_ms, routes_changed_ms;
 };
-
-static struct weft_pathlist *anchor_pathlist(const struct weft_paths *paths, afi_t afi)
-{
-	struct bgp_dest *dest =
-		weft_anchor_of(bgp_lookup_by_vrf_id(paths->vrf_id), afi, paths->origin);
-	const struct weft_prefix_state *state = dest ? weft_prefix_state_of(dest) : NULL;
-	struct weft_pathlist *pathlist = state ? state->route.wanted : NULL;
-
-	return pathlist && pathlist->paths.origin == paths->origin ? pathlist : NULL;
-}
-
-/* The family of the anchor that any of the paths follows, or 0. */
-static afi_t followed_family(const struct weft_paths *paths)
-{
-	for (size_t i = 0; i < paths->member_count; i++)
-		if (paths->signals[i].anchor_family)
-			return paths->signals[i].anchor_family;
-	return 0;
-}
 
 struct weft_ucmp *weft_ucmp_of(const struct weft_paths *paths)
 {
 	const struct weft_config *config = weft_config_of_vrf(paths->vrf_id);
-	afi_t afi = followed_family(paths);
-	const struct weft_pathlist *anchor = afi ? anchor_pathlist(paths, afi) : NULL;
 	struct weft_link links[WEFT_SNAPSHOT_MAX];
 	struct weft_ucmp_inputs inputs = {
 		.paths = paths,
 		.links = links,
+		.floor_percent = config->floor_percent,
 		.downlink_bandwidth = config->downlink_bandwidth,
 		.quality = config->mode == WEFT_MODE_DYNAMIC ? &config->dynamic.quality : NULL,
 	};
 
 	for (size_t i = 0; i < paths->member_count; i++) {
 		const struct weft_signal *signal = &paths->signals[i];
+		uint32_t ifindex = paths->members[i].nexthop.ifindex;
+		const struct weft_heard *heard =
+			signal->follows ? weft_heard_of(ifindex, paths->origin) : NULL;
 
 		links[i] = (struct weft_link){ .speed_bytes_per_s = signal->speed_bytes_per_s,
 					       .alive = true,
 					       .port = signal->ports };
-		if (paths->members[i].nexthop.ifindex)
+		if (ifindex)
 			links[i] = weft_link_of(&paths->members[i]);
+		if (heard &&
+		    (!heard->lapsed || heard->values.down || signal->follows == WEFT_FOLLOWS_HEARD))
+			links[i].advert = &heard->values;
 	}
-	/* An anchor that is our own is another router's ID, and says nothing of these paths. */
-	inputs.anchor = anchor && anchor->paths.kind != WEFT_PATHS_OWN ? &anchor->paths : NULL;
 	return weft_ucmp_compute(&inputs);
-}
-
-bool weft_pathlist_lacks_anchor(const struct weft_pathlist *pathlist)
-{
-	afi_t afi = followed_family(&pathlist->paths);
-
-	return afi && !anchor_pathlist(&pathlist->paths, afi);
 }
 
 static struct cache *cache_of(struct weft_pathlist *pathlist)
@@ -98,105 +79,132 @@ struct weft_advertised weft_pathlist_advertised(struct weft_pathlist *pathlist, 
 
 void weft_pathlist_told_values(struct weft_pathlist *pathlist)
 {
-	cache_of(pathlist)->told_values = true;
+	struct cache *cache = cache_of(pathlist);
+
+	cache->told_since[WEFT_ANNOUNCE_PACED] = cache->told_since[WEFT_ANNOUNCE_SOON] = true;
 }
 
-void weft_pathlist_told_to_follow(struct weft_pathlist *pathlist, afi_t afi)
+static void pass_on(struct weft_pathlist *pathlist, bool new_weights, enum weft_urgency urgency)
 {
-	cache_of(pathlist)->told_to_follow[afi] = true;
+	struct cache *cache = cache_of(pathlist);
+	struct weft_route *route;
+
+	if (!cache->told_since[urgency])
+		urgency = WEFT_ANNOUNCE_NOT;
+	memset(cache->told_since, 0, (urgency + 1) * sizeof(bool));
+	if (urgency || (new_weights && LIST_EMPTY(&pathlist->sets)))
+		LIST_FOREACH (route, &pathlist->routes, pathlist_link)
+			weft_route_pass_on(route, new_weights && !route->set, urgency);
 }
 
-void weft_pathlist_could_not_follow(struct weft_pathlist *pathlist, afi_t afi)
+bool weft_pathlist_follows(const struct weft_pathlist *pathlist)
 {
-	cache_of(pathlist)->could_not_follow[afi] = true;
+	const struct cache *cache = pathlist->user;
+
+	return pathlist->paths.kind != WEFT_PATHS_OWN &&
+	       weft_router_of_origin(pathlist->paths.origin) && !(cache && cache->differs);
 }
 
-bool weft_pathlist_matches_anchor(struct weft_pathlist *pathlist, afi_t afi)
+void weft_pathlist_assume_differs(struct weft_pathlist *pathlist)
 {
-	struct weft_pathlist *anchor = anchor_pathlist(&pathlist->paths, afi);
+	cache_of(pathlist)->differs = true;
+}
 
-	for (size_t row = 0; anchor && row < pathlist->paths.class_count; row++) {
-		uint32_t class_id = pathlist->paths.classes[row].id;
-		struct weft_advertised ours, anchors;
+bool weft_pathlist_compared(struct weft_pathlist *pathlist, bool equal, uint64_t now_ms)
+{
+	struct cache *cache = cache_of(pathlist);
 
-		if (class_id >= WEFT_CLASS_ANY || (row && !weft_paths_serve(&pathlist->paths, row)))
-			continue;
-		ours = weft_pathlist_advertised(pathlist, class_id);
-		anchors = weft_pathlist_advertised(anchor, class_id);
-		if (!weft_advertised_equal(&ours, &anchors))
-			return false;
+	if (equal || !cache->unequal_since_ms || cache->compared_routes != pathlist->route_count)
+		cache->routes_changed_ms = now_ms;
+	cache->compared_routes = pathlist->route_count;
+	cache->unequal_since_ms = equal ? 0 : cache->unequal_since_ms ?: now_ms;
+	if (cache->differs != equal)
+		return false;
+	if (!equal && now_ms - cache->routes_changed_ms < WEFT_SETTLE_MS &&
+	    now_ms - cache->unequal_since_ms < WEFT_SETTLE_LIMIT_MS)
+		return true;
+
+	cache->differs = !equal;
+	pass_on(pathlist, false, WEFT_ANNOUNCE_SOON);
+	return false;
+}
+
+static enum weft_urgency urgency_of(const struct weft_ucmp *old, const struct weft_ucmp *new)
+{
+	enum weft_urgency urgency = WEFT_ANNOUNCE_NOT;
+
+	for (size_t row = 0; row < new->class_count; row++) {
+		const struct weft_advertised *was = &old->advertised[row],
+					     *is = &new->advertised[row];
+
+		if (!weft_bandwidth_equal(was->link_bandwidth, is->link_bandwidth))
+			return WEFT_ANNOUNCE_SOON;
+		if (!weft_bandwidth_equal(was->path_bandwidth, is->path_bandwidth))
+			urgency = WEFT_ANNOUNCE_PACED;
 	}
-	return anchor;
+	return urgency;
 }
 
 static void recompute(struct weft_pathlist *pathlist)
 {
 	struct cache *cache = pathlist->user;
-	struct weft_ucmp *old, *new;
-
 	/* A route with no path set may have gone to zebra with weights that were never cached. */
-	if (!cache) {
-		cache_of(pathlist)->new_weights = true;
-		return;
-	}
-	old = cache->ucmp;
-	new = weft_ucmp_of(&pathlist->paths);
-	if (!new)
-		return;
-	cache->ucmp = new;
-	cache->new_weights =
-		!old || memcmp(old->weights, new->weights,
-			       new->member_count *new->class_count * sizeof(*new->weights)) != 0;
-	cache->new_advertised = !old;
-	for (size_t row = 0; old && row < new->class_count; row++)
-		cache->new_advertised |=
-			!weft_advertised_equal(&old->advertised[row], &new->advertised[row]);
-	free(old);
-}
-
-static void pass_on(struct weft_pathlist *pathlist)
-{
-	struct cache *cache = cache_of(pathlist);
-	bool announce = cache->new_advertised && cache->told_values;
-	struct weft_route *route;
+	struct weft_ucmp *old = cache ? cache->ucmp : NULL;
+	struct weft_ucmp *new = cache ? weft_ucmp_of(&pathlist->paths) : cache_of(pathlist)->ucmp;
+	enum weft_urgency urgency;
 	struct weft_set *set;
 
+	if (!new)
+		return;
+	urgency = old ? urgency_of(old, new) : WEFT_ANNOUNCE_SOON;
+	if (urgency == WEFT_ANNOUNCE_SOON)
+		weft_aggregates_outdate();
+	cache_of(pathlist)->ucmp = new;
 	LIST_FOREACH (set, &pathlist->sets, pathlist_link)
 		weft_set_changed(set);
-
-	for (afi_t afi = AFI_IP; afi <= AFI_IP6; afi++)
-		if (cache->told_to_follow[afi] || cache->could_not_follow[afi])
-			announce |= weft_pathlist_matches_anchor(pathlist, afi)
-					    ? cache->could_not_follow[afi]
-					    : cache->told_to_follow[afi];
-	if (announce) {
-		cache->told_values = false;
-		memset(cache->told_to_follow, 0, sizeof(cache->told_to_follow));
-		memset(cache->could_not_follow, 0, sizeof(cache->could_not_follow));
-	}
-
-	if (announce || (cache->new_weights && LIST_EMPTY(&pathlist->sets)))
-		LIST_FOREACH (route, &pathlist->routes, pathlist_link)
-			weft_route_pass_on(route, cache->new_weights && !route->set, announce);
-	cache->new_weights = cache->new_advertised = false;
-}
-
-/* All are computed before any is passed on, since a pathlist is compared with its anchor's. */
-void weft_pathlists_recompute_origin(uint64_t origin)
-{
-	struct weft_pathlist *pathlist;
-
-	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
-		if (!origin || pathlist->paths.origin == origin)
-			recompute(pathlist);
-	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
-		if (!origin || pathlist->paths.origin == origin)
-			pass_on(pathlist);
+	pass_on(pathlist,
+		!old || memcmp(old->weights, new->weights,
+			       sizeof(*new->weights) * new->member_count *new->class_count) != 0,
+		urgency);
+	free(old);
+	weft_refresh_origins();
 }
 
 void weft_pathlists_recompute_all(void)
 {
-	weft_pathlists_recompute_origin(0);
+	struct weft_pathlist *pathlist;
+
+	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
+		recompute(pathlist);
+}
+
+/* Whether an advert has come or lapsed since its prefixes' snapshots were taken. */
+static bool is_outdated(const struct weft_paths *paths)
+{
+	for (size_t i = 0; i < paths->member_count; i++) {
+		const struct weft_heard *heard =
+			weft_heard_of(paths->members[i].nexthop.ifindex, paths->origin);
+
+		if (paths->signals[i].follows ==
+		    (heard && !heard->lapsed ? WEFT_FOLLOWS_UNHEARD : WEFT_FOLLOWS_HEARD))
+			return true;
+	}
+	return false;
+}
+
+void weft_pathlists_follow_heard(void)
+{
+	struct weft_route *route;
+	struct weft_pathlist *pathlist;
+
+	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link) {
+		if (!weft_heard_has_changed(pathlist->paths.origin))
+			continue;
+		recompute(pathlist);
+		if (is_outdated(&pathlist->paths))
+			LIST_FOREACH (route, &pathlist->routes, pathlist_link)
+				weft_route_refresh_later(route);
+	}
 }
 
 void weft_pathlist_deleted(struct weft_pathlist *pathlist)

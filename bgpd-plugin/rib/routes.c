@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/rib/routes.h"
-#include "bgpd-plugin/base/originate.h"
+#include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/debug.h"
-#include "bgpd-plugin/paths/anchors.h"
+#include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/static/pins.h"
@@ -59,31 +59,22 @@ void weft_prefix_set_installed(struct weft_prefix_state *state, struct weft_set 
 	}
 }
 
-static bool is_anchor_of_its_origin(const struct weft_prefix_state *state)
-{
-	const struct weft_pathlist *pathlist = state->route.wanted;
-
-	return pathlist && pathlist->paths.origin &&
-	       pathlist->paths.origin == weft_origin_anchored_by(bgp_dest_get_prefix(state->dest));
-}
-
 /* Returns whether it has another pathlist or set than before. */
 static bool place(struct weft_prefix_state *state, const struct weft_paths *wanted)
 {
 	const struct weft_route before = state->route;
-	bool was_anchor = is_anchor_of_its_origin(state);
-	bool own = wanted && wanted->kind == WEFT_PATHS_OWN && !state->only_anchor;
-	const struct bgp_table *table = bgp_dest_table(state->dest);
+	bool differed = wanted && before.wanted && before.wanted->paths.origin == wanted->origin &&
+			weft_router_of_origin(wanted->origin) &&
+			!weft_pathlist_follows(before.wanted);
 
 	weft_sets_route(&state->route, wanted);
-	if (own != state->own)
-		weft_anchors_count_own(table->bgp, table->afi, own ? 1 : -1);
-	state->own = own;
-
-	if (state->route.wanted != before.wanted && (was_anchor || is_anchor_of_its_origin(state)))
-		weft_pathlists_recompute_origin(
-			weft_origin_anchored_by(bgp_dest_get_prefix(state->dest)));
-	return state->route.wanted != before.wanted || state->route.set != before.set;
+	if (state->route.wanted == before.wanted && state->route.set == before.set)
+		return false;
+	if (differed && state->route.wanted && state->route.wanted->route_count == 1)
+		weft_pathlist_assume_differs(state->route.wanted);
+	weft_aggregates_outdate();
+	weft_refresh_origins();
+	return true;
 }
 
 /* What zebra has is remembered until that route is replaced or withdrawn. */
@@ -91,7 +82,8 @@ static void give_up(struct weft_prefix_state *state, bool in_zebra)
 {
 	place(state, NULL);
 	weft_pins_free(&state->pins);
-	state->tracked = state->active = state->only_anchor = false;
+	state->tracked = state->active = false;
+	weft_announce_cancel(&state->announcement);
 	state->tenancy = (struct weft_tenancy){ 0 };
 	if (!in_zebra)
 		weft_table_drop_remote(&state->in_tenant);
@@ -115,8 +107,6 @@ static bool take_snapshot(struct weft_prefix_state *state, struct bgp_path_info 
 	state->tenancy = tenancy;
 	state->table_mapped = has_table_map(bgp_dest_table(dest));
 	state->bestpath_bandwidth = bgp_dest_table(dest)->bgp->lb_handling;
-	state->only_anchor =
-		is_host_route(bgp_dest_get_prefix(dest)) && weft_path_is_only_anchor(best);
 	weft_pins_add(snapshot, dest, tenancy.place.table, &state->pins);
 	changed |= place(state, &snapshot->paths);
 	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
@@ -154,8 +144,6 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
 			struct bgp_path_info *best)
 {
-	if (safi == SAFI_UNICAST && is_host_route(bgp_dest_get_prefix(dest)))
-		weft_originated_selected(bgp, dest, best);
 	/* This flag makes bgpd install and announce a prefix whose best path is the same. */
 	if (safi == SAFI_UNICAST && decide(bgp, dest, best) && best)
 		SET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG);
@@ -177,19 +165,29 @@ static void pass_on(struct bgp_dest *dest, bool to_zebra, bool to_neighbors)
 		group_announce_route(table->bgp, table->afi, table->safi, dest, best);
 }
 
-/* Even while the prefix waits for path selection, with the paths that were chosen last time. */
-static void refresh_now(struct bgp_dest *dest)
+void weft_route_refresh(struct bgp_dest *dest)
 {
 	struct bgp_path_info *best = weft_best_path(dest);
 
-	if (best && decide(bgp_dest_table(dest)->bgp, dest, best))
+	if (best && !CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER) &&
+	    decide(bgp_dest_table(dest)->bgp, dest, best))
 		pass_on(dest, true, true);
 }
 
-void weft_route_refresh(struct bgp_dest *dest)
+/* A contributor that is down is about to be withdrawn. */
+static struct weft_bandwidth contribution_of(const struct bgp_dest *dest)
 {
-	if (!CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER))
-		refresh_now(dest);
+	const struct weft_prefix_state *state = weft_prefix_state_of(dest);
+	struct weft_advertised advertised = { 0 };
+
+	if (state && state->route.wanted)
+		advertised = weft_pathlist_advertised(state->route.wanted, WEFT_DEFAULT_CLASS);
+	return advertised.down ? (struct weft_bandwidth){ 0 } : advertised.link_bandwidth;
+}
+
+bool weft_routes_review_aggregates(void)
+{
+	return weft_aggregates_review(contribution_of, weft_route_refresh);
 }
 
 void weft_route_catch_up(struct bgp_dest *dest)
@@ -207,17 +205,41 @@ void weft_route_catch_up(struct bgp_dest *dest)
 		pass_on(dest, false, true);
 }
 
-void weft_route_pass_on(struct weft_route *route, bool to_zebra, bool to_neighbors)
+void weft_route_pass_on(struct weft_route *route, bool to_zebra, enum weft_urgency to_neighbors)
 {
 	struct weft_prefix_state *state = container_of(route, struct weft_prefix_state, route);
 
-	if (state->active)
-		pass_on(state->dest, to_zebra && !state->only_anchor, to_neighbors);
+	if (!state->active)
+		return;
+	weft_announce_later(&state->announcement, to_neighbors);
+	if (to_zebra)
+		pass_on(state->dest, true, false);
+}
+
+void weft_route_refresh_later(struct weft_route *route)
+{
+	container_of(route, struct weft_prefix_state, route)->outdated = true;
+	weft_route_pass_on(route, false, WEFT_ANNOUNCE_SOON);
+}
+
+static void announce(struct weft_announcement *announcement)
+{
+	struct weft_prefix_state *state =
+		container_of(announcement, struct weft_prefix_state, announcement);
+	struct bgp_dest *dest = state->dest;
+
+	weft_announce_cancel(announcement);
+	if (state->outdated) {
+		state->outdated = false;
+		weft_route_refresh(dest);
+	}
+	pass_on(dest, false, true);
 }
 
 static void on_route_moved(struct weft_route *route)
 {
-	weft_route_pass_on(route, true, false);
+	weft_route_pass_on(route, true, WEFT_ANNOUNCE_NOT);
+	weft_refresh_origins();
 }
 
 static void install_again(struct bgp_dest *dest)
@@ -225,7 +247,7 @@ static void install_again(struct bgp_dest *dest)
 	struct weft_prefix_state *state = weft_prefix_state_of(dest);
 
 	state->installed_digest = 0;
-	weft_route_pass_on(&state->route, true, false);
+	weft_route_pass_on(&state->route, true, WEFT_ANNOUNCE_NOT);
 }
 
 struct weft_route_counts weft_routes_count(const struct bgp *bgp)
@@ -238,7 +260,7 @@ struct weft_route_counts weft_routes_count(const struct bgp *bgp)
 
 		if (bgp_dest_table(state->dest)->bgp != bgp)
 			continue;
-		counts.tracked += state->tracked && !state->only_anchor;
+		counts.tracked += state->tracked;
 		counts.without_room +=
 			pathlist && pathlist->paths.kind == WEFT_PATHS_SHARED && !state->route.set;
 	}
@@ -251,7 +273,7 @@ void weft_routes_replay(void)
 
 	weft_sets_unpublish();
 	frr_each_safe (weft_prefixes, &prefixes, state) {
-		weft_route_pass_on(&state->route, true, false);
+		weft_route_pass_on(&state->route, true, WEFT_ANNOUNCE_NOT);
 		weft_prefix_set_installed(state, NULL);
 	}
 }
@@ -260,9 +282,6 @@ void weft_routes_forget(const struct bgp *bgp)
 {
 	struct weft_prefix_state *state;
 
-	/* The instance's neighbours are going too, and need hear nothing of its anchors. */
-	frr_each (weft_prefixes, &prefixes, state)
-		state->active &= bgp_dest_table(state->dest)->bgp != bgp;
 	frr_each_safe (weft_prefixes, &prefixes, state)
 		if (bgp_dest_table(state->dest)->bgp == bgp)
 			give_up(state, false);
@@ -271,6 +290,6 @@ void weft_routes_forget(const struct bgp *bgp)
 void weft_routes_start(void)
 {
 	weft_sets_start(on_route_moved);
-	weft_anchors_start(refresh_now);
+	weft_announce_start(announce);
 	weft_tables_start(install_again);
 }

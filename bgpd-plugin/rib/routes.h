@@ -4,6 +4,7 @@
 #define WEFT_BGPD_RIB_ROUTES_H
 
 #include "bgpd-plugin/base/frr.h"
+#include "bgpd-plugin/rib/announce.h"
 #include "bgpd-plugin/static/tenants.h"
 #include "core/pathset.h"
 
@@ -16,11 +17,11 @@ struct weft_prefix_state {
 	struct weft_route route;
 	struct weft_prefix_pins *pins;
 	struct weft_tenancy tenancy;
-	bool tracked; /* it has a best path, and a mode applies to it */
-	bool active;  /* and the mode is not just observing */
-	bool colored; /* that mode has colours */
-	bool own;     /* we originate it */
-	bool only_anchor;
+	struct weft_announcement announcement;
+	bool tracked;  /* it has a best path, and a mode applies to it */
+	bool active;   /* and the mode is not just observing */
+	bool outdated; /* a new snapshot is due before it is announced */
+	bool colored;  /* that mode has colours */
 	/* The settings of the last snapshot. bgpd does not select again when these change. */
 	bool table_mapped;
 	enum bgp_link_bw_handling bestpath_bandwidth;
@@ -45,11 +46,17 @@ int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest
 /* Takes a new snapshot outside path selection, and installs and announces any change. */
 void weft_route_refresh(struct bgp_dest *dest);
 
+/* The same, in its turn among the prefixes that are to be announced. */
+void weft_route_refresh_later(struct weft_route *route);
+
 /* For a route on its way to zebra: snapshots it again if bgpd's rules for that may have changed. */
 void weft_route_catch_up(struct bgp_dest *dest);
 
 /* Installs or announces a route again, after its pathlist's weights have changed. */
-void weft_route_pass_on(struct weft_route *route, bool to_zebra, bool to_neighbors);
+void weft_route_pass_on(struct weft_route *route, bool to_zebra, enum weft_urgency to_neighbors);
+
+/* Gives each aggregate the bandwidth of its contributors. Returns whether to ask again soon. */
+bool weft_routes_review_aggregates(void);
 
 struct weft_route_counts {
 	size_t tracked;

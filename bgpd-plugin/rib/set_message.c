@@ -33,6 +33,7 @@ static void put_members(Weft__PathSet *message, const struct weft_paths *paths)
 		weft__member__init(&room.members[i]);
 		room.members[i].nexthop = &room.nexthops[i];
 		room.members[i].vrf_id = paths->members[i].vrf_id;
+		room.members[i].follows = paths->signals[i].follows != WEFT_FOLLOWS_NOT;
 		room.member_list[i] = &room.members[i];
 	}
 	message->n_members = paths->member_count;
@@ -75,7 +76,7 @@ static void put_group(const struct weft_set *set, size_t row)
 	put_readings(set, row);
 }
 
-/* A path that advertises zero, or nothing, is still better than none. */
+/* Any path is better than none: one that advertises zero or nothing, is lossy, or was down. */
 static void put_spares(const struct weft_paths *paths)
 {
 	if (room.groups[0].standby_class_id)

@@ -186,20 +186,29 @@ static uint64_t digest_weights(const struct weft_paths *paths, const struct weft
 	return digest;
 }
 
-/* The shim places large flows by these, and needs them as they come. */
-static uint64_t digest_signals(const struct weft_ucmp *ucmp)
+/* The shim places large flows, and drops members, by these. */
+static uint64_t digest_signals(const struct weft_paths *paths, const struct weft_ucmp *ucmp)
 {
 	uint64_t digest = 1;
 
 	for (size_t i = 0; i < ucmp->member_count; i++) {
 		const struct weft_quality_path *path = &ucmp->members[i];
 
+		digest = weft_hash_step(digest, paths->signals[i].follows != WEFT_FOLLOWS_NOT);
 		if (path->path_bandwidth.present)
 			digest = weft_hash_step(
 				weft_hash_step(digest + i, path->path_bandwidth.bytes_per_s),
 				path->link_bandwidth.bytes_per_s);
 	}
 	return digest;
+}
+
+static const char *cause_of(enum weft_reason reason)
+{
+	if (reason == WEFT_REASON_DOWN)
+		return "the neighbor has lost the origin";
+	return reason == WEFT_REASON_LOSSY ? "the path is lossy or flapping"
+					   : "capacity has changed";
 }
 
 void weft_set_changed(struct weft_set *set)
@@ -213,13 +222,13 @@ void weft_set_changed(struct weft_set *set)
 	if (!ucmp)
 		return;
 	weights = digest_weights(set->paths, ucmp, UINT64_MAX);
-	signals = digest_signals(ucmp);
+	signals = digest_signals(set->paths, ucmp);
 	if (weights == state->weights_digest && signals == state->signals_digest)
 		return;
 
 	shift = weft_largest_shift(state->default_weights, ucmp->weights, count);
 	if (state->weights_digest && shift.from_percent != shift.to_percent)
-		weft_event_shift(set, shift, "capacity has changed");
+		weft_event_shift(set, shift, "%s", cause_of(ucmp->reasons[shift.member]));
 	memcpy(state->default_weights, ucmp->weights, count * sizeof(*ucmp->weights));
 	state->abrupt |= weights != state->weights_digest;
 	state->weights_digest = weights;

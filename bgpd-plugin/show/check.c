@@ -82,6 +82,45 @@ static void compare_sets(struct weft_view *view)
 	}
 }
 
+static void report_loss(struct weft_view *view, const char *port, uint32_t ppm, const char *verb)
+{
+	if (ppm)
+		PROBLEM(view, "%s loses %.3g%% of what it %s", port, ppm * 100.0 / WEFT_ALL_PPM,
+			verb);
+}
+
+static bool has_neighbor(struct bgp *bgp, const struct interface *ifp)
+{
+	struct peer *peer;
+
+	for_each_neighbor (peer, bgp)
+		if (weft_peer_last_port(peer) == ifp)
+			return true;
+	return false;
+}
+
+static void report_links(struct weft_view *view)
+{
+	struct vrf *vrf = vrf_lookup_by_id(view->bgp->vrf_id);
+	struct interface *ifp;
+
+	FOR_ALL_INTERFACES (vrf, ifp) {
+		struct weft_link_health health = weft_link_health_of(ifp);
+
+		report_loss(view, ifp->name, health.sent_ppm, "sends");
+		report_loss(view, ifp->name, health.received_ppm, "receives");
+		if (weft_flaps_hold(&health.flaps, weft_now_ms()) && has_neighbor(view->bgp, ifp))
+			PROBLEM(view,
+				"%s is flapping: it has gone down %u times, and is held out for %" PRIu64
+				" s more",
+				ifp->name, health.flaps.count,
+				(health.flaps.held_until_ms - weft_now_ms()) / 1000);
+		if (weft_link_is_kept(ifp))
+			PROBLEM(view, "%s stays in use, as draining it would leave too little",
+				ifp->name);
+	}
+}
+
 static void find_problems(struct weft_view *view)
 {
 	size_t without_room = weft_routes_count(view->bgp).without_room;
@@ -92,6 +131,7 @@ static void find_problems(struct weft_view *view)
 		PROBLEM(view, "%zu routes have no path set, as the limit of %d is reached",
 			without_room, WEFT_MAX_SETS);
 	report_mismatches(view, false);
+	report_links(view);
 	if (weft_restart_waiting_for())
 		PROBLEM(view, "bgpd has restarted, and is waiting for %s",
 			weft_restart_waiting_for());
@@ -119,21 +159,6 @@ static void warn_of_sessions(struct weft_view *view)
 		    !if_is_loopback(peer->nexthop.ifp) && !weft_session_speed_bytes_per_s(peer))
 			WARNING(view, "the speed of %s is unknown: set its \"bandwidth\"",
 				peer->nexthop.ifp->name);
-}
-
-static void warn_of_anchors(struct weft_view *view)
-{
-	const struct weft_set *set;
-
-	TAILQ_FOREACH (set, &weft_sets.all, link) {
-		struct in_addr router = { htonl(weft_router_of_origin(set->paths->origin)) };
-
-		if (set->paths->vrf_id == view->bgp->vrf_id &&
-		    weft_pathlist_lacks_anchor(set->pathlist))
-			WARNING(view,
-				"%zu routes go by link speed, as the anchor of %pI4 is filtered or lost",
-				set->route_count, &router);
-	}
 }
 
 static void warn_of_classes(struct weft_view *view, const struct weft_config *config)
@@ -193,7 +218,6 @@ static void find_warnings(struct weft_view *view)
 
 	warn_of_sessions(view);
 	weft_warn_of_restarts(view);
-	warn_of_anchors(view);
 	report_mismatches(view, true);
 	warn_of_classes(view, weft_config_of(view->bgp));
 	warn_of_tenants(view, weft_config_of(view->bgp));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* "show fabric drain" */
 #include "bgpd-plugin/rib/pathlists.h"
-#include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/drain.h"
@@ -36,15 +35,12 @@ static bool forwards_over(struct weft_pathlist *pathlist, const struct interface
 
 static size_t count_routes_over(const struct interface *port)
 {
-	const struct weft_route *route;
 	struct weft_pathlist *pathlist;
 	size_t count = 0;
 
 	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
 		if (port && forwards_over(pathlist, port))
-			LIST_FOREACH (route, &pathlist->routes, pathlist_link)
-				count += !container_of(route, struct weft_prefix_state, route)
-						  ->only_anchor;
+			count += pathlist->route_count;
 	return count;
 }
 

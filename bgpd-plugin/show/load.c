@@ -1,61 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Dynamic mode's views: "show fabric links", "events" and "captures". */
+/* Dynamic mode's views: "show fabric events" and "captures". */
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/events.h"
 
 #define NS_PER_US 1000
-
-static void put_link(struct weft_output *out, const struct interface *ifp,
-		     const Weft__PortState *port)
-{
-	const struct weft_member member = weft_member_on(ifp);
-	const struct weft_link link = weft_link_of(&member);
-	const Weft__PortLoad *load = port->load;
-	struct weft_bandwidth quality = { 0 };
-
-	weft_put_text(out, "Port", "interface", ifp->name);
-	weft_put_bool(out, "Up", "up", port->up);
-	weft_put_speed(out, link.speed_bytes_per_s);
-	weft_put_percent(out, "Used", "utilizationPercent", load ? load->utilization_percent : 0,
-			 load ? 100 : 0);
-	if (load) {
-		weft_put_number(out, "Queue bytes", "queueBytes", load->queue_bytes);
-		weft_put_format(out, "Latency", NULL, "%" PRIu64 "us",
-				load->latency_ns / NS_PER_US);
-		weft_put_number(out, NULL, "latencyNs", load->latency_ns);
-	} else {
-		weft_put_text(out, "Queue bytes", NULL, NULL);
-		weft_put_text(out, "Latency", NULL, NULL);
-	}
-	weft_put_percent(out, "Congestion", "congestionPercent",
-			 load ? load->congestion_permille : 0, load ? 1000 : 0);
-	weft_put_congestion(out, "Announced", "announcedCongestionPercent", link.congestion);
-	if (link.congestion.present)
-		quality = weft_bandwidth_of(
-			weft_bandwidth_round((double)link.speed_bytes_per_s *
-					     (1 - weft_congestion_fraction(link.congestion))));
-	weft_put_bandwidth(out, "Quality", "qualityBitsPerSec", quality);
-}
-
-int weft_draw_links(struct weft_view *view)
-{
-	const Weft__ShimStatus *shim = view->reply->shim;
-
-	if (!shim)
-		return weft_show_refuse(&view->out, weft_view_no_shim_reason(view));
-	weft_open_table(&view->out, "links");
-	for (size_t i = 0; i < shim->n_ports; i++) {
-		const struct interface *ifp =
-			if_lookup_by_index((ifindex_t)shim->ports[i]->ifindex, view->bgp->vrf_id);
-
-		if (!ifp)
-			continue;
-		weft_open_row(&view->out);
-		put_link(&view->out, ifp, shim->ports[i]);
-	}
-	weft_close_table(&view->out);
-	return CMD_SUCCESS;
-}
 
 static void put_event(struct weft_output *out, const char *by, const struct weft_event *event)
 {

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* "show fabric route" */
 #include "bgpd-plugin/base/communities.h"
-#include "bgpd-plugin/paths/signals.h"
+#include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/policy/import.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/drain.h"
+#include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/neighbors.h"
 
 struct subject {
@@ -30,6 +31,9 @@ static const char *const reasons[] = {
 	[WEFT_REASON_ZERO] = "advertises zero",
 	[WEFT_REASON_LEAST] = "none received, given the least weight",
 	[WEFT_REASON_UNWEIGHTED] = "equal, by \"bgp bestpath bandwidth ignore\"",
+	[WEFT_REASON_DOWN] = "the neighbor has lost the origin",
+	[WEFT_REASON_LOSSY] = "drained, as it is lossy or flapping",
+	[WEFT_REASON_LEAST_BAD] = "lossy or flapping, but kept for the floor",
 };
 
 /* The result is not locked: a destination that has a path lasts until bgpd's next event. */
@@ -78,15 +82,19 @@ static void put_source(const struct subject *subject, struct bgp_path_info *path
 static void put_load(const struct subject *subject, size_t member,
 		     const struct weft_reading *reading)
 {
-	const struct bgp_path_info *with_values = weft_path_with_values(
-		subject->snapshot->entries[member].path, bgp_dest_table(subject->dest)->afi);
+	const struct weft_paths *paths = &subject->snapshot->paths;
+	uint64_t since_ms =
+		paths->signals[member].follows == WEFT_FOLLOWS_HEARD
+			? weft_heard_of(paths->members[member].nexthop.ifindex, paths->origin)
+				  ->heard_ms
+			: (uint64_t)subject->snapshot->entries[member].path->uptime * 1000;
 	struct weft_output *out = &subject->view->out;
 
 	weft_put_bandwidth(out, "Quality", "pathBandwidthBitsPerSec",
 			   subject->ucmp->members[member].path_bandwidth);
 	weft_put_congestion(out, "Link load", "localCongestionPercent", reading->local);
 	weft_put_congestion(out, "Path load", "remoteCongestionPercent", reading->remote);
-	weft_put_age(out, "Age", "ageMs", (uint64_t)with_values->uptime * 1000);
+	weft_put_age(out, "Age", "ageMs", since_ms);
 }
 
 static const char *reason_for(const struct subject *subject, size_t row, size_t member,
@@ -151,7 +159,8 @@ static void put_paths(const struct subject *subject, size_t row)
 		put_source(subject, subject->snapshot->entries[i].path);
 		weft_put_speed(out, subject->ucmp->members[i].speed_bytes_per_s);
 		weft_put_bandwidth(out, "Capacity", "capacityBitsPerSec", inputs[i].link_bandwidth);
-		weft_put_bool(out, NULL, "followsAnchor", paths->signals[i].anchor_family);
+		weft_put_bool(out, NULL, "byChannel",
+			      paths->signals[i].follows == WEFT_FOLLOWS_HEARD);
 		if (subject->config->mode == WEFT_MODE_DYNAMIC)
 			put_load(subject, i, &readings[i]);
 		weft_put_percent(out, "Wanted", "wantedPercent", (double)wanted[i], total);

@@ -65,6 +65,9 @@ const char *weft_mismatch_format(const struct peer *peer);
 /* Returns "draining" or "quiet", or NULL if the session is not drained. */
 const char *weft_drain_format(const struct peer *peer);
 
+/* links.c. Whether the port is lossy or flapping, and yet in use because of the floor. */
+bool weft_link_is_kept(const struct interface *ifp);
+
 void weft_warn_of_neighbors(struct weft_view *view);
 void weft_warn_of_restarts(struct weft_view *view);
 

@@ -52,16 +52,15 @@ static void put_usage(struct weft_output *out, const char *label, const char *ke
 	weft_put_number(out, NULL, limit_key, usage->limit);
 }
 
-static void put_punts(struct weft_output *out, const Weft__ShimStatus *shim)
+static void put_counters(struct weft_output *out, const char *label, const char *key,
+			 Weft__Counter *const *counters, size_t count)
 {
-	weft_open_object(out, "punts");
-	for (size_t i = 0; i < shim->n_punts; i++) {
-		const Weft__Counter *punt = shim->punts[i];
-
-		weft_put_number(out, NULL, punt->name, punt->packets);
-		if (punt->packets)
-			weft_put_format(out, "  Left to the kernel", NULL, "%" PRIu64 " (%s)",
-					punt->packets, punt->name);
+	weft_open_object(out, key);
+	for (size_t i = 0; i < count; i++) {
+		weft_put_number(out, NULL, counters[i]->name, counters[i]->packets);
+		if (counters[i]->packets)
+			weft_put_format(out, label, NULL, "%" PRIu64 " (%s)", counters[i]->packets,
+					counters[i]->name);
 	}
 	weft_close(out);
 }
@@ -103,7 +102,9 @@ static void put_shim(struct weft_view *view)
 		weft_put_number(out, "  Route writes", "routeWrites", shim->route_writes);
 		weft_put_number(out, "  Group writes", "groupWrites", shim->group_writes);
 		weft_put_number(out, "  Dropped packets", "droppedPackets", shim->dropped_packets);
-		put_punts(out, shim);
+		put_counters(out, "  Left to the kernel", "punts", shim->punts, shim->n_punts);
+		put_counters(out, "  Channel datagrams", "datagrams", shim->datagrams,
+			     shim->n_datagrams);
 		put_ports(out, shim);
 	}
 	weft_close(out);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/state/events.h"
 #include "core/flow.h"
 
 #define ZEBRA_CONFIG_WAIT_S 60
 /* Linux's limit on interfaces that are stacked on each other. */
 #define MAX_NESTING 8
+
+#define LOSS_STALE_MS 5000
+/* A rate of loss wavers. Weights follow it only when it has changed by this factor. */
+#define LOSS_STEP 3
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_LINK, "Weft link");
 
@@ -20,6 +25,8 @@ struct link {
 	uint64_t speed_bytes_per_s;
 	uint32_t bandwidth_mbits; /* as configured, or 0 */
 	struct weft_congestion congestion, reported;
+	struct weft_link_health health;
+	uint32_t weighed_ppm; /* what the weights go by */
 };
 
 static int link_compare(const struct link *a, const struct link *b)
@@ -38,7 +45,7 @@ static const struct weft_link_events *events;
 static struct links_head links;
 /* One counter for all, so that a new port with an old ifindex has a new epoch too. */
 static uint32_t last_epoch;
-static struct event *t_stale, *t_zebra_config;
+static struct event *t_stale, *t_zebra_config, *t_loss_stale, *t_flaps;
 
 static struct link *find(ifindex_t ifindex)
 {
@@ -83,6 +90,7 @@ struct weft_link weft_link_of(const struct weft_member *member)
 		.port = weft_hash_step(0, port->ifindex),
 		.speed_bytes_per_s = port->speed_bytes_per_s,
 		.congestion = link->congestion,
+		.loss_ppm = link->weighed_ppm,
 	};
 }
 
@@ -157,6 +165,104 @@ static ifindex_t parent_of(const struct interface *ifp)
 	return ifp->link_ifindex;
 }
 
+/* Only the direction that we send in is ours to drain. Returns whether the weights must follow. */
+static bool weigh_health(struct link *link)
+{
+	uint32_t before = link->weighed_ppm, ppm = link->health.sent_ppm;
+
+	if (weft_flaps_hold(&link->health.flaps, weft_now_ms()))
+		ppm = MAX(ppm, WEFT_FLAP_LOSS_PPM);
+	if (ppm > before * LOSS_STEP || ppm * LOSS_STEP < before)
+		link->weighed_ppm = ppm;
+	return link->weighed_ppm != before;
+}
+
+static void announce_health(const struct link *link, const char *what, const char *why)
+{
+	const char *name = weft_port_name(link->ifindex) ?: "a lost port";
+
+	weft_event(why, "%s %s", name, what);
+	zlog_warn("weft: %s %s: %s", name, what, why);
+}
+
+static void end_flap_holds(struct event *event)
+{
+	bool changed = false;
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		if (weft_flaps_hold(&link->health.flaps, weft_now_ms())) {
+			event_add_timer(bm->master, end_flap_holds, NULL, 1, &t_flaps);
+		} else if (link->health.flaps.held_until_ms) {
+			link->health.flaps.held_until_ms = 0;
+			announce_health(link, "is steady again", "it has stopped flapping");
+			changed |= weigh_health(link);
+		}
+	}
+	if (changed)
+		events->changed();
+}
+
+static void note_flap(struct link *link)
+{
+	bool was_held = link->health.flaps.held_until_ms;
+	char why[64];
+
+	weft_flaps_note(&link->health.flaps, weft_now_ms());
+	if (was_held || !link->health.flaps.held_until_ms)
+		return;
+	snprintf(why, sizeof(why), "it has gone down %u times", link->health.flaps.count);
+	announce_health(link, "is flapping", why);
+	weigh_health(link);
+	event_add_timer(bm->master, end_flap_holds, NULL, 1, &t_flaps);
+}
+
+static void take_rate(const struct link *link, uint32_t *ppm, uint32_t reported, const char *verb)
+{
+	char why[64];
+
+	snprintf(why, sizeof(why), "it loses %.3g%% of what it %s", reported * 100.0 / WEFT_ALL_PPM,
+		 verb);
+	if (!*ppm != !reported)
+		announce_health(link, reported ? "is lossy" : "has recovered", why);
+	*ppm = reported;
+}
+
+static void forget_loss(struct event *event)
+{
+	weft_links_take_loss(&(Weft__LossReport)WEFT__LOSS_REPORT__INIT);
+}
+
+void weft_links_take_loss(const Weft__LossReport *report)
+{
+	bool changed = false;
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		Weft__LinkLoss loss = WEFT__LINK_LOSS__INIT;
+
+		for (size_t i = 0; i < report->n_links; i++)
+			if (report->links[i]->ifindex == (uint32_t)link->ifindex)
+				loss = *report->links[i];
+		take_rate(link, &link->health.sent_ppm, MIN(loss.sent_ppm, WEFT_ALL_PPM), "sends");
+		take_rate(link, &link->health.received_ppm, MIN(loss.received_ppm, WEFT_ALL_PPM),
+			  "receives");
+		changed |= weigh_health(link);
+	}
+	event_cancel(&t_loss_stale);
+	if (report->n_links)
+		event_add_timer_msec(bm->master, forget_loss, NULL, LOSS_STALE_MS, &t_loss_stale);
+	if (changed)
+		events->changed();
+}
+
+struct weft_link_health weft_link_health_of(const struct interface *ifp)
+{
+	const struct link *link = find(ifp->ifindex);
+
+	return link ? link->health : (struct weft_link_health){ 0 };
+}
+
 int weft_link_changed(struct interface *ifp)
 {
 	bool up = if_is_operative(ifp);
@@ -178,6 +284,8 @@ int weft_link_changed(struct interface *ifp)
 
 	if (up && !link->up)
 		link->epoch = ++last_epoch;
+	if (!up && link->up && weft_any_mode_is_set())
+		note_flap(link);
 	link->up = up;
 	link->parent = parent;
 	link->speed_bytes_per_s = speed;
@@ -235,6 +343,8 @@ void weft_links_init(const struct weft_link_events *link_events)
 
 void weft_links_stop(void)
 {
+	event_cancel(&t_loss_stale);
+	event_cancel(&t_flaps);
 	event_cancel(&t_zebra_config);
 	event_cancel(&t_stale);
 }

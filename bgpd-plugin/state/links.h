@@ -4,6 +4,7 @@
 #define WEFT_BGPD_STATE_LINKS_H
 
 #include "bgpd-plugin/base/frr.h"
+#include "core/flaps.h"
 #include "core/ucmp.h"
 
 /* A member on this port as it is now, with no gateway yet. */
@@ -30,8 +31,18 @@ int weft_link_deleted(struct interface *ifp);
 /* The ports' congestion, which is forgotten if no report follows in time. */
 void weft_links_take(const Weft__LinkReport *report);
 
+/* The lossy ports, which are likewise forgotten. */
+void weft_links_take_loss(const Weft__LossReport *report);
+
+struct weft_link_health {
+	uint32_t sent_ppm, received_ppm; /* each 0 unless that direction is lossy */
+	struct weft_flaps flaps;
+};
+
+struct weft_link_health weft_link_health_of(const struct interface *ifp);
+
 struct weft_link_events {
-	void (*changed)(void); /* a port's state, speed or parent */
+	void (*changed)(void); /* a port's state, speed, parent or health */
 	void (*congestion_changed)(void);
 };
 

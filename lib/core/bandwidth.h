@@ -24,6 +24,11 @@ static inline struct weft_bandwidth weft_bandwidth_of(uint64_t bytes_per_s)
 	};
 }
 
+static inline bool weft_bandwidth_equal(struct weft_bandwidth a, struct weft_bandwidth b)
+{
+	return a.present == b.present && a.bytes_per_s == b.bytes_per_s;
+}
+
 /* The lower of two, or whichever is present. */
 struct weft_bandwidth weft_bandwidth_lowest(struct weft_bandwidth a, struct weft_bandwidth b);
 

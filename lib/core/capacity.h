@@ -44,6 +44,10 @@ enum weft_reason {
 	WEFT_REASON_ZERO,
 	WEFT_REASON_LEAST,
 	WEFT_REASON_UNWEIGHTED,
+	/* These are from ucmp.h. */
+	WEFT_REASON_DOWN,      /* the neighbour has lost the origin */
+	WEFT_REASON_LOSSY,     /* and so drained */
+	WEFT_REASON_LEAST_BAD, /* lossy, but needed */
 };
 
 struct weft_capacity_path {

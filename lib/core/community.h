@@ -83,11 +83,10 @@ struct weft_peer_info {
 };
 
 enum weft_peer_info_flag {
-	WEFT_PEER_INFO_SUM = 1 << 0,	     /* Path Bandwidth is combined by sum */
-	WEFT_PEER_INFO_ANCHOR = 1 << 1,	     /* this route is its origin's anchor */
-	WEFT_PEER_INFO_FOLLOWS = 1 << 2,     /* this route has its anchor's values */
-	WEFT_PEER_INFO_ONLY_ANCHOR = 1 << 3, /* and nothing else, so it is not to be installed */
-	WEFT_PEER_INFO_DRAINING = 1 << 4,    /* the sender is draining this session */
+	WEFT_PEER_INFO_SUM = 1 << 0, /* Path Bandwidth is combined by sum */
+	WEFT_PEER_INFO_FOLLOWS = 1
+				 << 2, /* the sender's advert for the route's origin holds for it */
+	WEFT_PEER_INFO_DRAINING = 1 << 4, /* the sender is draining this session */
 };
 
 bool weft_peer_info_is(const uint8_t *community, size_t size);

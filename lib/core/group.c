@@ -15,6 +15,17 @@ uint16_t weft_group_find(const struct weft_group_member *members, size_t count,
 	return WEFT_NO_MEMBER;
 }
 
+void weft_group_drop_withdrawn(const struct weft_group_member *members, size_t count,
+			       bool has_standby_class, bool *usable)
+{
+	bool has_other = has_standby_class;
+
+	for (size_t i = 0; i < count; i++)
+		has_other |= usable[i] && !members[i].withdrawn;
+	for (size_t i = 0; has_other && i < count; i++)
+		usable[i] &= !members[i].withdrawn;
+}
+
 void weft_group_live_weights(const struct weft_group_member *members, size_t count,
 			     const bool *usable, uint64_t *weights)
 {

@@ -17,6 +17,7 @@ struct weft_group_member {
 	uint64_t standby_weight;
 	struct weft_congestion remote;
 	uint64_t remote_bytes_per_s;
+	bool withdrawn; /* its neighbour has said that it cannot reach the origin */
 
 	/* The buckets were last planned for these two. */
 	uint64_t live_weight;
@@ -29,6 +30,13 @@ struct weft_group_member {
 /* Returns that member's index, or WEFT_NO_MEMBER. The guess is tried first. */
 uint16_t weft_group_find(const struct weft_group_member *members, size_t count,
 			 const struct weft_nexthop *nexthop, size_t guess);
+
+/*
+ * usable comes with the members that have a weight and a link, and loses those that are withdrawn.
+ * A group keeps its last, unless another class stands by for it.
+ */
+void weft_group_drop_withdrawn(const struct weft_group_member *members, size_t count,
+			       bool has_standby_class, bool *usable);
 
 /* Standby weights count only while no member with an ordinary weight is usable. */
 void weft_group_live_weights(const struct weft_group_member *members, size_t count,

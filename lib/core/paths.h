@@ -22,6 +22,17 @@ struct weft_member {
 	uint32_t epoch;
 };
 
+/* Whether the neighbour's advert for the origin holds for a path. */
+enum weft_follows {
+	WEFT_FOLLOWS_NOT,
+	WEFT_FOLLOWS_UNHEARD, /* none has come, so BGP's values hold */
+	/*
+	 * The signal keeps nothing of BGP's values but which count, and whether Link Bandwidth is
+	 * zero. They come prefix by prefix, and would part an origin's prefixes on the way.
+	 */
+	WEFT_FOLLOWS_HEARD,
+};
+
 /* It has no padding, so that it compares as memory. */
 struct weft_signal {
 	uint64_t node;
@@ -31,7 +42,7 @@ struct weft_signal {
 	uint64_t link_bytes_per_s; /* Link Bandwidth, or WEFT_NO_VALUE */
 	uint64_t path_bytes_per_s; /* Path Bandwidth, or WEFT_NO_VALUE */
 	uint32_t from_origin;	   /* the neighbour originates the prefix */
-	uint32_t anchor_family;	   /* if not 0, the values are those of the origin's anchor */
+	uint32_t follows;	   /* enum weft_follows */
 };
 
 struct weft_class {

@@ -185,10 +185,14 @@ void weft_sets_place(struct weft_sets *sets, struct weft_route *route,
 		weft_set_hold(old);
 		leave(route);
 	}
-	if (route->wanted)
+	if (route->wanted) {
 		LIST_REMOVE(route, pathlist_link);
-	if (pathlist)
+		route->wanted->route_count--;
+	}
+	if (pathlist) {
 		LIST_INSERT_HEAD(&pathlist->routes, route, pathlist_link);
+		pathlist->route_count++;
+	}
 	pathlist_put(sets, route->wanted);
 	route->wanted = pathlist;
 

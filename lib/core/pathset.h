@@ -24,6 +24,7 @@
 /* An interned weft_paths: the routes that want equal ones point at the same pathlist. */
 struct weft_pathlist {
 	struct weft_paths paths;
+	size_t route_count;
 	LIST_HEAD(, weft_route) routes;
 	LIST_HEAD(, weft_set) sets; /* that forward by it now, linked by pathlist_link */
 	LIST_ENTRY(weft_pathlist) link;

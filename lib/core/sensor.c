@@ -21,6 +21,9 @@
 /* By now it is well known, and what was announced in haste is put right, once. */
 #define SETTLED_MS 8000
 
+/* Up to this much congestion is the switches' own talk, on a link that is otherwise idle. */
+#define IDLE_CONGESTION 0.005
+
 /* Of a link's speed. */
 #define OVERLOAD_STEP 0.2
 
@@ -146,6 +149,8 @@ static void absorb(struct weft_sensor *sensor, const struct weft_sensor_config *
 		headroom *= 1 - weight_of(config, i) * sensor->factors[i];
 	}
 
+	if (1 - headroom < IDLE_CONGESTION)
+		headroom = 1;
 	track_noise(sensor, fresh ? 1 - headroom - sensor->congestion : 0, elapsed_ms);
 	sensor->congestion = 1 - headroom;
 	track_level(sensor, config, fresh, elapsed_ms);

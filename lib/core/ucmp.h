@@ -3,10 +3,15 @@
  * Unequal-cost multipath: computes the weights of some paths, and the bandwidths that we advertise
  * for them, from what BGP knows and from the state of our own links. One result serves every prefix
  * with those paths, so a change costs the same at any number of prefixes.
+ *
+ * A class leaves out a member whose neighbour says "down", unless it would be left with nothing to
+ * turn to. It then drains its lossy members, the worst first, down to a floor of its capacity. The
+ * loss of those that stay is advertised, so that a router with more choice can avoid them.
  */
 #ifndef WEFT_CORE_UCMP_H
 #define WEFT_CORE_UCMP_H
 
+#include "core/advert.h"
 #include "core/capacity.h"
 #include "core/paths.h"
 #include "core/quality.h"
@@ -17,25 +22,22 @@ struct weft_link {
 	struct weft_congestion congestion;
 	bool alive;
 	uint64_t port; /* the same for links that share their speed, or 0 */
+	uint32_t loss_ppm;
+	/* What the neighbour there says of the paths' origin, or NULL. */
+	const struct weft_advertised *advert;
 };
 
 struct weft_ucmp_inputs {
 	const struct weft_paths *paths;
-	const struct weft_link *links;	 /* one for each member */
-	const struct weft_paths *anchor; /* of their origin, or NULL */
-
+	const struct weft_link *links; /* one for each member */
+	uint32_t floor_percent;
 	bool downlink_bandwidth;
 	const struct weft_quality_config *quality; /* NULL except in dynamic mode */
 };
 
-struct weft_advertised {
-	struct weft_bandwidth link_bandwidth;
-	struct weft_bandwidth path_bandwidth;
-};
-
 struct weft_ucmp {
 	size_t member_count, class_count;
-	/* For each member, with an anchor's values filled in. capacity_weight is not set. */
+	/* For each member, with its advert's values filled in. capacity_weight is not set. */
 	struct weft_quality_path *members;
 	/* A row of member_count for each class. */
 	uint64_t *weights;
@@ -55,7 +57,5 @@ static inline const uint64_t *weft_ucmp_weights(const struct weft_ucmp *ucmp, si
 
 /* One class's paths, as weft_quality_read() takes them. */
 void weft_ucmp_quality(const struct weft_ucmp *ucmp, size_t row, struct weft_quality_path *paths);
-
-bool weft_advertised_equal(const struct weft_advertised *a, const struct weft_advertised *b);
 
 #endif

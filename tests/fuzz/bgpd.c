@@ -26,7 +26,6 @@ static const char *const views[] = {
 	"route 10.9.0.1", "flow 10.1.1.2 10.2.1.2 udp 50000 4791 qp 3",
 };
 
-/* Two that may follow an anchor, and one that may be it. */
 static const char *const prefixes[] = { "10.9.0.0/24", "10.9.1.0/24", "10.0.0.9/32" };
 
 static struct bgp *bgp;

@@ -17,7 +17,8 @@ struct prefix {
 	struct weft_ucmp_inputs inputs;
 };
 
-static struct prefix prefix, anchor;
+static struct prefix prefix;
+static struct weft_advertised adverts[MEMBERS];
 static struct weft_ucmp *ucmp;
 
 static void make(struct prefix *made)
@@ -31,14 +32,16 @@ static void make(struct prefix *made)
 			   .classes = made->classes,
 			   .eligible = (const uint8_t *)made->eligible,
 			   .signals = made->signals },
-		.inputs = { .paths = &made->paths, .links = made->links },
+		.inputs = { .paths = &made->paths, .links = made->links, .floor_percent = 50 },
 	};
 	for (size_t i = 0; i < MEMBERS; i++) {
 		made->members[i].nexthop.ifindex = i + 1;
 		made->signals[i] = (struct weft_signal){ .node = i + 1,
 							 .link_bytes_per_s = WEFT_NO_VALUE,
 							 .path_bytes_per_s = WEFT_NO_VALUE };
-		made->links[i] = (struct weft_link){ 400 * GBIT, weft_congestion_of(0), true, 0 };
+		made->links[i] = (struct weft_link){ .speed_bytes_per_s = 400 * GBIT,
+						     .congestion = weft_congestion_of(0),
+						     .alive = true };
 	}
 }
 
@@ -49,11 +52,24 @@ static void advertise(struct prefix *to, uint64_t first, uint64_t second, uint64
 	to->signals[2].link_bytes_per_s = third * GBIT;
 }
 
-static void follow_anchor(void)
+static void hear(uint64_t first, uint64_t second, uint64_t third)
 {
-	for (size_t i = 0; i < MEMBERS; i++)
-		prefix.signals[i].anchor_family = 1;
-	prefix.inputs.anchor = &anchor.paths;
+	const uint64_t gbits[MEMBERS] = { first, second, third };
+
+	for (size_t i = 0; i < MEMBERS; i++) {
+		adverts[i] = (struct weft_advertised){ .link_bandwidth =
+							       weft_bandwidth_of(gbits[i] * GBIT) };
+		prefix.signals[i].follows = WEFT_FOLLOWS_HEARD;
+		prefix.signals[i].link_bytes_per_s = 1;
+		prefix.links[i].advert = &adverts[i];
+	}
+}
+
+static void lose_ppm(uint32_t first, uint32_t second, uint32_t third)
+{
+	prefix.links[0].loss_ppm = first;
+	prefix.links[1].loss_ppm = second;
+	prefix.links[2].loss_ppm = third;
 }
 
 static const struct weft_advertised *compute(size_t row)
@@ -87,7 +103,6 @@ static void expect_gbits(struct weft_bandwidth bandwidth, double gbits)
 static int set_up(void **state)
 {
 	make(&prefix);
-	make(&anchor);
 	return 0;
 }
 
@@ -130,45 +145,78 @@ static void congestion_lowers_the_quality_offered_and_no_weight(void **state)
 	expect_gbits(compute(1)->path_bandwidth, 800);
 }
 
-static void only_followers_take_the_anchors_values(void **state)
+static void only_followers_take_an_adverts_values(void **state)
 {
-	advertise(&prefix, 400, 400, 400);
-	advertise(&anchor, 100, 200, 300);
-	anchor.signals[0].path_bytes_per_s = 50 * GBIT;
-	follow_anchor();
-	prefix.signals[1].anchor_family = 0;
+	hear(100, 200, 300);
+	prefix.signals[0].path_bytes_per_s = 0;
+	adverts[0].path_bandwidth = adverts[2].path_bandwidth = weft_bandwidth_of(50 * GBIT);
+	prefix.signals[1].follows = WEFT_FOLLOWS_NOT;
+	prefix.signals[1].link_bytes_per_s = 400 * GBIT;
 	expect_ratio(0, 1, 4, 3);
 	expect_gbits(ucmp->members[0].path_bandwidth, 50);
+	assert_false(ucmp->members[2].path_bandwidth.present);
 }
 
-static void neighbors_on_one_port_are_told_apart(void **state)
+static void an_advert_restores_no_value_that_a_policy_removed(void **state)
 {
-	for (size_t i = 0; i < MEMBERS; i++) {
-		prefix.members[i].nexthop.ifindex = 1;
-		prefix.members[i].nexthop.gateway.words[0] = i + 1;
-		anchor.members[i] = prefix.members[i];
-	}
-	advertise(&anchor, 100, 200, 300);
-	follow_anchor();
-	expect_ratio(0, 1, 2, 3);
+	hear(100, 200, 300);
+	for (size_t i = 0; i < MEMBERS; i++)
+		prefix.signals[i].link_bytes_per_s = WEFT_NO_VALUE;
+	expect_ratio(0, 1, 1, 1);
 }
 
-static void a_path_that_the_anchor_has_lost_counts_as_zero(void **state)
+static void a_neighbor_that_says_down_is_left_out_unless_all_do(void **state)
 {
-	advertise(&anchor, 100, 200, 300);
-	follow_anchor();
-	anchor.eligible[0][0] = 0;
-	expect_ratio(0, 0, 2, 3);
-	anchor.paths.member_count = 2;
-	anchor.paths.class_count = 1;
-	expect_ratio(0, 0, 1, 0);
-	assert_int_equal(ucmp->reasons[2], WEFT_REASON_ZERO);
+	hear(400, 400, 400);
+	adverts[1].down = true;
+	expect_ratio(0, 1, 0, 1);
+	assert_int_equal(ucmp->reasons[1], WEFT_REASON_DOWN);
+	expect_gbits(compute(0)->link_bandwidth, 800);
+
+	adverts[2].down = true;
+	expect_ratio(1, 0, 1, 1);
+	assert_true(compute(1)->down);
+	assert_false(compute(0)->down);
+
+	prefix.classes[1].standby_id = 0;
+	compute(1);
+	assert_int_equal(weft_ucmp_weights(ucmp, 1)[1] + weft_ucmp_weights(ucmp, 1)[2], 0);
 }
 
-static void with_no_anchor_all_paths_still_forward(void **state)
+static void a_lossy_link_is_drained_here_or_beyond(void **state)
 {
-	follow_anchor();
-	prefix.inputs.anchor = NULL;
+	lose_ppm(0, 0, 1000);
+	expect_ratio(0, 1, 1, 0);
+	assert_int_equal(ucmp->reasons[2], WEFT_REASON_LOSSY);
+	assert_int_equal(compute(0)->loss_ppm, 0);
+	expect_gbits(compute(0)->link_bandwidth, 800);
+
+	lose_ppm(0, 0, 0);
+	hear(400, 400, 400);
+	adverts[0].loss_ppm = 1000;
+	expect_ratio(0, 0, 1, 1);
+}
+
+static void the_floor_keeps_the_least_bad_and_their_loss_is_advertised(void **state)
+{
+	lose_ppm(0, 1000, 50000);
+	expect_ratio(0, 1, 1, 0);
+	assert_int_equal(ucmp->reasons[1], WEFT_REASON_LEAST_BAD);
+	assert_int_equal(compute(0)->loss_ppm, 500);
+	expect_ratio(1, 0, 1, 0);
+
+	prefix.inputs.floor_percent = 0;
+	expect_ratio(0, 1, 0, 0);
+	prefix.inputs.floor_percent = 100;
+	expect_ratio(0, 1, 1, 1);
+	lose_ppm(0, 0, 600);
+	assert_int_equal(compute(0)->loss_ppm, 0);
+}
+
+static void links_that_are_about_as_lossy_all_stay(void **state)
+{
+	lose_ppm(9000, 10000, 12000);
+	prefix.inputs.floor_percent = 0;
 	expect_ratio(0, 1, 1, 1);
 }
 
@@ -280,10 +328,12 @@ int main(void)
 		TEST(each_class_is_weighed_and_offered_on_its_own),
 		TEST(a_dead_link_carries_and_offers_nothing),
 		TEST(congestion_lowers_the_quality_offered_and_no_weight),
-		TEST(only_followers_take_the_anchors_values),
-		TEST(neighbors_on_one_port_are_told_apart),
-		TEST(a_path_that_the_anchor_has_lost_counts_as_zero),
-		TEST(with_no_anchor_all_paths_still_forward),
+		TEST(only_followers_take_an_adverts_values),
+		TEST(an_advert_restores_no_value_that_a_policy_removed),
+		TEST(a_neighbor_that_says_down_is_left_out_unless_all_do),
+		TEST(a_lossy_link_is_drained_here_or_beyond),
+		TEST(the_floor_keeps_the_least_bad_and_their_loss_is_advertised),
+		TEST(links_that_are_about_as_lossy_all_stay),
 		TEST(our_own_prefix_offers_its_port),
 		TEST(a_shared_port_adds_its_quality_once),
 		TEST(too_many_members_are_refused),

@@ -3,6 +3,7 @@
 
 WEFT_BENCH_PARTS picks some of: reweight, link, churn, wide, growth.
 """
+import math
 import os
 import statistics
 import time
@@ -18,6 +19,7 @@ from bench.scale.spines import Scale
 SMALL, LARGE, HUGE = (Scale(8, 64, prefixes) for prefixes in (1_000, 100_000, 1_000_000))
 WIDE = Scale(64, 128, 8_192)
 ROUNDS = 5
+PACED_PREFIXES_PER_S = 250
 CHURN_S = 600
 WIDE_CHURN_S = 30
 FRR_DAEMONS = ("bgpd", "zebra")
@@ -130,10 +132,15 @@ def measure_link(report: Report) -> None:
 
 
 def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
-    """Each spine changes every origin once a second. The wall time is the lag at the end."""
+    """Each spine changes every origin once a second. The wall time is the lag at the end.
+
+    As with load, BGP repeats the change for only as many prefixes as its pace allows.
+    """
     count = rig.spines.scale.spines
+    paced = math.ceil(PACED_PREFIXES_PER_S / rig.spines.scale.origins)
     changes = [
-        {units: rig.spines.change(spine, units) for units in (3, 4, 5)} for spine in range(count)
+        {units: rig.spines.change(spine, units, paced) for units in (3, 4, 5)}
+        for spine in range(count)
     ]
     ended_s = 0.0
 
@@ -144,7 +151,7 @@ def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
             time.sleep(max(0.0, start_s + step / count - time.monotonic()))
             spine = step % count
             rig.units[spine] = 3 + (rig.units[spine] + spine % 2 - 2) % 3
-            rig.spines.sessions[spine].sendall(changes[spine][rig.units[spine]])
+            changes[spine][rig.units[spine]]()
         ended_s = start_s + (seconds * count - 1) / count
 
     cost = rig.timed(send)

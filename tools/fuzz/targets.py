@@ -134,6 +134,7 @@ TARGETS: dict[str, Callable[[Run], AbstractContextManager["subprocess.Popen[byte
     "advice": partial(program, "advice",
                       ["--backend=emu", *TABLES, "--max-flows=64", "--hold-time=86400"]),
     "agent": partial(program, "agent", ["--stamp=10.1.1.1"]),
+    "channel": partial(program, "channel", []),
     "stamp": partial(program, "stamp", []),
     "page": partial(program, "page", []),
     "page-password": partial(program, "page", ["password"]),

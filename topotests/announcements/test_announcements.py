@@ -145,30 +145,27 @@ def test_dampening_charges_nothing_for_a_new_bandwidth(net):
         leaf.configure_bgp(family, "no bgp dampening")
 
 
-def test_the_default_follows_an_anchor_that_it_joined_at_the_same_value(net):
-    """leaf2 keeps its anchor, so tests that read values off its routes come before this."""
+def test_the_default_follows_an_advert_that_it_joined_at_the_same_value(net):
     def expect_value(name, *value):
         expect_equal(lambda: gbits(net[name], DEFAULTS[4]), [list(value)])
 
     leaf, family = net["leaf2"], "address-family ipv4 unicast"
-    networks = [f"network 10.201.{n}.0/24" for n in range(8)]
     # An UPDATE for this one would refresh the default of both families.
     leaf.configure_bgp("address-family ipv6 unicast", f"no network {DEFAULTS[6]}")
     leaf.configure("route-map SLOW permit 10", "set extcommunity bandwidth 50000")
-    leaf.configure_bgp("no bgp network import-check", family, *networks,
+    leaf.configure_bgp("no bgp network import-check", family,
                        f"network {DEFAULTS[4]} route-map SLOW")
     try:
-        expect_equal(lambda: gbits(net["watcher"], "10.201.7.0/24"), [[]])
         expect_value("watcher", 50)
         expect_value("stub", 50)
-        # The anchor comes down to the default's value, and so the default starts to follow it.
+        # The advert comes down to the default's value, and so the default starts to follow it.
         with net.port_speeds("spine1", {"to-leaf2": 50}):
-            expect_value("watcher")
+            expect_equal(lambda: path_values(net["watcher"], DEFAULTS[4], "byChannel"),
+                         {"to-spine1": True})
             net["spine1"].configure("interface to-leaf2", "bandwidth 25000")
             expect_value("stub", 25)
     finally:
-        leaf.configure_bgp("bgp network import-check", *in_families("network {default}"),
-                           family, *(f"no {each}" for each in networks))
+        leaf.configure_bgp("bgp network import-check", *in_families("network {default}"))
 
 
 def test_an_advertise_map_sends_the_path_of_the_sessions_color(net):

@@ -274,7 +274,7 @@ def test_a_strict_mismatch_refuses_the_session_and_is_reported_at_both_ends(net)
         ("black strict", "f004000000c8", CONNECTION_REJECTED),
         ("black strict", "f003000064", CONNECTION_REJECTED),
         ("black", "f003000064", "accepted"),
-        ("black", "f000 ef00 ef0457656674 ef055765667401", "accepted"),
+        ("black", "f000 ef00 ef0457454654 ef055745465401", "accepted"),
         ("black", "f0ff00000064", (2, 0)),
     ],
     ids=["same", "other", "short", "short and loose", "empty and cut", "past the parameter"],

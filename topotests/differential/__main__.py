@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs random mixes of FRR's features with capacity mode and with no mode, and compares them.
 
-Exits 1 if any differs, unless anchors are the cause.
+Exits 1 if any differs.
 """
 
 import argparse
@@ -66,7 +66,7 @@ def show(seed, names):
 def report(seed, record):
     features = " ".join(record["features"])
     lines = [f"{record['verdict']:7} {seed:4} {record['seconds']:3} s  {features}"]
-    lines += [f"        {line}" for line in record["by_anchors"] + record["differences"][:SHOWN]]
+    lines += [f"        {line}" for line in record["differences"][:SHOWN]]
     if len(record["differences"]) > SHOWN:
         lines.append(f"        and {len(record['differences']) - SHOWN} more")
     print(*lines, sep="\n", flush=True)
@@ -128,7 +128,7 @@ def run_under_uml(seeds, folder):
 
 
 def summarize(seeds, records):
-    verdicts = (trial.SAME, trial.ANCHORS, trial.DIFFERS)
+    verdicts = (trial.SAME, trial.DIFFERS)
     counts = Counter(
         (name, record["verdict"]) for record in records.values() for name in record["features"]
     )
@@ -139,9 +139,6 @@ def summarize(seeds, records):
         found = [seed for seed, record in records.items() if record["verdict"] == verdict]
         listed = f": seeds {' '.join(map(str, found))}" if found and verdict != trial.SAME else ""
         print(f"{len(found)} {verdict.lower()}{listed}")
-    for cause in sorted({cause for record in records.values() for cause in record["by_anchors"]}):
-        found = [seed for seed, record in records.items() if cause in record["by_anchors"]]
-        print(f"{cause}: seeds {' '.join(map(str, found))}")
     if missing := sorted(seeds.keys() - records.keys()):
         print(f"{len(missing)} did not run: seeds {' '.join(map(str, missing))}")
 

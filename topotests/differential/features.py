@@ -6,7 +6,7 @@ the view, which proves that the feature did something.
 """
 
 from lab.fabric import FAMILIES
-from topotests.differential import anchors, layout, steps
+from topotests.differential import layout, steps
 from topotests.differential.layout import LEAVES, SPINES, WITH_MODE, Prefix
 from topotests.differential.plan import SHARED, TIED, UNTOUCHED, Clause
 from topotests.differential.render import IP, route_map
@@ -128,7 +128,7 @@ def aggregates(plan, chance):
         for family, text in texts.items():
             plan.family_lines[switch, family].append(f"aggregate-address {text} {options}")
     if chance.random() < 0.1:
-        plan.family_lines["spine1", 4].append(f"aggregate-address {anchors.ROUTER_IDS}")
+        plan.family_lines["spine1", 4].append("aggregate-address 10.0.0.0/24")
     # The manual gives no value for an aggregate.
     plan.unjudged |= {(switch, text) for switch in WITH_MODE for text in texts.values()}
     return any_path(switches[0], texts, lambda path: path.get("aggregated"))
@@ -286,7 +286,6 @@ def table_map(plan, chance):
 
 
 def loopbacks(plan, chance):
-    """The IPv4 one is also the anchor's prefix."""
     texts = {}
     for switch in LEAVES:
         for family in FAMILIES:
@@ -347,7 +346,7 @@ def evpn(plan, chance):
 
 
 def red_origin(plan, chance, first):
-    """leaf2's VRF advertises its prefixes, and in some plans enough of them for an anchor."""
+    """leaf2's VRF advertises its prefixes."""
     prefixes = [Prefix(layout.RED, first + n) for n in range(chance.choice([1, 1, 1, 8]))]
     for family in FAMILIES:
         plan.red_lines["leaf2"] += [f"address-family ipv{family} unicast"]
@@ -376,11 +375,8 @@ def vrf_leaking(plan, chance):
             name = all_red_but(plan, FIRST_TUNNELLED, family)
             plan.family_lines["leaf2", family].append(f"import vrf route-map {name}")
         plan.family_lines["leaf2", family].append("import vrf red")
-        lines = ["import vrf default"]
-        if family == 6 and "evpn-type-5" in plan.features:
-            lines.insert(0, f"table-map {anchors.filter_out_ipv6(plan, 'leaf1')}")
         plan.red_lines["leaf1"] += [
-            f"address-family ipv{family} unicast", *lines, "exit-address-family"
+            f"address-family ipv{family} unicast", "import vrf default", "exit-address-family"
         ]
     return red_origin(plan, chance, FIRST_LEAKED)
 

@@ -66,8 +66,6 @@ class Plan:
         self.maximum_paths = None
         self.default_originators = []
         self.only_forwarding = False
-        # What anchors have been seen to change.
-        self.by_anchors = set()
         self._reserved = FIRST_RESERVED
 
     @property

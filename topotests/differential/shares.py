@@ -10,7 +10,6 @@ from functools import cache
 
 from lab import probe
 from lab.fabric import FAMILIES
-from topotests.differential import anchors
 from topotests.differential.layout import FABRIC, FAR_END, RED_TABLE, WITH_MODE
 from topotests.differential.plan import UNTOUCHED, session_of
 
@@ -121,14 +120,7 @@ def wrong_weights(plan, plain, weft):
         yield "the oracle judged no route"
     for switch, subject, wanted in judged:
         found = probe.percentages(weft.weights.get((switch, subject), {}))
-        if probe.largest_error(found, wanted) <= WEIGHT_POINTS:
-            continue
-        cause, lost = anchors.lost_ports(plan, weft, switch, subject.split()[0])
-        rest = probe.percentages({port: wanted[port] for port in wanted.keys() - lost})
-        # With none left, the prefix keeps its paths and has no values for them.
-        if lost and (not rest or probe.largest_error(found, rest) <= WEIGHT_POINTS):
-            plan.by_anchors.add(cause)
-        else:
+        if probe.largest_error(found, wanted) > WEIGHT_POINTS:
             yield f"weights, {switch}, {subject}: {rounded(found)}, and not {rounded(wanted)}"
 
 

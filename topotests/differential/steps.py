@@ -7,7 +7,6 @@ from itertools import product
 from lab.fabric import FAMILIES
 from lab.node import CommandFailed
 from lab.wait import wait_until
-from topotests.differential import anchors
 from topotests.differential.layout import FAR_END, SPINES
 from topotests.differential.plan import SHARED
 from topotests.differential.view import wait_until_still
@@ -142,14 +141,8 @@ def limit_prefixes(plan, chance):
             session = plan.session(port, family)
             peers = testbed.plain.show(switch, f"bgp ipv{family} unicast summary")["peers"]
             limit = max(1, peers[session]["pfxRcd"] + room)
-            limits = {side: limit for side in testbed.sides}
-            # If anchors must end the session, it is ended with no mode too, to compare the rest.
-            if 0 <= room < anchors.count_from(testbed.weft, plan, switch, session, family):
-                plan.by_anchors.add(anchors.COUNTED)
-                limits[testbed.plain] = 1
-            for side, limit in limits.items():
-                line = f"neighbor {session} maximum-prefix {limit}"
-                lines.append((side, plan.in_family(switch, family, line)))
+            line = f"neighbor {session} maximum-prefix {limit}"
+            lines += [(side, plan.in_family(switch, family, line)) for side in testbed.sides]
         for side, each in lines:
             side.configure(switch, *each)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lab.fabric import FAMILIES
 from lab.wait import eventually
-from topotests.differential import anchors, shares
+from topotests.differential import shares
 from topotests.differential.layout import FABRIC, WITH_MODE
 from topotests.differential.testbed import in_parallel
 from topotests.differential.view import View, activity, sessions_of, wait_until_still
@@ -20,13 +20,12 @@ GIVE_UP_S = 120
 # Enough to show an outcome that only one flow in a hundred has.
 MANY_FLOWS = 1000
 
-SAME, ANCHORS, DIFFERS = "same", "anchors", "DIFFERS"
+SAME, DIFFERS = "same", "DIFFERS"
 
 
 class Result(NamedTuple):
     verdict: str
     differences: list
-    by_anchors: list
 
 
 def check_established(testbed, plan):
@@ -60,11 +59,7 @@ def different_facts(plan, plain, weft):
     for key in sorted(plain.facts | weft.facts):
         if plan.only_forwarding and key[0] in ("RIB", "advertised"):
             continue
-        if plain.facts.get(key) == weft.facts.get(key):
-            continue
-        if cause := anchors.cause_of(plan, key, plain, weft):
-            plan.by_anchors.add(cause)
-        else:
+        if plain.facts.get(key) != weft.facts.get(key):
             yield f"{', '.join(key)}: {explain(plain.facts.get(key), weft.facts.get(key))}"
 
 
@@ -96,8 +91,6 @@ def unmet_premises(plan, plain, weft):
             yield f"{name} has no effect with no mode"
     if not shares.has_unequal_weights(plain, weft):
         yield "no weights are unequal"
-    if not weft.anchors:
-        yield "no origin has enough prefixes for an anchor"
     for switch in WITH_MODE:
         if not weft.side.show(switch, "fabric summary")["shim"].get("synchronized"):
             yield f"{switch} has no shim"
@@ -165,5 +158,4 @@ def run(testbed, plan):
     except AssertionError as error:
         testbed.faults.append(str(error))
     found += testbed.faults
-    verdict = DIFFERS if found else ANCHORS if plan.by_anchors else SAME
-    return Result(verdict, found, sorted(plan.by_anchors))
+    return Result(DIFFERS if found else SAME, found)

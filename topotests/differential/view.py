@@ -12,7 +12,6 @@ from lab import probe
 from lab.fabric import FAMILIES
 from lab.flows import random_flows
 from lab.wait import TIMEOUT_S, NotYet
-from topotests.differential.anchors import ANCHOR, ANCHOR_WEIGHT
 from topotests.differential.layout import FABRIC, FAR_END, PORTS
 from topotests.differential.testbed import in_parallel
 
@@ -27,7 +26,7 @@ BY_CHANCE = re.compile(
 ADVERTISED = ("nextHop", "nextHopGlobal", "path", "origin", "metric", "locPrf")
 LINK_BANDWIDTH = r"LB:\S+ \([^)]*\)"
 ROUTE_ORIGIN = re.compile(r"SoO:10\.0\.[01]\.\d+:\d+")
-# Link Bandwidth, the greeting, Path Bandwidth, and the Route Origin that names an anchor.
+# Link Bandwidth, the greeting, Path Bandwidth, and the Route Origin that names a leaf.
 OUR_COMMUNITIES = re.compile(rf"{LINK_BANDWIDTH}|UNK:196, 2|UNK:132, 1|{ROUTE_ORIGIN.pattern}")
 SHIMS_PROTOCOL = "redirect"
 
@@ -90,7 +89,6 @@ def tidy_path(path, plan):
     path["chosen"] = path.pop("multipath", False) or best
     # Nor does it unmark the last multipaths of a prefix that has no best any more.
     path["chosen"] &= not path.get("dampeningSuppressed")
-    path["weft"] = {"best": best, "origin": ROUTE_ORIGIN.findall(extended)}
     if not plan.has_ties:
         path["best"] = best
     return path
@@ -100,7 +98,7 @@ def comparable(paths):
     """A path's identifier depends on the order in which its sender learned it."""
     return sorted(
         json.dumps(
-            {key: value for key, value in path.items() if key not in ("hasBandwidth", "weft")}
+            {key: value for key, value in path.items() if key != "hasBandwidth"}
             | {"addpathRxId": bool(path.get("addpathRxId"))},
             sort_keys=True,
         )
@@ -118,8 +116,6 @@ class View:
         self.tables = defaultdict(dict)
         self.weights = {}
         self.arrivals = defaultdict(set)
-        self.anchors = set()
-        self.anchor_paths = {}
         self.sessions = {}
         for switch in FABRIC.switches:
             self._read_sessions(switch)
@@ -134,18 +130,12 @@ class View:
             if up and family.endswith("Unicast"):
                 self._read_advertised(switch, family[:4], name)
 
-    def _is_only_anchor(self, switch, prefix):
-        """One that reaches a router without Weft, or a kernel, is a difference."""
-        may_have = self.side.weft and switch != "outside"
-        return may_have and ANCHOR.fullmatch(prefix) and prefix not in self.plan.loopbacks
-
     def _read_advertised(self, switch, family, name):
         answer = self.side.show(switch, f"bgp {family} unicast neighbors {name} advertised-routes")
         for prefix, route in answer.get("advertisedRoutes", {}).items():
-            if not self._is_only_anchor(switch, prefix):
-                # The neighbour's table has the attributes in any case.
-                fact = self.plan.has_ties or {key: route.get(key) for key in ADVERTISED}
-                self.facts["advertised", switch, f"{prefix} to {name}"] = fact
+            # The neighbour's table has the attributes in any case.
+            fact = self.plan.has_ties or {key: route.get(key) for key in ADVERTISED}
+            self.facts["advertised", switch, f"{prefix} to {name}"] = fact
 
     def _read_tables(self, switch):
         for vrf in ["default"] + ["red"] * bool(self.plan.red_lines[switch]):
@@ -160,21 +150,12 @@ class View:
                         self._note_paths(switch, distinguisher, prefix, route["paths"])
 
     def _note_paths(self, switch, table, prefix, paths):
-        if table == "default" and ANCHOR.fullmatch(prefix):
-            self.anchor_paths[switch, prefix] = [tidy_path(path, self.plan) for path in paths]
-        if self._is_only_anchor(switch, prefix):
-            self.anchors.add(prefix)
-            return
         paths = [
             tidy_path(path, self.plan)
             for path in paths
             # A history entry may be of a route that was there only for a moment.
-            if path.get("weight") != ANCHOR_WEIGHT and not path.get("dampeningHistoryEntry")
+            if not path.get("dampeningHistoryEntry")
         ]
-        # A loopback's prefix may also be its router's anchor, which always counts as installed.
-        if prefix == f"{FABRIC.switches[switch].router_id}/32":
-            for path in paths:
-                path.pop("fibInstalled", None)
         if paths:
             self.tables[switch, table][prefix] = paths
             self.facts["RIB", switch, f"{prefix} in {table}"] = comparable(paths)

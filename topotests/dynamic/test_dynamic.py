@@ -8,7 +8,7 @@
                    +-- spine3 --+
 
 The spines' downlinks are 10M, and spine1's has a real queue. What cross sends to host2 has no other
-way to go. leaf2 has enough prefixes for an anchor, which then carries the values for all of them.
+way to go.
 """
 
 import signal
@@ -152,7 +152,7 @@ def test_the_far_leaf_moves_away_from_a_congested_downlink_and_comes_back(net):
     with congestion(net):
         expect_avoided(net, "leaf1", "spine1")
         eventually(check_links)
-        expect_equal(lambda: path_by_spine1(net, "followsAnchor"), True)
+        expect_equal(lambda: path_by_spine1(net, "byChannel"), True)
         assert path_by_spine1(net, "why") == "more congested than the others"
         # Steps come once a second. "./dev bench reaction" has the time itself.
         assert min(steps_down()[:4]) < 50 / 3

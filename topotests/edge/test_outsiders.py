@@ -35,7 +35,7 @@ ADDRESSES = {STRANGER: "172.16.1.2", TRUSTED: "172.16.2.2", MAPPED: "172.16.3.2"
 AT_SPINE = "172.16.4.2"
 RAW = {"leaf2": "172.16.5.2", "spine2": "172.16.6.2"}
 RED, BLUE, BLACK = "0002fde800000001", "0002fde800000002", "030b000000000064"
-RUNS_WEFT = bytes.fromhex("ef0d" + b"Weft".hex() + "01" + "c402030000000000")
+RUNS_WEFT = bytes.fromhex("ef0d" + b"WEFT".hex() + "01" + "c402030000000000")
 HOST1 = "10.1.1.2/32"
 
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "asic-shim/backend/emu/emu.h"
+#include "asic-shim/linux/link_stats.h"
 #include "asic-shim/linux/netlink.h"
 #include "asic-shim/linux/qdisc.h"
 #include "core/capacity.h"
@@ -137,6 +138,7 @@ const struct backend emu_backend = {
 	.port_set_class = emu_port_set_class,
 	.group_set_standby = emu_group_set_standby,
 	.port_loads = qdisc_read_loads,
+	.port_frames = link_stats_frames,
 	.set_timing = emu_set_timing,
 	.port_latency = emu_port_latency,
 	.captures_take = emu_captures_take,

@@ -6,6 +6,7 @@
 
 #include "asic-shim/backend/kernel/handover.h"
 #include "asic-shim/backend/shadow/guardian.h"
+#include "asic-shim/linux/link_stats.h"
 #include "asic-shim/linux/links.h"
 #include "daemon/privileges.h"
 #include "daemon/system.h"
@@ -152,26 +153,6 @@ static void kernel_maintain(void)
 	kernel_samples_audit();
 }
 
-static void read_link_counters(struct nlmsghdr *reply, void *counters)
-{
-	struct nlattr *found =
-		nlmsg_find_attr(reply, sizeof(struct if_stats_msg), IFLA_STATS_LINK_64);
-
-	if (found)
-		nla_memcpy(counters, found, sizeof(struct rtnl_link_stats64));
-}
-
-static struct backend_port_counters kernel_port_counters(uint32_t ifindex)
-{
-	struct if_stats_msg request = { .ifindex = ifindex,
-					.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64) };
-	struct rtnl_link_stats64 link = { 0 };
-
-	netlink_ask(netlink_message(RTM_GETSTATS, 0, &request, sizeof(request)), read_link_counters,
-		    &link);
-	return (struct backend_port_counters){ link.rx_packets, link.tx_packets, link.tx_bytes };
-}
-
 static uint32_t some_port_of(uint32_t table)
 {
 	const struct shadow_port *port;
@@ -231,7 +212,8 @@ const struct backend kernel_backend = {
 	.group_create = kernel_group_create,
 	.group_adopt = kernel_group_adopt,
 	.redirects_inherit = kernel_predecessor_redirects,
-	.port_counters = kernel_port_counters,
+	.port_counters = link_stats_counters,
+	.port_frames = link_stats_frames,
 	.rule_packets = kernel_rule_packets,
 	.group_read = kernel_group_read,
 	.member_counter = kernel_member_counter,

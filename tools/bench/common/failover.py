@@ -1,23 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""How much of a steady stream is lost when the primary colour's only uplink fails."""
+"""How much of a steady stream is lost when a link on its path fails."""
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from bench.common.ports import take_down
 from bench.common.report import CannotMeasure
 from lab import probe
 from lab.clos import leaf_spine
-from lab.flows import ROCE_PORT
+from lab.flows import ROCE_PORT, Flow
 from lab.network import Network
 from lab.runner import running
 from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE
 from lab.wait import NotYet, eventually
 
 PACKETS_PER_S = 5000
-PACKETS = 7500
 PAYLOAD_BYTES = 58
-FRAME_BYTES = PAYLOAD_BYTES + 42
-QUIET_S = 1.5
+ETHERNET_BYTES = 14
+QUIET_S = 0.3
 
 
 @contextmanager
@@ -34,9 +35,6 @@ def primary_and_backup(colored: bool) -> Iterator[Network]:
         elif name == "leaf1":
             switch.bgp_lines += ["neighbor to-spine1 weight 100"]
     with running(fabric) as network:
-        # The NIC paces the stream, so it is steady whenever this process gets to run.
-        network["host1"].run("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "burst", "1600",
-                             "rate", f"{PACKETS_PER_S * FRAME_BYTES}bps", "limit", "2000000")
         yield network
 
 
@@ -51,25 +49,43 @@ def loss_ms(network: Network, node: str, port: str) -> float:
     """Takes down one end of the cable from leaf1 to spine1, in the middle of the stream."""
     eventually(network.check_converged)
     eventually(lambda: check_carried_by(network, "spine1"))
-    with ExitStack() as cleanup:
-        sender, receiver = (
-            cleanup.enter_context(network[host].socket(socket.AF_INET, socket.SOCK_DGRAM))
-            for host in ("host1", "host2"))
-        sender.setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 32 << 20)
-        receiver.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
-        receiver.bind((network.fabric.addresses("host2", 4)[0], ROCE_PORT))
-        receiver.settimeout(QUIET_S)
-        target = receiver.getsockname()
-        for _ in range(PACKETS):
-            sender.sendto(bytes(PAYLOAD_BYTES), target)
+    flow = probe.flows_between(network.fabric, "host1", "host2", 4, 1)[0]
+    try:
+        lost_ms = stream_loss_ms(network, flow, node, port)
+        eventually(lambda: check_carried_by(network, "spine2"))
+    finally:
+        network.set_link(node, port, up=True)
+    return lost_ms
 
-        cleanup.enter_context(network.link_down(node, port))
-        if " 0p " in network["host1"].run("tc", "-s", "qdisc", "show", "dev", "eth0"):
-            raise CannotMeasure("the stream ended before the link went down")
+
+def stream_loss_ms(network: Network, flow: Flow, node: str, port: str, seconds: float = 1.5
+                   ) -> float:
+    """Sends a flow from host1 to host2, and takes the port down as it starts."""
+    packets, packet = round(seconds * PACKETS_PER_S), flow.packet(bytes(PAYLOAD_BYTES))
+    with ExitStack() as cleanup:
+        sender = network["host1"].socket(flow.family, socket.SOCK_RAW, socket.IPPROTO_RAW)
+        receiver = network["host2"].socket(flow.family, socket.SOCK_DGRAM)
+        cleanup.enter_context(sender).setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 256 << 20)
+        cleanup.enter_context(receiver).setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 256 << 20)
+        receiver.bind((flow.destination, ROCE_PORT))
+        receiver.settimeout(QUIET_S)
+        # The NIC paces the stream, so it is steady whenever this process gets to run.
+        network["host1"].run("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "burst", "1600",
+                             "limit", "20000000",
+                             "rate", f"{PACKETS_PER_S * (len(packet) + ETHERNET_BYTES)}bps")
+        cleanup.callback(network["host1"].run, "tc", "qdisc", "delete", "dev", "eth0", "root")
+        started_s = time.monotonic()
+        for _ in range(packets):
+            sender.sendto(packet, (flow.destination, 0))
+
+        failed_s = take_down(network[node], port)
+        if failed_s - started_s > seconds / 3:
+            raise CannotMeasure("too much of the stream had gone before the link went down")
+        # Reading any sooner would compete with the daemons for the processor.
+        time.sleep(seconds)
         arrived = 0
         with suppress(TimeoutError):
-            while arrived < PACKETS:
+            while arrived < packets:
                 receiver.recv(1)
                 arrived += 1
-        eventually(lambda: check_carried_by(network, "spine2"))
-    return 1000 * (PACKETS - arrived) / PACKETS_PER_S
+    return 1000 * (packets - arrived) / PACKETS_PER_S

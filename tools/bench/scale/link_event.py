@@ -10,7 +10,6 @@ from lab.wait import eventually
 
 PREFIX = "10.2.1.0/24"
 TIMEOUT_S = 300
-# Enough for IPv6 to have an anchor too. Without one, its write would be the last, by 50 ms.
 IPV6_PREFIXES = 8
 
 
@@ -38,7 +37,7 @@ def link_event_s(prefixes: int, repeats: int) -> float:
                 peers = net[name].show("bgp summary")["ipv4Unicast"]["peers"].values()
                 assert not any(peer["inq"] or peer["outq"] for peer in peers)
             assert all(
-                path["followsAnchor"] for path in leaf.show(f"fabric route {PREFIX}")["paths"]
+                path["byChannel"] for path in leaf.show(f"fabric route {PREFIX}")["paths"]
             )
 
         times = []

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from bench.common.report import CannotMeasure
 from bench.scale.leaves import Leaf
-from bench.scale.spines import Scale, Spines, leaf_address, spine_address
+from bench.scale.spines import WHOLE_UNITS, Scale, Spines, leaf_address, spine_address
 from lab.network import SWITCH_SYSCTLS
 from lab.node import Node
 from lab.runner import add_node
@@ -22,7 +22,6 @@ from lab.wait import eventually
 
 L = TypeVar("L", bound=Leaf)
 
-WHOLE_UNITS = 4
 LONGEST_S = 1200
 QUIET_S = 0.4
 QUIET_CPU_S = 0.004
@@ -97,8 +96,7 @@ class Rig(Generic[L]):
     def reweight(self) -> Cost:
         """The first spine loses a quarter of its bandwidth, or gets it back."""
         self.units[0] = WHOLE_UNITS - (self.units[0] == WHOLE_UNITS)
-        change = self.spines.change(0, self.units[0])
-        return self.timed(lambda: self.spines.sessions[0].sendall(change))
+        return self.timed(self.spines.change(0, self.units[0]))
 
 
 @contextmanager
@@ -107,6 +105,7 @@ def rigged(kind: type[L], scale: Scale, *, weft_spines: bool = False) -> Iterato
         logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="weft-bench-")))
         near, far = (add_node(name, logs, cleanup) for name in ("leaf", "spines"))
         near.set_sysctls(SWITCH_SYSCTLS)
+        far.set_sysctls({"ipv6/conf/default/accept_dad": 0})
         for n in range(scale.spines):
             near.ip(
                 f"link add name s{n} up type veth peer name l{n} netns {far.pid}",

@@ -3,12 +3,13 @@
 import socket
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
 from bench.common import bgp
+from lab import channel
 from lab.node import Node
 from lab.wait import NotYet, eventually
 
@@ -18,10 +19,12 @@ FIRST_ORIGIN_AS = 64512
 UNIT_BYTES_PER_S = 100_000_000
 # BIRD cannot read Link Bandwidth, so the number also goes in a community of this AS.
 WEIGHT_COMMUNITY_AS = 65000
+WHOLE_UNITS = 4
 PREFIXES_PER_UPDATE = 990
 
-# These flags and the capability are in docs/protocol.md.
-ANCHOR_ONLY, FOLLOWS = 0b1010, 0b0100
+HEARTBEAT_S = 0.1
+# This flag and the capability are in docs/protocol.md.
+FOLLOWS = 0b0100
 WEFT_CAPABILITY = 239
 
 
@@ -50,16 +53,40 @@ def router_id(origin: int) -> bytes:
 
 
 class Spines:
-    """As Weft routers they put bandwidths on anchors. As plain ones they put them on each route."""
+    """They put a bandwidth on each route. As Weft routers they speak the channel too."""
 
     def __init__(self, node: Node, scale: Scale, *, weft: bool) -> None:
         self.scale = scale
         self.weft = weft
         self.sessions = [self._open(node, spine) for spine in range(scale.spines)]
         self.nlri = [list(self._prefixes(origin)) for origin in range(scale.origins)]
+        self.speakers = [channel.Speaker(node, f"l{spine}", spine_address(spine))
+                         for spine in range(scale.spines * weft)]
+        self.adverts = [self._adverts(WHOLE_UNITS)] * scale.spines
+        self.lock = threading.Lock()
+        self.closed = threading.Event()
+        self.heartbeat = threading.Thread(target=self._beat)
+        self.heartbeat.start()
+
+    def _adverts(self, units: int) -> list[bytes]:
+        """One run of them for each datagram."""
+        each = [channel.advert(socket.inet_ntoa(router_id(origin)), units * UNIT_BYTES_PER_S)
+                for origin in range(self.scale.origins)]
+        step = channel.ADVERTS_PER_DATAGRAM
+        return [b"".join(each[first:first + step]) for first in range(0, len(each), step)]
+
+    def _beat(self) -> None:
+        """The counts are zero, which costs the leaf what true ones would and shows it no loss."""
+        beats = 0
+        while not self.closed.wait(HEARTBEAT_S):
+            beats += 1
+            for spine, speaker in enumerate(self.speakers):
+                with self.lock:
+                    runs = self.adverts[spine]
+                    speaker.send(speaker.datagram([runs[beats % len(runs)]], channel.COUNTS))
 
     def _open(self, node: Node, spine: int) -> socket.socket:
-        weft = bgp.item(WEFT_CAPABILITY, value=b"Weft\1" + peer_info(0)) if self.weft else b""
+        weft = bgp.item(WEFT_CAPABILITY, value=b"WEFT\1" + peer_info(0)) if self.weft else b""
         opening = bgp.opening(SPINE_AS, spine_address(spine), weft)
 
         def attempt() -> socket.socket:
@@ -100,18 +127,28 @@ class Spines:
         return bgp.update(SPINE_AS, FIRST_ORIGIN_AS + origin, spine_address(spine), communities,
                           nlri)
 
-    def change(self, spine: int, units: int) -> bytes:
-        """What a spine sends when its bandwidth to every origin becomes this."""
-        bandwidth = struct.pack("!BBHf", 0, 4, SPINE_AS, units * UNIT_BYTES_PER_S)
-        updates = []
-        for origin, chunks in enumerate(self.nlri):
-            if self.weft:
-                extended = bandwidth + self._tag(origin) + peer_info(ANCHOR_ONLY)
-                anchor = bytes([32]) + router_id(origin)
-                updates.append(self._update(spine, origin, extended, 0, anchor))
-            else:
-                updates += [self._update(spine, origin, bandwidth, units, n) for n in chunks]
-        return b"".join(updates)
+    def updates(self, spine: int, units: int, limit: int | None = None) -> bytes:
+        """Of every prefix, or of that many for each origin."""
+        extended = struct.pack("!BBHf", 0, 4, SPINE_AS, units * UNIT_BYTES_PER_S)
+        return b"".join(
+            self._update(spine, origin,
+                         extended + (self._tag(origin) + peer_info(FOLLOWS)) * self.weft, units, nlri)
+            for origin, chunks in enumerate(self.nlri)
+            for nlri in ([chunks[0][:4 * limit]] if limit else chunks)
+        )
+
+    def change(self, spine: int, units: int, limit: int | None = None) -> Callable[[], None]:
+        """Prepares what a spine sends when its bandwidth to every origin becomes this."""
+        updates, adverts = self.updates(spine, units, limit), self._adverts(units)
+
+        def send() -> None:
+            with self.lock:
+                self.adverts[spine] = adverts
+                for run in adverts * self.weft:
+                    self.speakers[spine].send(self.speakers[spine].datagram([run]))
+            self.sessions[spine].sendall(updates)
+
+        return send
 
     @staticmethod
     def _tag(origin: int) -> bytes:
@@ -120,16 +157,16 @@ class Spines:
 
     def table(self, spine: int, units: int) -> bytes:
         """Everything that a spine sends when its session comes up."""
-        updates = [self.change(spine, units)]
-        for origin, chunks in enumerate(self.nlri if self.weft else []):
-            extended = self._tag(origin) + peer_info(FOLLOWS)
-            updates += [self._update(spine, origin, extended, 0, nlri) for nlri in chunks]
-        return b"".join(updates) + bgp.end_of_rib()
+        return self.updates(spine, units) + bgp.end_of_rib()
 
     def send_together(self, streams: list[bytes]) -> None:
         with ThreadPoolExecutor(len(streams)) as pool:
             list(pool.map(socket.socket.sendall, self.sessions, streams))
 
     def close(self) -> None:
+        self.closed.set()
+        self.heartbeat.join()
+        for speaker in self.speakers:
+            speaker.close()
         for session in self.sessions:
             session.close()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A leaf with many prefixes: their bandwidths travel on one anchor route.
+"""A leaf with many prefixes: the channel carries one advert for all of them.
 
                  +=== spine1 ===+            === two 400G links to leaf2, one to the others
   host1 -- leaf1 +              + leaf2 -- host2, and 200 more prefixes of each family
@@ -8,10 +8,11 @@
                     leaf3   monitor (ExaBGP)
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
+from lab import channel
 from lab.clos import leaf_spine
 from lab.wait import eventually
 from topotests.harness import exabgp
@@ -39,6 +40,10 @@ G = 10**9
 
 def describe_fabric():
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 2, 1))
+    for switch in fabric.switches.values():
+        # These tests take one link down again and again.
+        switch.bgp_lines.append("bgp fabric link-health floor 100")
+        switch.bgp_lines.append("neighbor fabric timers 20 60")
     fabric.add_outsider("monitor")
     fabric.connect("spine2", "monitor", numbered=True)
     return fabric
@@ -61,7 +66,7 @@ def many_prefixes(topology):
 
 
 def following(switch, prefix):
-    return path_values(switch, prefix, "followsAnchor")
+    return path_values(switch, prefix, "byChannel")
 
 
 @pytest.fixture
@@ -70,7 +75,7 @@ def net(net, many_prefixes):
         for prefix in (HOST2[family], MORE[family][-1]):
             expect_equal(lambda: following(net["leaf1"], prefix), dict.fromkeys(UPLINKS, True))
             expect_programmed(net["leaf1"], prefix, WHOLE)
-    expect_equal(lambda: sorted(routes_per_set(net["leaf1"]))[-2:], [COUNT + 1, COUNT + 1])
+    expect_equal(lambda: max(routes_per_set(net["leaf1"])), 2 * (COUNT + 1))
     return net
 
 
@@ -78,8 +83,12 @@ def routes_per_set(switch):
     return [each["routes"] for each in switch.show("fabric groups")["pathSets"]]
 
 
-def updates_from(switch, neighbor):
-    return switch.show(f"bgp neighbors {neighbor}")[neighbor]["messageStats"]["updatesRecv"]
+def datagrams(switch, fate):
+    return switch.show("fabric summary")["shim"]["datagrams"][fate]
+
+
+def capacities(switch, prefix):
+    return path_values(switch, prefix, "capacityBitsPerSec")
 
 
 def spare_link(spine):
@@ -88,34 +97,101 @@ def spare_link(spine):
     return next(p for p in paths if not p.get("bestpath", {}).get("overall"))["peer"]["interface"]
 
 
-def has_link_bandwidth(switch, prefix):
-    paths = switch.show(f"bgp ipv4 unicast {prefix}")["paths"]
-    return {"LB:" in path.get("extendedCommunity", {}).get("string", "") for path in paths}
+@contextmanager
+def channel_filtered(switch):
+    rule = f"udp dport {channel.PORT} drop"
+    switch.run("nft", f"table ip6 test {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}")
+    try:
+        yield
+    finally:
+        switch.run("nft", "delete table ip6 test")
 
 
-def test_only_the_anchor_carries_a_value_and_it_is_not_installed(net):
-    assert has_link_bandwidth(net["leaf1"], MORE[4][0]) == {False}
-    assert has_link_bandwidth(net["leaf1"], f"{LEAF2_ID}/32") == {True}
-    capacities = path_values(net["leaf1"], MORE[4][0], "capacityBitsPerSec")
-    assert capacities == dict.fromkeys(UPLINKS, 800 * G)
-    assert not net["leaf1"].run("ip", "route", "show", LEAF2_ID)
-    assert not net["leaf1"].run("ip", "-6", "route", "show", f"::ffff:{LEAF2_ID}")
+def test_no_router_learns_a_route_that_nobody_advertised(net):
+    hosts = {net.fabric.subnet(f"host{n}", family) for n in (1, 2, 3) for family in (4, 6)}
+    bgp(net["spine1"], "address-family ipv4", "aggregate-address 10.0.0.0/24")
+    for name in net.fabric.switches:
+        known = {prefix for family in (4, 6)
+                 for prefix in net[name].show(f"bgp ipv{family} unicast")["routes"]}
+        assert known == hosts | {*MORE[4], *MORE[6]}
+    bgp(net["spine1"], "address-family ipv4", "no aggregate-address 10.0.0.0/24")
+    assert capacities(net["leaf1"], MORE[4][0]) == dict.fromkeys(UPLINKS, 800 * G)
     expect_healthy(net["leaf1"])
 
 
-def test_a_lost_link_reweights_every_prefix_by_the_anchors_alone(net):
+def test_a_lost_link_reweights_every_prefix_and_writes_no_route(net):
     leaf = net["leaf1"]
     route_writes, _ = writes(leaf)
-    updates = updates_from(leaf, "to-spine1")
     with net.link_down("spine1", spare_link(net["spine1"])):
         expect_split(net, "leaf1", DEGRADED)
         for prefix in (MORE[4][0], MORE[6][-1]):
             expect_programmed(leaf, prefix, DEGRADED)
-        assert has_link_bandwidth(leaf, MORE[4][0]) == {False}
-        # One for each family, and room for the spine to repeat each.
-        assert updates_from(leaf, "to-spine1") - updates <= 4
         assert writes(leaf)[0] == route_writes
     expect_split(net, "leaf1", WHOLE)
+
+
+def test_a_lost_leaf_is_avoided_with_no_help_from_bgp(net):
+    with ExitStack() as stack:
+        for name in ("leaf1", "spine1"):
+            stack.enter_context(net[name].daemons_paused("bgpd"))
+        for link in ("to-spine1-1", "to-spine1-2"):
+            stack.enter_context(net.link_down("leaf2", link))
+        expect_split(net, "leaf1", {"to-spine2": 1})
+        expect_split(net, "leaf1", WHOLE, "host3")
+    expect_split(net, "leaf1", WHOLE)
+
+
+def test_a_filtered_channel_leaves_bgps_values_in_force(net):
+    with channel_filtered(net["leaf1"]):
+        expect_equal(lambda: following(net["leaf1"], MORE[6][0]), dict.fromkeys(UPLINKS, False))
+        expect_split(net, "leaf1", WHOLE)
+        with net.link_down("spine1", spare_link(net["spine1"])):
+            expect_split(net, "leaf1", DEGRADED)
+            expect_programmed(net["leaf1"], MORE[4][-1], DEGRADED)
+        expect_healthy(net["leaf1"])
+
+
+@pytest.mark.parametrize("fate", ["malformed", "not_from_the_link", "no_session", "stale"])
+def test_a_bad_datagram_is_counted_and_changes_nothing(net, fate):
+    sender = "host1" if fate == "no_session" else "spine1"
+    speaker = channel.Speaker(net[sender], "eth0" if sender == "host1" else "to-leaf1",
+                              net.fabric.switches["spine1"].router_id,
+                              254 if fate == "not_from_the_link" else 255)
+    if fate == "stale":
+        speaker.epoch = 1
+    datagram = speaker.datagram([channel.advert(LEAF2_ID, 0, down=True)])
+    before, (_, group_writes) = datagrams(net["leaf1"], fate), writes(net["leaf1"])
+    with closing(speaker):
+        speaker.send(datagram + b"\0" * (fate == "malformed"))
+    expect_equal(lambda: datagrams(net["leaf1"], fate), before + 1)
+    expect_split(net, "leaf1", WHOLE)
+    assert writes(net["leaf1"])[1] == group_writes
+
+
+def test_a_flood_is_cut_short_and_counted(net):
+    speaker = channel.Speaker(net["spine1"], "to-leaf1", net.fabric.switches["spine1"].router_id)
+    speaker.epoch = 1
+
+    def flood():
+        for _ in range(5000):
+            speaker.send(speaker.datagram([channel.advert(LEAF2_ID, 0, down=True)]))
+        assert datagrams(net["leaf1"], "over_the_rate")
+
+    with closing(speaker):
+        eventually(flood)
+    expect_split(net, "leaf1", WHOLE)
+
+
+def test_an_aggregate_carries_the_least_of_its_contributors(net):
+    line = "aggregate-address 10.2.0.0/16 summary-only"
+    with ExitStack() as stack:
+        for spine in ("spine1", "spine2"):
+            bgp(net[spine], "address-family ipv4", line)
+            stack.callback(bgp, net[spine], "address-family ipv4", f"no {line}")
+        expect_equal(lambda: capacities(net["leaf1"], "10.2.0.0/16"),
+                     dict.fromkeys(UPLINKS, 800 * G))
+        with net.port_speeds("spine1", {"to-leaf2-1": 100, "to-leaf2-2": 100}):
+            expect_split(net, "leaf1", dict(zip(UPLINKS, (1, 4))), families=(4,))
 
 
 def test_a_spine_that_loses_the_leaf_is_left_and_used_again(net):
@@ -124,7 +200,7 @@ def test_a_spine_that_loses_the_leaf_is_left_and_used_again(net):
     expect_split(net, "leaf1", WHOLE)
 
 
-def test_a_plain_neighbour_gets_values_for_each_prefix_and_no_anchor(net):
+def test_a_plain_neighbour_gets_values_for_each_prefix(net):
     peer = "172.16.1.2"
     bgp(
         net["spine2"],
@@ -142,7 +218,6 @@ def test_a_plain_neighbour_gets_values_for_each_prefix_and_no_anchor(net):
         with net.link_down("spine2", spare_link(net["spine2"])):
             for prefix in (MORE[4][0], MORE[4][-1]):
                 expect_equal(lambda: bandwidths(prefix), [exabgp.float_octets(400)])
-        assert monitor.received("to-monitor", f"{LEAF2_ID}/32") is None
     bgp(net["spine2"], f"no neighbor {peer}")
 
 
@@ -156,23 +231,12 @@ def filter_in(stack, switch, neighbor, *prefixes):
     stack.callback(bgp, switch, "address-family ipv4", f"no {line}")
 
 
-def test_a_prefix_that_differs_from_its_anchor_has_its_own_values(net):
+def test_a_prefix_that_differs_from_its_siblings_has_its_own_values(net):
     with ExitStack() as stack:
         filter_in(stack, net["spine1"], "to-leaf2-1", HOST2[4])
         expect_split(net, "leaf1", DEGRADED, families=(4,))
         assert following(net["leaf1"], HOST2[4]) == {"to-spine1": False, "to-spine2": True}
         expect_programmed(net["leaf1"], MORE[4][0], WHOLE)
-
-
-def test_a_filtered_anchor_loses_no_traffic_and_is_pointed_out(net):
-    def check_warned():
-        warnings = net["leaf1"].show("fabric check")["warnings"]
-        assert any(LEAF2_ID in each and "anchor" in each for each in warnings), warnings
-
-    with ExitStack() as stack:
-        filter_in(stack, net["leaf1"], "fabric", f"{LEAF2_ID}/32")
-        eventually(check_warned)
-        expect_split(net, "leaf1", WHOLE, families=(4,))
 
 
 def test_a_spine_with_half_of_an_origin_gets_traffic_for_that_half_alone(net):
@@ -182,14 +246,6 @@ def test_a_spine_with_half_of_an_origin_gets_traffic_for_that_half_alone(net):
         expect_split(net, "leaf1", {"to-spine2": 1}, families=(4,))
         expect_programmed(net["leaf1"], MORE[4][0], {"to-spine2": 1})
         expect_programmed(net["leaf1"], MORE[4][-1], WHOLE)
-
-
-def test_a_prefix_by_one_spine_and_its_anchor_by_the_other_loses_no_traffic(net):
-    with ExitStack() as stack:
-        filter_in(stack, net["leaf1"], "to-spine1", HOST2[4])
-        filter_in(stack, net["leaf1"], "to-spine2", f"{LEAF2_ID}/32")
-        expect_programmed(net["leaf1"], MORE[4][0], {"to-spine1": 1})
-        expect_split(net, "leaf1", {"to-spine2": 1}, families=(4,))
 
 
 def test_two_leaves_with_one_router_id_keep_their_own_values(net):
@@ -203,11 +259,8 @@ def test_two_leaves_with_one_router_id_keep_their_own_values(net):
         *networks,
     )
 
-    def capacities(prefix):
-        return path_values(net["leaf1"], prefix, "capacityBitsPerSec")
-
-    expect_equal(lambda: capacities(theirs[-1]), dict.fromkeys(UPLINKS, 400 * G))
-    expect_equal(lambda: capacities(MORE[4][0]), dict.fromkeys(UPLINKS, 800 * G))
+    expect_equal(lambda: capacities(net["leaf1"], theirs[-1]), dict.fromkeys(UPLINKS, 400 * G))
+    expect_equal(lambda: capacities(net["leaf1"], MORE[4][0]), dict.fromkeys(UPLINKS, 800 * G))
     with net.link_down("spine1", "to-leaf2-1"):
         expect_split(net, "leaf1", DEGRADED)
         expect_split(net, "leaf1", WHOLE, "host3", families=(4,))

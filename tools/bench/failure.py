@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A far downlink fails under traffic: capacity mode beside the same daemons with no mode.
+
+leaf2 has half of its prefixes below host2's, and half above. A stream of 5,000 packets a second
+crosses the spine whose link to leaf2 then loses its carrier. The loss is the packets that never
+arrive, as time. The spines take turns, so that no link counts as flapping.
+"""
+import argparse
+import itertools
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address
+from statistics import median
+
+from bench.common.failover import stream_loss_ms
+from bench.common.report import Report, at_least, at_most
+from lab import probe
+from lab.clos import five_stage, leaf_spine
+from lab.fabric import FAMILIES, Fabric
+from lab.network import Network
+from lab.runner import running
+from lab.shaped import BACKENDS
+from lab.wait import eventually
+
+SPINES = 4
+FLOWS = 200
+TIMEOUT_S = 300
+
+
+@dataclass(frozen=True)
+class Scenario:
+    stages: int
+    prefixes: int
+    stream_s: float
+    median_ms: float | None
+    worst_ms: float | None
+
+
+SCENARIOS = {
+    "small": Scenario(3, 100, 1.5, 3, 10),
+    "large": Scenario(3, 100_000, 6, 10, 50),
+    "five-stage": Scenario(5, 100, 1.5, None, None),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+
+
+def describe(scenario: Scenario, backend: str, *, mode: bool) -> Fabric:
+    fabric = (leaf_spine(spines=SPINES, links_per_leaf=(1, 1)) if scenario.stages == 3
+              else five_stage(planes=[[400]] * SPINES, links_per_leaf=(1, 1)))
+    for switch in fabric.switches.values():
+        switch.backend = backend
+        switch.bgp_lines += ["no bgp fabric mode"] * (not mode)
+    return fabric
+
+
+def originate(network: Network, count: int) -> None:
+    """Half of them in each family."""
+    each = range(count // 4)
+    network["leaf2"].ip(
+        *(f"route add blackhole {IPv4Address(first) + (n << 8)}/24"
+          for first in ("3.0.0.0", "20.0.0.0") for n in each),
+        *(f"route add blackhole {IPv6Address(first) + (n << 64)}/64"
+          for first in ("2001:db8::", "2001:db8:f000::") for n in each),
+    )
+    for family in FAMILIES:
+        network["leaf2"].configure("router bgp", f"address-family ipv{family}",
+                                   "redistribute kernel")
+
+
+def check_settled(network: Network, prefixes: int) -> None:
+    for name in network.fabric.switches:
+        for family in network[name].show("bgp summary").values():
+            for peer in family["peers"].values():
+                assert peer["state"] == "Established" and not peer["inq"] and not peer["outq"]
+                assert name != "leaf1" or peer["pfxRcd"] > prefixes // 2
+        assert not network[name].show("fabric summary")["zebra"]["backlog"]
+    for family in FAMILIES:
+        trace = probe.send(network, "host1", probe.flows_between(
+            network.fabric, "host1", "host2", family, FLOWS))
+        assert not trace.lost and len(trace.port_shares("leaf1")) == SPINES
+
+
+def fail_once(network: Network, scenario: Scenario, family: int, port: str) -> tuple[float, int]:
+    """Returns the loss, and how many flows on other spines have moved."""
+    eventually(lambda: check_settled(network, scenario.prefixes), TIMEOUT_S)
+    flows = probe.flows_between(network.fabric, "host1", "host2", family, FLOWS)
+    spine = network.fabric.far_end(network.fabric.port("leaf2", port)).node
+    before = probe.send(network, "host1", flows)
+    victim = next(flow for flow, exits in zip(flows, before.exits) if spine in exits)
+    lost_ms = stream_loss_ms(network, victim, "leaf2", port, scenario.stream_s)
+    after = probe.send(network, "host1", flows)
+    network.set_link("leaf2", port, up=True)
+    return lost_ms, sum(spine not in old and old != new
+                        for old, new in zip(before.exits, after.exits))
+
+
+def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple[float, int]]]:
+    trials: dict[int, list[tuple[float, int]]] = {family: [] for family in FAMILIES}
+    with running(describe(scenario, backend, mode=mode)) as network:
+        originate(network, scenario.prefixes)
+        for family, port in itertools.product(FAMILIES, network.fabric.fabric_ports("leaf2")):
+            trials[family].append(fail_once(network, scenario, family, port.name))
+    return trials
+
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    for name, backend in itertools.product(arguments.scenarios, arguments.backends):
+        scenario = SCENARIOS[name]
+        ours, plain = (run(scenario, backend, mode=mode) for mode in (True, False))
+        for family in FAMILIES:
+            report.section(f"{scenario.stages} stages, {scenario.prefixes:,} prefixes, "
+                           f"IPv{family}, on {backend}", "No mode")
+            (lost, moved), (baseline, moved_plain) = (zip(*each[family]) for each in (ours, plain))
+            for what, summary, limit in (("median", median, scenario.median_ms),
+                                         ("worst", max, scenario.worst_ms)):
+                report.figure(f"loss in ms, {what}", summary(lost), summary(baseline),
+                              at_most(limit) if limit else None, ".1f")
+            report.figure("times less loss", sum(baseline) / max(sum(lost), 0.2), None,
+                          at_least(10), ".0f")
+            report.figure("flows on other spines that moved", sum(moved), sum(moved_plain),
+                          at_most(0), "d")

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A bridge spliced into a cable, which loses packets where neither switch can count them."""
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lab.network import Network
+
+# Classic BPF: drop the packet if a random number is below the limit.
+DROP_BELOW = "4,32 0 0 4294963256,53 1 0 {},6 0 0 2,6 0 0 0"
+
+
+class Splice:
+    """Goes into the cable at a switch's port, in the namespace of an outsider."""
+
+    def __init__(self, network: Network, switch: str, port: str, outsider: str) -> None:
+        far = network.fabric.far_end(network.fabric.port(switch, port))
+        self.node = network[outsider]
+        self.ends = {switch: "near", far.node: "far"}
+        self.node.set_sysctls({"ipv6/conf/default/disable_ipv6": 1})
+        network[switch].ip(f"link delete dev {port}")
+        self.node.ip("link add name splice up type bridge mcast_snooping 0")
+        for name, own in ((switch, port), (far.node, far.name)):
+            end = self.ends[name]
+            self.node.ip(f"link add name {end} up master splice type veth "
+                         f"peer name {own} netns {network[name].pid}")
+            self.node.run("tc", "qdisc", "add", "dev", end, "clsact")
+            network[name].set_sysctls({f"ipv6/conf/{own}/accept_dad": 0,
+                                       f"ipv4/conf/{own}/rp_filter": 0})
+            network[name].ip(f"link set dev {own} up")
+
+    @contextmanager
+    def losing(self, sender: str, part: float, protocol: str = "all") -> Iterator[None]:
+        """Loses that part of what one end sends. protocol is as tc names it."""
+        hook = ("dev", self.ends[sender], "ingress", "protocol", protocol, "pref", "1")
+        program = DROP_BELOW.format(round(part * 0xFFFFFFFF))
+        self.node.run("tc", "filter", "add", *hook, "bpf", "da", "bytecode", program)
+        try:
+            yield
+        finally:
+            self.node.run("tc", "filter", "delete", *hook)
