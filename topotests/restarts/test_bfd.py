@@ -87,6 +87,24 @@ def test_bfd_still_finds_a_silent_neighbor_after_zebra_has_restarted(net):
         wait_until("the session to end", lambda: session()["connectionsDropped"] > drops)
 
 
+def test_bfd_that_stays_down_from_a_sessions_first_second_ends_the_session(net):
+    def session():
+        return net["leaf1"].show("bgp neighbors")["to-spine2"]
+
+    expect_whole(net)
+    ends = ((net["leaf1"], "to-spine2"), (net["spine2"], "to-leaf1"))
+    for switch, peer in ends:
+        switch.configure_bgp(f"neighbor {peer} bfd 3 100 100")
+    made = session()["connectionsEstablished"]
+    net["leaf1"].vtysh("clear bgp to-spine2")
+    wait_until("a new session", lambda: session()["connectionsEstablished"] > made)
+    drops = session()["connectionsDropped"]
+    with net["spine2"].daemons_paused("bfdd"):
+        wait_until("the session to end", lambda: session()["connectionsDropped"] > drops)
+    for switch, peer in ends:
+        switch.configure_bgp(f"neighbor {peer} bfd 10 300 300")
+
+
 def test_all_of_frr_restarts_and_no_packet_is_lost(net):
     """FRR's own script stops the daemons at once. bgpd is the slowest here, as when it is busy."""
     leaf = net["leaf1"]
