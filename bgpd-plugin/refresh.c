@@ -60,7 +60,6 @@ static void refresh_sessions(bool config_changed)
 
 static bool refresh_origins(void)
 {
-	bool put_off = weft_routes_review_aggregates();
 	struct weft_origins origins = weft_origins_review();
 	ProtobufCBinaryData change;
 
@@ -68,7 +67,8 @@ static bool refresh_origins(void)
 		change = weft_channel_pack(&origins);
 		weft_zebra_send_changes(&change, 1);
 	}
-	return put_off || origins.is_settling;
+	weft_routes_review_aggregates();
+	return origins.is_settling;
 }
 
 static void refresh_prefix(struct bgp_dest *dest)

@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: "The session on {{ $labels.port }} of {{ $labels.instance }} is down"
 
+      - alert: WeftLinkIsLossy
+        expr: weft_link_sent_loss_ratio > 0 or weft_link_received_loss_ratio > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The link on {{ $labels.port }} of {{ $labels.instance }} loses packets: see show fabric links"
+
       # A leaf that answers on no colour most likely has no reflector.
       - alert: WeftColorLosesProbes
         expr: >

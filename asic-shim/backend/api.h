@@ -73,7 +73,8 @@ struct backend_port_counters {
 struct backend_port_frames {
 	uint64_t sent;
 	uint64_t received;
-	uint64_t damaged; /* and not among the received */
+	uint64_t damaged;  /* and not among the received */
+	uint64_t doubtful; /* among the received, and perhaps counted there twice */
 };
 
 /* Of all that a port sends, whoever forwarded it. */
@@ -82,6 +83,7 @@ struct backend_port_load {
 	bool valid;
 	uint64_t sent_bytes; /* a counter of what has left the queue */
 	uint64_t queue_bytes;
+	uint64_t sent_packets, marked_packets; /* counters, for ECN; both may stay 0 */
 };
 
 /* Counters of the packets that were timed from ingress until they left the port's queue. */
@@ -322,9 +324,12 @@ struct backend {
 	/* Without a flow table: lists the predecessor's redirects, which end unless set again. */
 	void (*redirects_inherit)(void (*take)(const struct backend_redirect *redirect));
 
-	/* Twenty times a second for each port with a neighbour. Without it, no link is found lossy.
-	 */
+	/* Twenty times a second for each neighbour. Without it, no link is found lossy. */
 	int (*port_frames)(uint32_t ifindex, struct backend_port_frames *frames);
+	/* Counters that may be slow to read, and so are read once a second. False if there is none.
+	 */
+	bool (*port_paused_us)(uint32_t ifindex, uint64_t *paused_us);
+	bool (*port_uncorrected_blocks)(uint32_t ifindex, uint64_t *blocks);
 };
 
 struct backend_module {

@@ -124,7 +124,8 @@ bool adverts_review(uint64_t now_ms, bool is_heartbeat)
 {
 	bool any = false;
 
-	for (struct advert *advert = adverts; advert < adverts + count; advert++) {
+	for (size_t i = 0; i < count; i++) {
+		struct advert *advert = &adverts[i];
 		bool down = is_down(advert, now_ms);
 
 		if (down != advert->down) {

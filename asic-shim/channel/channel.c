@@ -7,6 +7,7 @@
 #include "asic-shim/channel/channel.h"
 #include "asic-shim/channel/heard.h"
 #include "asic-shim/channel/peers.h"
+#include "asic-shim/fib/carrier.h"
 #include "asic-shim/fib/sets.h"
 #include "asic-shim/fib/withdrawals.h"
 #include "asic-shim/linux/links.h"
@@ -227,8 +228,11 @@ static void beat(void)
 	struct peer *peer;
 
 	send_news(true);
-	index_each (&peers, peer)
+	index_each (&peers, peer) {
 		beat_for(peer, now_ms);
+		if ((beats + peer->ifindex) % HEARTBEATS_PER_S == 0)
+			peer_read_fec(peer, now_ms);
+	}
 	peers_report_loss(now_ms);
 	if (++beats % HEARTBEATS_PER_S)
 		return;
@@ -247,6 +251,11 @@ static void configure(const Weft__Channel *message)
 	adverts_configure(wanted);
 	peers_configure(wanted);
 	open_sockets();
+	/* The kernel tells of a lost carrier only after it has removed the port's routes. */
+	if (wanted->n_adverts && !old->n_adverts)
+		carrier_hold();
+	else if (old->n_adverts && !wanted->n_adverts)
+		carrier_release();
 	if (old != &off)
 		weft__channel__free_unpacked((Weft__Channel *)old, NULL);
 }

@@ -9,10 +9,12 @@
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/neighbors.h"
 #include "asic-shim/sense/notify.h"
+#include "asic-shim/sense/sensing.h"
 #include "daemon/system.h"
 
 #define MAX_PORTS 512
 #define REPEAT_LOSS_MS 1000
+#define SEEK_FEC_MS 60000
 
 struct index peers = { .compare = index_compare_u32 };
 
@@ -87,8 +89,21 @@ bool peer_read_frames(const struct peer *peer, struct weft_frames *frames)
 
 	if (!backend->port_frames || backend->port_frames(peer->ifindex, &read))
 		return false;
-	*frames = (struct weft_frames){ read.sent, read.received, read.damaged };
+	*frames = (struct weft_frames){ read.sent, read.received, read.damaged, read.doubtful };
 	return true;
+}
+
+void peer_read_fec(struct peer *peer, uint64_t now_ms)
+{
+	uint64_t speed_bytes_per_s = sensing_read(peer->ifindex).speed_bytes_per_s, blocks;
+
+	if (!backend->port_uncorrected_blocks || !speed_bytes_per_s ||
+	    !links_is_up(peer->ifindex) || now_ms < peer->lacks_fec_until_ms)
+		return;
+	if (backend->port_uncorrected_blocks(peer->ifindex, &blocks))
+		weft_health_take_fec(&peer->health, blocks, speed_bytes_per_s, now_ms);
+	else
+		peer->lacks_fec_until_ms = now_ms + SEEK_FEC_MS;
 }
 
 bool peer_is_other_end(const struct peer *peer)

@@ -26,6 +26,7 @@ struct peer {
 
 	struct weft_health health;
 	unsigned int tests; /* packets that are yet to be sent */
+	uint64_t lacks_fec_until_ms;
 	bool has_other_stations;
 	Weft__LinkLoss reported;
 };
@@ -44,6 +45,8 @@ void peers_open_sockets(struct event_base *base, event_callback_fn on_readable);
 /* False if the back end has no counters for the port. */
 bool peer_read_frames(const struct peer *peer, struct weft_frames *frames);
 
+/* Call this once a second. */
+void peer_read_fec(struct peer *peer, uint64_t now_ms);
 /* Whether all that the port sends is meant for the peer, and is counted as it leaves. */
 bool peer_is_other_end(const struct peer *peer);
 

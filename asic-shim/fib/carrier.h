@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The kernel tells of a lost carrier at most once a second, which is too slow for a class that has
- * a standby. So while there is one, the ports are asked directly.
+ * a standby, and for the channel. So while there is either, the ports are asked directly.
  */
 #ifndef WEFT_SHIM_FIB_CARRIER_H
 #define WEFT_SHIM_FIB_CARRIER_H
 
-/* Each path set that has a standby holds the polling on. */
+/* Each path set that has a standby holds the polling on, and so do the adverts. */
 void carrier_hold(void);
 void carrier_release(void);
 

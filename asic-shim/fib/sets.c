@@ -79,6 +79,11 @@ bool sets_is_waiting(uint32_t id)
 	return is_waiting(index_find(&sets, &id));
 }
 
+size_t sets_count(void)
+{
+	return sets.count;
+}
+
 bool sets_are_waiting(void)
 {
 	return any_waiting;

@@ -12,6 +12,7 @@ extern const char sets_no_room[];
 const char *sets_apply(const Weft__PathSet *message, bool remove);
 bool sets_is_waiting(uint32_t id);
 bool sets_are_waiting(void);
+size_t sets_count(void);
 void sets_mark_stale(void);
 void sets_sweep(void);
 

@@ -44,6 +44,7 @@ int link_stats_frames(uint32_t ifindex, struct backend_port_frames *frames)
 		.received = stats.rx_packets + stats.rx_missed_errors + stats.rx_fifo_errors +
 			    stats.rx_over_errors + stats.rx_dropped,
 		.damaged = stats.rx_crc_errors + stats.rx_frame_errors,
+		.doubtful = stats.rx_dropped,
 	};
 	return error;
 }

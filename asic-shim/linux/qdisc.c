@@ -33,16 +33,40 @@ static void read_device(struct nlmsghdr *reply, void *ports)
 	}
 }
 
+/* Each kind of qdisc that marks has a structure of its own for the count. */
+static uint32_t marked_by(struct nlmsghdr *qdisc)
+{
+	struct nlattr *kind = nlmsg_find_attr(qdisc, sizeof(struct tcmsg), TCA_KIND);
+	union {
+		struct tc_red_xstats red;
+		struct tc_codel_xstats codel;
+		struct tc_fq_codel_xstats fq_codel;
+	} stats;
+
+	memset(&stats, 0, sizeof(stats));
+	if (!kind || !nla_memcpy(&stats, nlmsg_find_attr(qdisc, sizeof(struct tcmsg), TCA_XSTATS),
+				 sizeof(stats)))
+		return 0;
+	if (!nla_strcmp(kind, "red"))
+		return stats.red.marked;
+	if (!nla_strcmp(kind, "codel"))
+		return stats.codel.ecn_mark;
+	return nla_strcmp(kind, "fq_codel") ? 0 : stats.fq_codel.qdisc_stats.ecn_mark;
+}
+
 static void read_qdisc(struct nlmsghdr *reply, void *ports)
 {
 	const struct tcmsg *qdisc = nlmsg_data(reply);
 	struct backend_port_load *load = find(ports, qdisc->tcm_ifindex);
 	struct tc_stats stats = { 0 };
 
+	if (load)
+		load->marked_packets += marked_by(reply);
 	if (!load || qdisc->tcm_parent != TC_H_ROOT)
 		return;
 	nla_memcpy(&stats, nlmsg_find_attr(reply, sizeof(*qdisc), TCA_STATS), sizeof(stats));
 	load->queue_bytes = stats.backlog;
+	load->sent_packets = stats.packets;
 	/* A NIC may refresh its own counters only once a second. "noqueue" counts nothing. */
 	if (stats.bytes)
 		load->sent_bytes = stats.bytes;

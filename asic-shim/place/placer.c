@@ -274,7 +274,8 @@ static void set_terms(void)
 	/* A bucket costs nothing to hold. */
 	placer.trickle_ms = abilities->redirects ? flows_idle_ns() / NS_PER_MS : 0;
 	placer.counter_period_ms = abilities->counter_period_ms;
-	placer.remote_age_ms = weft_place_bgp_age_ms(&sensing_config, abilities->counter_period_ms);
+	placer.remote_age_ms = weft_place_remote_age_ms(&sensing_config,
+							abilities->counter_period_ms, sets_count());
 	placer.wait_ms = force_ns == WEFT_NEVER_FORCED ? 0 : placer_wait_ns(force_ns) / NS_PER_MS;
 	if (placer.round % RANK_ROUNDS == 0)
 		placer.rank = find_rank();

@@ -17,6 +17,9 @@
 #define STALE_SAMPLES 3
 #define PEAK_HALF_LIFE_MS 5000
 #define RATE_HALF_LIFE_MS 400
+#define PAUSE_READ_MS 1000
+/* A driver may show the counter only once PFC is on. */
+#define PAUSE_SEEK_MS 30000
 /* This is assumed of a queue that does not move at all. */
 #define MAX_DRAIN_NS NS_PER_S
 
@@ -26,6 +29,12 @@ struct port_rate {
 	struct weft_meter sent;
 };
 
+struct port_pause {
+	bool counted;
+	uint64_t paused_us, read_ms;
+	double percent; /* between the last two readings */
+};
+
 struct sensed_port {
 	uint32_t ifindex;
 	uint64_t speed_bytes_per_s;
@@ -33,6 +42,7 @@ struct sensed_port {
 	struct backend_port_latency latency;
 	double peak_latency_ns;
 	struct port_rate rate;
+	struct port_pause pause;
 };
 
 static void sample_ports(void);
@@ -64,6 +74,7 @@ static void send_report(uint64_t now_ms)
 		link->permille = port->sensor.announced.permille;
 		links.links[links.n_links++] = link;
 	}
+	links.reading_ms = fmax(sample_ms, backend->abilities->counter_period_ms);
 	message.links = &links;
 	report_due_ms = notify_zebra(&message) ? now_ms + sensing_config.announce_ms : 0;
 	report_free(&report);
@@ -82,11 +93,38 @@ static uint64_t take_latency_ns(struct sensed_port *port)
 	       (port->latency.packets - before.packets);
 }
 
+/* The ports take turns, as a driver may ask its firmware for the counter. */
+static double paused_percent(struct sensed_port *port, uint64_t now_ms)
+{
+	uint64_t phase_ms = (uint64_t)port->ifindex * DEFAULT_SAMPLE_MS;
+	struct port_pause last = port->pause, next = { .read_ms = now_ms };
+	uint64_t period_ms = last.counted ? PAUSE_READ_MS : PAUSE_SEEK_MS;
+
+	if (!backend->port_paused_us || !sensing_config.factors[WEFT_FACTOR_PAUSE].weight_percent)
+		return 0;
+	if ((now_ms + phase_ms) / period_ms == (last.read_ms + phase_ms) / period_ms &&
+	    last.read_ms)
+		return last.percent;
+	next.counted = backend->port_paused_us(port->ifindex, &next.paused_us);
+	if (last.counted && next.counted && next.paused_us >= last.paused_us)
+		next.percent = (double)(next.paused_us - last.paused_us) / 10 /
+			       (double)(now_ms - last.read_ms);
+	port->pause = next;
+	return next.percent;
+}
+
 static void sample_port(struct sensed_port *port, const struct backend_port_load *load,
 			uint64_t now_ms)
 {
-	struct weft_sample sample = { port->speed_bytes_per_s, load->sent_bytes, load->queue_bytes,
-				      take_latency_ns(port) };
+	struct weft_sample sample = {
+		.speed_bytes_per_s = port->speed_bytes_per_s,
+		.sent_bytes = load->sent_bytes,
+		.queue_bytes = load->queue_bytes,
+		.latency_ns = take_latency_ns(port),
+		.paused_percent = paused_percent(port, now_ms),
+		.sent_packets = load->sent_packets,
+		.marked_packets = load->marked_packets,
+	};
 
 	port->peak_latency_ns =
 		fmax((double)sample.latency_ns,
@@ -156,7 +194,8 @@ void sensing_forget_rates(void)
 
 const char *sensing_check(const Weft__Sensing *message)
 {
-	const Weft__Factor *factors[] = { message->utilization, message->queue, message->latency };
+	const Weft__Factor *factors[] = { message->utilization, message->queue, message->latency,
+					  message->pause, message->ecn };
 
 	if (message->sample_ms &&
 	    (message->sample_ms < MIN_SAMPLE_MS || message->sample_ms > MAX_SAMPLE_MS))
@@ -169,7 +208,8 @@ const char *sensing_check(const Weft__Sensing *message)
 
 static void read_config(const Weft__Sensing *message)
 {
-	const Weft__Factor *factors[] = { message->utilization, message->queue, message->latency };
+	const Weft__Factor *factors[] = { message->utilization, message->queue, message->latency,
+					  message->pause, message->ecn };
 
 	sample_ms = message->sample_ms ? message->sample_ms : DEFAULT_SAMPLE_MS;
 	sensing_config.half_life_ms = message->half_life_ms;
@@ -231,8 +271,8 @@ struct sensing_reading sensing_read(uint32_t ifindex)
 	return (struct sensing_reading){
 		.speed_bytes_per_s = port->speed_bytes_per_s,
 		.congestion = weft_sensor_read(&port->sensor, &sensing_config, monotonic_ms()),
-		.utilization = fmin(port->sensor.measured[WEFT_FACTOR_UTILIZATION] / 100, 1),
-		.queue_bytes = port->sensor.measured[WEFT_FACTOR_QUEUE],
+		.utilization = fmin(port->sensor.means.measured[WEFT_FACTOR_UTILIZATION] / 100, 1),
+		.queue_bytes = port->sensor.means.measured[WEFT_FACTOR_QUEUE],
 		.peak_latency_ns = port->peak_latency_ns,
 		.has_rate = port->rate.measured,
 		.sent_bytes_per_s = port->rate.sent.bytes_per_s,
@@ -252,9 +292,11 @@ Weft__PortLoad *sensing_report(uint32_t ifindex, struct report *report)
 	if (!congestion.present)
 		return NULL;
 	load = report_new(report, Weft__PortLoad, WEFT__PORT_LOAD__INIT);
-	load->utilization_percent = fmin(port->sensor.measured[WEFT_FACTOR_UTILIZATION], 100);
-	load->queue_bytes = port->sensor.measured[WEFT_FACTOR_QUEUE];
-	load->latency_ns = port->sensor.measured[WEFT_FACTOR_LATENCY];
+	load->utilization_percent = fmin(port->sensor.means.measured[WEFT_FACTOR_UTILIZATION], 100);
+	load->queue_bytes = port->sensor.means.measured[WEFT_FACTOR_QUEUE];
+	load->latency_ns = port->sensor.means.measured[WEFT_FACTOR_LATENCY];
+	load->paused_percent = port->sensor.means.measured[WEFT_FACTOR_PAUSE];
+	load->marked_percent = port->sensor.means.measured[WEFT_FACTOR_ECN];
 	load->congestion_permille = congestion.permille;
 	return load;
 }

@@ -55,11 +55,12 @@ DEFPY_YANG(fabric_sensing, fabric_sensing_cmd,
 }
 
 DEFPY_YANG(fabric_factor, fabric_factor_cmd,
-	   "[no] bgp fabric factor <utilization|queue|latency>$factor"
+	   "[no] bgp fabric factor <utilization|queue|latency|pause|ecn>$factor"
 	   " ![weight (0-100)$weight [low (0-4294967295)$low high (0-4294967295)$high]]",
 	   NO_STR BGP_FABRIC_STR
 	   "One of the measures that make up congestion\n"
 	   "In percent of the port's speed\n" "In bytes\n" "In nanoseconds\n"
+	   "PFC, in percent of the time\n" "Marks, in percent of the packets\n"
 	   "The most that it takes from a link's quality\n" "Percent\n"
 	   "Up to here it takes nothing\n" "Threshold, in the factor's unit\n"
 	   "From here on it takes all that it can\n" "Threshold, in the factor's unit\n")

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/paths/aggregates.h"
 
+#include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
 #include "core/pace.h"
 
@@ -33,6 +34,7 @@ DECLARE_HASH(aggregates, struct aggregate, item, aggregate_compare, aggregate_ha
 
 static struct aggregates_head aggregates;
 static bool outdated;
+static struct event *t_put_off;
 
 static struct aggregate key_of(const struct bgp_dest *dest)
 {
@@ -89,15 +91,25 @@ void weft_aggregates_outdate(void)
 	outdated = true;
 }
 
-bool weft_aggregates_review(struct weft_bandwidth (*bandwidth_of)(const struct bgp_dest *dest),
+static void review_again(struct event *event)
+{
+	weft_refresh_origins();
+}
+
+void weft_aggregates_review(struct weft_bandwidth (*bandwidth_of)(const struct bgp_dest *dest),
 			    void (*changed)(struct bgp_dest *dest))
 {
 	static struct weft_pace pace;
 	struct listnode *node;
 	struct bgp *bgp;
 
-	if (!outdated || !weft_pace_take(&pace, weft_now_ms(), REVIEW_INTERVAL_MS, REVIEW_BURST))
-		return outdated;
+	if (!outdated)
+		return;
+	if (!weft_pace_take(&pace, weft_now_ms(), REVIEW_INTERVAL_MS, REVIEW_BURST)) {
+		event_add_timer_msec(bm->master, review_again, NULL, REVIEW_INTERVAL_MS,
+				     &t_put_off);
+		return;
+	}
 	outdated = false;
 	for (ALL_LIST_ELEMENTS_RO(bm->bgp, node, bgp)) {
 		for (afi_t afi = AFI_IP; afi <= AFI_IP6 && weft_config_of(bgp)->mode; afi++) {
@@ -115,10 +127,10 @@ bool weft_aggregates_review(struct weft_bandwidth (*bandwidth_of)(const struct b
 		}
 	}
 	drop_unseen();
-	return false;
 }
 
 void weft_aggregates_stop(void)
 {
+	event_cancel(&t_put_off);
 	drop_unseen();
 }

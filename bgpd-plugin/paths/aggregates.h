@@ -14,9 +14,9 @@ void weft_aggregates_outdate(void);
 
 /*
  * bandwidth_of gives what we advertise for a contributor, and changed is given an aggregate. A
- * review visits every contributor, so it is paced. Returns whether it has been put off.
+ * review visits every contributor, so it is paced.
  */
-bool weft_aggregates_review(struct weft_bandwidth (*bandwidth_of)(const struct bgp_dest *dest),
+void weft_aggregates_review(struct weft_bandwidth (*bandwidth_of)(const struct bgp_dest *dest),
 			    void (*changed)(struct bgp_dest *dest));
 
 void weft_aggregates_stop(void);

@@ -4,7 +4,10 @@
 #include "core/pace.h"
 
 #define PREFIXES_PER_SLICE 500
-#define PACED_INTERVAL_MS 4
+/* The adverts go first, as a flood of UPDATEs would keep the neighbour's bgpd from acting on them.
+ */
+#define HEAD_START_MS 20
+#define PACED_INTERVAL_MS 10
 #define PACED_BURST 1000
 #define PACED_WAIT_MS 200
 
@@ -42,7 +45,6 @@ void weft_announce_cancel(struct weft_announcement *announcement)
 	announcement->urgency = WEFT_ANNOUNCE_NOT;
 }
 
-/* Timers come after events, and so after the path sets and the adverts have gone to zebra. */
 void weft_announce_later(struct weft_announcement *announcement, enum weft_urgency urgency)
 {
 	if (urgency <= announcement->urgency || !announce)
@@ -51,7 +53,7 @@ void weft_announce_later(struct weft_announcement *announcement, enum weft_urgen
 	announcement->urgency = urgency;
 	if (urgency == WEFT_ANNOUNCE_SOON) {
 		weft_announcements_add_tail(&soon, announcement);
-		event_add_timer_msec(bm->master, run_soon, NULL, 0, &t_soon);
+		event_add_timer_msec(bm->master, run_soon, NULL, HEAD_START_MS, &t_soon);
 	} else {
 		weft_announcements_add_tail(&paced, announcement);
 		event_add_timer_msec(bm->master, run_paced, NULL, 0, &t_paced);

@@ -3,6 +3,7 @@
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/state/events.h"
+#include "bgpd-plugin/state/links.h"
 
 /* A smaller change of a share is not worth an event. */
 #define NOTABLE_PERCENT 1.0
@@ -110,10 +111,12 @@ static struct weft_control_config control_config(const struct weft_dynamic_confi
 
 	/* Where utilisation counts for little, no reading says that a link is just full. */
 	control.full_permille = full > control.calm_permille ? full : 1000;
+	control.reading_ms = weft_links_reading_ms();
 	return control;
 }
 
-static bool step_class(struct weft_corrections **corrections, struct weft_set *set, size_t row)
+static bool step_class(struct weft_corrections **corrections, struct weft_set *set, size_t row,
+		       bool *hurried)
 {
 	const struct weft_dynamic_config *config = &weft_config_of_vrf(set->paths->vrf_id)->dynamic;
 	uint64_t before[WEFT_SNAPSHOT_MAX], after[WEFT_SNAPSHOT_MAX];
@@ -121,24 +124,29 @@ static bool step_class(struct weft_corrections **corrections, struct weft_set *s
 	struct weft_reading readings[WEFT_SNAPSHOT_MAX];
 	struct weft_control_config law = control_config(config);
 	struct weft_control *control;
+	const uint64_t *capacity;
 
 	if (!weft_corrections_read(set->pathlist, row, readings))
 		return false;
+	capacity = weft_ucmp_weights(weft_pathlist_ucmp(set->pathlist), row);
 	control =
 		control_of(*corrections, class_id) ?: add(corrections, set->paths, class_id, NULL);
-	weft_corrections_weights(*corrections, set, row, before);
-	if (!control ||
-	    !weft_control_step(control, &law, config->quality.combine,
-			       weft_ucmp_weights(weft_pathlist_ucmp(set->pathlist), row), readings))
+	if (!control || (hurried && !weft_control_hurries(control, &law, capacity, readings)))
 		return false;
+	if (hurried)
+		*hurried = true;
 
+	weft_corrections_weights(*corrections, set, row, before);
+	if (!weft_control_step(control, &law, config->quality.combine, capacity, readings))
+		return false;
 	weft_corrections_weights(*corrections, set, row, after);
 	if (class_id != WEFT_CLASS_ANY)
 		record(set, before, after, readings);
 	return true;
 }
 
-bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set)
+bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set,
+			   bool *hurried)
 {
 	bool changed = false;
 
@@ -149,6 +157,6 @@ bool weft_corrections_step(struct weft_corrections **corrections, struct weft_se
 			at = &(*at)->next;
 	}
 	for (size_t row = 0; row < set->paths->class_count; row++)
-		changed |= step_class(corrections, set, row);
+		changed |= step_class(corrections, set, row, hurried);
 	return changed;
 }

@@ -14,8 +14,12 @@ struct weft_corrections *weft_corrections_inherit(const struct weft_set *set,
 						  const struct weft_corrections *parent);
 void weft_corrections_free(struct weft_corrections **corrections);
 
-/* Steps the control law, making *corrections if need be. Returns whether any weight changed. */
-bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set);
+/*
+ * Steps the control law, making *corrections if need be. Returns whether any weight changed.
+ * With `hurried`, only a class that is in a hurry steps, and that sets *hurried.
+ */
+bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set,
+			   bool *hurried);
 
 /* Writes one class's weights with the corrections applied. corrections may be NULL. */
 void weft_corrections_weights(const struct weft_corrections *corrections,

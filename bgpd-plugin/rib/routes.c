@@ -185,9 +185,9 @@ static struct weft_bandwidth contribution_of(const struct bgp_dest *dest)
 	return advertised.down ? (struct weft_bandwidth){ 0 } : advertised.link_bandwidth;
 }
 
-bool weft_routes_review_aggregates(void)
+void weft_routes_review_aggregates(void)
 {
-	return weft_aggregates_review(contribution_of, weft_route_refresh);
+	weft_aggregates_review(contribution_of, weft_route_refresh);
 }
 
 void weft_route_catch_up(struct bgp_dest *dest)

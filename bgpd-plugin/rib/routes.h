@@ -55,8 +55,8 @@ void weft_route_catch_up(struct bgp_dest *dest);
 /* Installs or announces a route again, after its pathlist's weights have changed. */
 void weft_route_pass_on(struct weft_route *route, bool to_zebra, enum weft_urgency to_neighbors);
 
-/* Gives each aggregate the bandwidth of its contributors. Returns whether to ask again soon. */
-bool weft_routes_review_aggregates(void);
+/* Gives each aggregate the bandwidth of its contributors. */
+void weft_routes_review_aggregates(void);
 
 struct weft_route_counts {
 	size_t tracked;

@@ -15,13 +15,7 @@
 #define BATCH_CHANGES 64
 #define CLOGGED_RETRY_MS 10
 #define STEP_MS 1000
-/*
- * Every spine may change a set every second, and each write costs zebra, the kernel and the shim.
- * So after a burst, all sets together get about this many writes a second, and none waits
- * for as long as a second.
- */
-#define PACED_WRITES_PER_S 100
-#define PACED_LONGEST_MS 750UL
+#define HURRIED_STEP_MS 20
 #define PACED_BURST 3
 #define PACED_RETRY_MS 100
 
@@ -40,6 +34,7 @@ struct set_state {
 	bool published;
 	bool abrupt;   /* more than corrections has changed since it was sent */
 	bool deferred; /* by its pace */
+	bool may_hurry;
 	struct weft_pace pace;
 	uint64_t sent_at; /* by the count of writes */
 	uint32_t sent_digest;
@@ -70,7 +65,7 @@ static struct set_states_head set_states;
 static struct outbox_head outbox = INIT_DLIST(outbox);
 static uint32_t next_id_index;
 static uint64_t writes;
-static struct event *t_settle, *t_flush, *t_step, *t_deferred;
+static struct event *t_settle, *t_flush, *t_step, *t_hurry, *t_deferred;
 
 static void state_free(struct set_state *state)
 {
@@ -122,7 +117,7 @@ static void retry_deferred(struct event *event);
 
 static void queue_paced(struct set_state *state)
 {
-	uint64_t interval_ms = MIN(weft_sets.count * 1000 / PACED_WRITES_PER_S, PACED_LONGEST_MS);
+	uint64_t interval_ms = weft_set_interval_ms(weft_sets.count);
 
 	if (!state->published || outbox_anywhere(state))
 		return;
@@ -203,6 +198,23 @@ static uint64_t digest_signals(const struct weft_paths *paths, const struct weft
 	return digest;
 }
 
+/* The control law bounds these steps, so their writes need no pace. */
+static void hurry(struct event *event)
+{
+	struct weft_set *set;
+
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		struct set_state *state = set->user;
+
+		if (!state->may_hurry)
+			continue;
+		state->may_hurry = false;
+		if (weft_corrections_step(&state->corrections, set, &state->may_hurry))
+			queue(state);
+		event_add_timer_msec(bm->master, hurry, NULL, HURRIED_STEP_MS, &t_hurry);
+	}
+}
+
 static const char *cause_of(enum weft_reason reason)
 {
 	if (reason == WEFT_REASON_DOWN)
@@ -231,6 +243,10 @@ void weft_set_changed(struct weft_set *set)
 		weft_event_shift(set, shift, "%s", cause_of(ucmp->reasons[shift.member]));
 	memcpy(state->default_weights, ucmp->weights, count * sizeof(*ucmp->weights));
 	state->abrupt |= weights != state->weights_digest;
+	if (state->corrections) {
+		state->may_hurry = true;
+		event_add_timer_msec(bm->master, hurry, NULL, 0, &t_hurry);
+	}
 	state->weights_digest = weights;
 	state->signals_digest = signals;
 	DEBUGD(&weft_debug_groups, "weft: path set %u reweighted for %zu routes", set->id,
@@ -252,7 +268,7 @@ static void step(struct event *event)
 	TAILQ_FOREACH (set, &weft_sets.all, link) {
 		struct set_state *state = set->user;
 
-		if (weft_corrections_step(&state->corrections, set))
+		if (weft_corrections_step(&state->corrections, set, NULL))
 			queue_paced(state);
 	}
 	if (weft_sensing_instance())
@@ -408,5 +424,6 @@ void weft_sets_stop(void)
 	event_cancel(&t_settle);
 	event_cancel(&t_flush);
 	event_cancel(&t_step);
+	event_cancel(&t_hurry);
 	event_cancel(&t_deferred);
 }

@@ -60,6 +60,8 @@ static void put_sensing(struct settings_message *message, const struct weft_dyna
 	sensing->utilization = put_factor(message, &config->sensor, WEFT_FACTOR_UTILIZATION);
 	sensing->queue = put_factor(message, &config->sensor, WEFT_FACTOR_QUEUE);
 	sensing->latency = put_factor(message, &config->sensor, WEFT_FACTOR_LATENCY);
+	sensing->pause = put_factor(message, &config->sensor, WEFT_FACTOR_PAUSE);
+	sensing->ecn = put_factor(message, &config->sensor, WEFT_FACTOR_ECN);
 
 	if (!config->capture_threshold_us)
 		return;

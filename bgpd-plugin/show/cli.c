@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The "show fabric" commands: each builds its query, and names its view. */
+/* The "show fabric" commands, each of which builds its query and names its view, and "clear". */
 #include "bgpd-plugin/config/cli.h"
 #include "bgpd-plugin/paths/nexthop.h"
 #include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/state/links.h"
 #include "core/flow.h"
 
 #include "bgpd-plugin/show/cli_clippy.c"
@@ -161,6 +162,22 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	query.flow = &flow;
 	return weft_show(vty, vrf, json, weft_draw_flow, &query, NULL);
 }
+
+DEFPY(clear_fabric_dampening, clear_fabric_dampening_cmd,
+      "clear fabric dampening [IFNAME$name]",
+      CLEAR_STR FABRIC_STR
+      "Forget that ports have flapped, and use them again\n" "Only this one\n")
+{
+	const struct interface *port = NULL;
+	struct vrf *vrf;
+
+	RB_FOREACH (vrf, vrf_name_head, &vrfs_by_name)
+		port = name && !port ? if_lookup_by_name_vrf(name, vrf) : port;
+	if (name && !port)
+		return weft_show_refuse_command(vty, false, "There is no such interface");
+	weft_link_forget_flaps(port);
+	return CMD_SUCCESS;
+}
 /* clang-format on */
 
 void weft_show_init(void)
@@ -168,4 +185,5 @@ void weft_show_init(void)
 	install_element(VIEW_NODE, &show_fabric_cmd);
 	install_element(VIEW_NODE, &show_fabric_route_cmd);
 	install_element(VIEW_NODE, &show_fabric_flow_cmd);
+	install_element(ENABLE_NODE, &clear_fabric_dampening_cmd);
 }

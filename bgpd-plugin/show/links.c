@@ -86,6 +86,10 @@ static void put_link(struct weft_output *out, const struct interface *ifp,
 		weft_put_text(out, "Queue bytes", NULL, NULL);
 		weft_put_text(out, "Latency", NULL, NULL);
 	}
+	weft_put_percent(out, "Paused", "pausedPercent", load ? load->paused_percent : 0,
+			 load ? 100 : 0);
+	weft_put_percent(out, "Marked", "ecnMarkedPercent", load ? load->marked_percent : 0,
+			 load ? 100 : 0);
 	weft_put_percent(out, "Congestion", "congestionPercent",
 			 load ? load->congestion_permille : 0, load ? 1000 : 0);
 	weft_put_congestion(out, "Announced", "announcedCongestionPercent", link.congestion);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Static mode's views: "show fabric pins" and "show fabric tenants". */
+#include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/show/show.h"
 
 #include "lib/printfrr.h"
@@ -12,9 +13,24 @@
 
 /* Counts the prefixes of one table and family by whether their pin to one uplink holds. */
 struct tally {
-	size_t prefixes, unpinned, without_path, held;
+	size_t prefixes, unpinned, without_path, lossy, held;
 	uint64_t last_pinned_ms, first_unpinned_ms;
 };
+
+/* Whether a pin that BGP's paths allow has no member left, and one went for this reason. */
+static bool is_emptied(struct weft_pathlist *pathlist, size_t uplink, enum weft_reason reason)
+{
+	const struct weft_ucmp *ucmp = pathlist ? weft_pathlist_ucmp(pathlist) : NULL;
+	size_t row = ucmp ? weft_paths_row(&pathlist->paths, WEFT_CLASS_FIRST_PIN + uplink) : 0;
+	bool found = false;
+
+	for (size_t i = 0; ucmp && row < ucmp->class_count && i < ucmp->member_count; i++) {
+		if (weft_ucmp_weights(ucmp, row)[i])
+			return false;
+		found |= ucmp->reasons[row * ucmp->member_count + i] == reason;
+	}
+	return found;
+}
 
 static struct tally tally_pins(size_t uplink, uint32_t table, afi_t afi)
 {
@@ -23,19 +39,24 @@ static struct tally tally_pins(size_t uplink, uint32_t table, afi_t afi)
 	for (const struct weft_prefix_state *state = NULL;
 	     (state = weft_prefix_state_after(state));) {
 		const struct weft_pinning *pinning = state->pins ? &state->pins->pinning : NULL;
+		bool lossy, emptied;
 
 		if (!pinning || state->tenancy.place.table != table ||
 		    (!table && state->tenancy.closed) || bgp_dest_table(state->dest)->afi != afi)
 			continue;
 		tally.prefixes++;
-		if (weft_uplinks_have(&pinning->pinned, uplink)) {
+		lossy = is_emptied(state->route.wanted, uplink, WEFT_REASON_LOSSY);
+		emptied = lossy || is_emptied(state->route.wanted, uplink, WEFT_REASON_DOWN);
+		if (!emptied && weft_uplinks_have(&pinning->pinned, uplink)) {
 			tally.last_pinned_ms = MAX(tally.last_pinned_ms, pinning->changed_ms);
 			continue;
 		}
 		tally.unpinned++;
-		tally.without_path += !weft_uplinks_have(&pinning->reachable, uplink);
+		tally.lossy += lossy;
+		tally.without_path += emptied || !weft_uplinks_have(&pinning->reachable, uplink);
 		tally.held += pinning->held_until_ms != 0;
-		tally.first_unpinned_ms = MIN(tally.first_unpinned_ms, pinning->changed_ms);
+		if (!emptied)
+			tally.first_unpinned_ms = MIN(tally.first_unpinned_ms, pinning->changed_ms);
 	}
 	return tally;
 }
@@ -81,8 +102,16 @@ static void put_state(struct weft_output *out, size_t uplink, uint32_t table, af
 		weft_put_format(out, "Why", "why", "%s has no session", name);
 	} else if (tally.unpinned) {
 		put_fallback(out, uplink, afi, tally.without_path);
-		weft_put_age(out, "Since", "sinceMs", MAX(tally.first_unpinned_ms, changed_ms));
-		if (tally.without_path)
+		if (tally.first_unpinned_ms == UINT64_MAX)
+			weft_put_text(out, "Since", NULL, NULL);
+		else
+			weft_put_age(out, "Since", "sinceMs",
+				     MAX(tally.first_unpinned_ms, changed_ms));
+		if (tally.lossy)
+			weft_put_format(out, "Why", "why",
+					"%zu of %zu prefixes have a lossy or flapping path by %s",
+					tally.lossy, tally.prefixes, name);
+		else if (tally.without_path)
 			weft_put_format(out, "Why", "why",
 					"%zu of %zu prefixes have no path by %s%s",
 					tally.without_path, tally.prefixes, name,

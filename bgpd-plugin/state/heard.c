@@ -23,7 +23,7 @@ struct entry {
 	struct entries_item item;
 	uint64_t key;
 	uint64_t until_ms;
-	bool announced_since; /* BGP has sent a route of the origin since the advert came */
+	bool announced_since; /* BGP has sent a route of the origin since it went down */
 	struct weft_heard heard;
 };
 
@@ -136,7 +136,7 @@ static void take_advert(const Weft__Heard *message, const struct weft_advert *ad
 	if (entry->heard.lapsed || !weft_advertised_equal(&entry->heard.values, &advert->values))
 		note_change(entry);
 	down_count += advert->values.down - entry->heard.values.down;
-	entry->announced_since = false;
+	entry->announced_since &= entry->heard.values.down;
 	entry->heard = (struct weft_heard){ .values = advert->values, .heard_ms = now_ms };
 	entry->until_ms = now_ms + message->lifetime_s * 1000ULL;
 }

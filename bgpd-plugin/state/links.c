@@ -45,6 +45,7 @@ static const struct weft_link_events *events;
 static struct links_head links;
 /* One counter for all, so that a new port with an old ifindex has a new epoch too. */
 static uint32_t last_epoch;
+static uint32_t reading_ms;
 static struct event *t_stale, *t_zebra_config, *t_loss_stale, *t_flaps;
 
 static struct link *find(ifindex_t ifindex)
@@ -203,6 +204,23 @@ static void end_flap_holds(struct event *event)
 		events->changed();
 }
 
+void weft_link_forget_flaps(const struct interface *only)
+{
+	bool changed = false;
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		if (only && only->ifindex != link->ifindex)
+			continue;
+		if (link->health.flaps.held_until_ms)
+			announce_health(link, "is steady again", "its dampening was cleared");
+		link->health.flaps = (struct weft_flaps){ 0 };
+		changed |= weigh_health(link);
+	}
+	if (changed)
+		events->changed();
+}
+
 static void note_flap(struct link *link)
 {
 	bool was_held = link->health.flaps.held_until_ms;
@@ -321,8 +339,14 @@ static void take_reported(struct event *event)
 		events->congestion_changed();
 }
 
+uint32_t weft_links_reading_ms(void)
+{
+	return reading_ms;
+}
+
 void weft_links_take(const Weft__LinkReport *report)
 {
+	reading_ms = report->reading_ms;
 	for (size_t i = 0; i < report->n_links; i++) {
 		struct link *link = find((ifindex_t)report->links[i]->ifindex);
 

@@ -31,6 +31,8 @@ int weft_link_deleted(struct interface *ifp);
 /* The ports' congestion, which is forgotten if no report follows in time. */
 void weft_links_take(const Weft__LinkReport *report);
 
+/* How often the shim has a new reading of them. */
+uint32_t weft_links_reading_ms(void);
 /* The lossy ports, which are likewise forgotten. */
 void weft_links_take_loss(const Weft__LossReport *report);
 
@@ -40,6 +42,8 @@ struct weft_link_health {
 };
 
 struct weft_link_health weft_link_health_of(const struct interface *ifp);
+/* Of one port, or with NULL of all. */
+void weft_link_forget_flaps(const struct interface *only);
 
 struct weft_link_events {
 	void (*changed)(void); /* a port's state, speed, parent or health */

@@ -15,6 +15,15 @@
 
 /* Under `sum`, a gap this small is closed in one step. */
 #define LAST_GAP 0.01
+/* A change of this much in others' load on one path hurries so many steps: enough to undo any. */
+#define SUDDEN_CHANGE 0.25
+#define HURRIED_STEPS 3
+/* Slower readings come so far apart that the first of them is no sign of anything. */
+#define SLOWEST_READING_MS 250
+/* The correction that halves a weight. */
+#define AVOIDED (-0.69)
+/* Regular steps pay for them, so readings that keep jumping at most double the pace. */
+#define MAX_STEPS_AHEAD (3 * HURRIED_STEPS)
 
 const struct weft_control_config weft_control_defaults = {
 	.gain_percent = 50,
@@ -151,6 +160,72 @@ static void forget_lost_members(struct weft_control *control)
 	control->remembered = kept;
 }
 
+static double foreign_load(const struct weft_reading *reading)
+{
+	return fmax(weft_congestion_fraction(reading->remote) -
+			    weft_congestion_fraction(reading->local),
+		    0);
+}
+
+static double least_foreign_load(const struct weft_control *control, const uint64_t *capacity,
+				 const struct weft_reading *readings)
+{
+	double least = 1;
+
+	for (size_t i = 0; i < control->count; i++)
+		if (capacity[i] && readings[i].remote.present)
+			least = fmin(least, foreign_load(&readings[i]));
+	return least;
+}
+
+/* When a job starts or ends, all the readings change, though not at once. That is no hurry. */
+static bool has_sudden_change(const struct weft_control *control,
+			      const struct weft_control_config *config, const uint64_t *capacity,
+			      const struct weft_reading *readings)
+{
+	double least = least_foreign_load(control, capacity, readings);
+	bool found = false;
+
+	for (size_t i = 0; i < control->count; i++) {
+		const struct entry *entry = &control->entries[i];
+		double change = foreign_load(&readings[i]) - least - entry->foreign;
+		bool overloaded = weft_congestion_fraction(readings[i].remote) >
+				  config->full_permille / 1000.0 + FULL_MARGIN;
+
+		if (!capacity[i] || !readings[i].remote.present || fabs(change) < SUDDEN_CHANGE)
+			continue;
+		if (change > 0 ? !overloaded : entry->correction / UNIT >= AVOIDED)
+			return false;
+		found = true;
+	}
+	return found;
+}
+
+bool weft_control_hurries(struct weft_control *control, const struct weft_control_config *config,
+			  const uint64_t *capacity_weights, const struct weft_reading *readings)
+{
+	if (config->reading_ms <= SLOWEST_READING_MS && control->hurried_steps < HURRIED_STEPS &&
+	    control->steps_ahead + HURRIED_STEPS <= MAX_STEPS_AHEAD &&
+	    has_sudden_change(control, config, capacity_weights, readings)) {
+		control->steps_ahead += HURRIED_STEPS - control->hurried_steps;
+		control->hurried_steps = HURRIED_STEPS;
+	}
+	return control->hurried_steps;
+}
+
+static void note_step(struct weft_control *control, const uint64_t *capacity,
+		      const struct weft_reading *readings)
+{
+	double least = least_foreign_load(control, capacity, readings);
+
+	for (size_t i = 0; i < control->count; i++)
+		control->entries[i].foreign = (float)fmax(foreign_load(&readings[i]) - least, 0);
+	if (control->hurried_steps)
+		control->hurried_steps--;
+	else if (control->steps_ahead)
+		control->steps_ahead--;
+}
+
 bool weft_control_step(struct weft_control *control, const struct weft_control_config *config,
 		       enum weft_combine combine, const uint64_t *capacity_weights,
 		       const struct weft_reading *readings)
@@ -167,6 +242,7 @@ bool weft_control_step(struct weft_control *control, const struct weft_control_c
 		.range = floor(-log(floor_share) * UNIT) / UNIT,
 	};
 
+	note_step(control, capacity_weights, readings);
 	forget_lost_members(control);
 	if (combine == WEFT_COMBINE_SUM)
 		step_sum(&step);

@@ -2,9 +2,9 @@
 /*
  * The control law: a correction to each capacity weight of one group, stepped once a second.
  *
- * Readings are seconds old, and every leaf acts on the same ones. Weights that simply follow them
- * send everyone to the path that was idle a moment ago. So under `bottleneck` each step moves a
- * weight in proportion to how much better or worse than the mean its path is, and only so far.
+ * Readings may be seconds old, and every leaf acts on the same ones. Weights that simply follow
+ * them send everyone to the path that was idle a moment ago. So under `bottleneck` each step moves
+ * a weight in proportion to how much better or worse than the mean its path is, and only so far.
  *
  * A correction has to be earned: it grows while its path is clearly off the mean, stays while the
  * path is slightly off, and leaks away once the path's load is no longer what called for it. That
@@ -16,6 +16,9 @@
  * from the rest. So a correction is a probe until the readings follow it. One that they never
  * follow is undone, and none grows while no path has room. One whose cause has clearly gone is
  * undone in three steps, as the capacity weights are safe to return to.
+ *
+ * When others suddenly overload a path, or leave one that we avoid, that is none of our doing. So
+ * the next few steps need not wait to see the effect of the last.
  *
  * Under `sum` the weights approach the ratings, by the same bounded steps.
  *
@@ -37,6 +40,8 @@ struct weft_control_config {
 				 */
 	uint32_t calm_permille; /* congestion up to this is no reason to steer */
 	uint32_t full_permille; /* the congestion of a link that is full, and has no queue */
+	uint32_t reading_ms; /* how often ports are read, which is taken to be so across the fabric
+			      */
 };
 
 extern const struct weft_control_config weft_control_defaults;
@@ -55,6 +60,10 @@ void weft_control_free(struct weft_control *control);
 bool weft_control_step(struct weft_control *control, const struct weft_control_config *config,
 		       enum weft_combine combine, const uint64_t *capacity_weights,
 		       const struct weft_reading *readings);
+
+/* Whether the next step should be taken now. Ask when readings change, and again while it is so. */
+bool weft_control_hurries(struct weft_control *control, const struct weft_control_config *config,
+			  const uint64_t *capacity_weights, const struct weft_reading *readings);
 
 /* With no correction these are the capacity weights. Zero stays zero, and nothing becomes zero. */
 void weft_control_weights(const struct weft_control *control, const uint64_t *capacity_weights,

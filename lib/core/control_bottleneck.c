@@ -56,9 +56,6 @@
 #define BRISKNESS 4
 #define BRISK_EXCESS 0.4
 
-/* A reading this close to that of a full link is taken for one. */
-#define FULL_MARGIN 0.01
-
 /* A path that says nothing is taken to be like the others, lest it attract all the traffic. */
 static void usual_congestion(const struct step *step, double *local, double *remote)
 {

@@ -8,6 +8,8 @@
 
 /* A correction is the logarithm of a factor, in whole 1/UNITs so that it comes to rest exactly. */
 #define UNIT 1024.0
+/* A reading this close to that of a full link is taken for one. */
+#define FULL_MARGIN 0.01
 
 struct entry {
 	struct weft_nexthop nexthop;
@@ -20,6 +22,7 @@ struct entry {
 	float recent;	      /* our last steps, as a part of the capacity weight */
 	float proven;	      /* how much of the correction the readings have answered */
 	float futile_at_cost; /* when a probe was given up, or 0 */
+	float foreign;	      /* others' load beyond the best path's, at the last step */
 	bool answered;	      /* the reading has followed the correction at some time */
 	bool released;	      /* its cause has gone, and it is on its way back */
 	uint8_t probing_steps;
@@ -33,7 +36,9 @@ struct entry {
 
 struct weft_control {
 	size_t count;
-	size_t remembered; /* lost members, which follow the present ones */
+	size_t remembered;     /* lost members, which follow the present ones */
+	uint8_t hurried_steps; /* that are yet to be taken */
+	uint8_t steps_ahead;   /* of the regular ones */
 	struct entry entries[];
 };
 

@@ -15,9 +15,9 @@ struct weft_group_member {
 	uint32_t position; /* among the set's members */
 	uint64_t weight;
 	uint64_t standby_weight;
+	bool withdrawn; /* its neighbour has said that it cannot reach the origin */
 	struct weft_congestion remote;
 	uint64_t remote_bytes_per_s;
-	bool withdrawn; /* its neighbour has said that it cannot reach the origin */
 
 	/* The buckets were last planned for these two. */
 	uint64_t live_weight;

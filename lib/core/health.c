@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
 #include "core/health.h"
 
 #define HEARD_MS 1000
 #define TEST_PACKETS_PER_TICK 50U
 /* Of the last 16. */
 #define LEAST_LIVE_READINGS 12
+/* The payload of a Reed-Solomon block, in 100G Ethernet and up. */
+#define FEC_BLOCK_BYTES 640
 
 static void forget_comparison(struct weft_health *health)
 {
@@ -18,6 +22,7 @@ void weft_health_restart(struct weft_health *health)
 	health->epoch++;
 	forget_comparison(health);
 	weft_loss_restart(&health->by_errors);
+	weft_loss_restart(&health->by_fec);
 }
 
 /*
@@ -50,22 +55,39 @@ static void take_frames(struct weft_health *health, const struct weft_frames *fr
 	if (frames->sent < health->frames.sent || frames->received < health->frames.received ||
 	    frames->damaged < health->frames.damaged)
 		weft_health_restart(health);
+	else if (frames->doubtful > health->frames.doubtful)
+		weft_loss_doubt(&health->by_counts, frames->doubtful - health->frames.doubtful);
 	health->frames = *frames;
 	match(health, now_ms);
+}
+
+/* One end's own count of errors leaves no doubt about the order of the readings. */
+static void take_exact(struct weft_loss *loss, uint64_t good, uint64_t bad, uint64_t now_ms)
+{
+	weft_loss_at_least(loss, (struct weft_loss_sample){ good + bad, good }, now_ms);
+	weft_loss_at_most(loss, (struct weft_loss_sample){ good + bad, good }, now_ms);
+}
+
+/* Blocks cross an idle link too, so their rate of loss is known before any packet suffers it. */
+void weft_health_take_fec(struct weft_health *health, uint64_t uncorrected_blocks,
+			  uint64_t speed_bytes_per_s, uint64_t now_ms)
+{
+	if (health->fec_ms)
+		health->fec_blocks +=
+			speed_bytes_per_s / FEC_BLOCK_BYTES * (now_ms - health->fec_ms) / 1000;
+	health->fec_ms = now_ms;
+	take_exact(&health->by_fec, health->fec_blocks, uncorrected_blocks, now_ms);
 }
 
 void weft_health_tick(struct weft_health *health, const struct weft_frames *frames, uint64_t now_ms)
 {
 	if (frames) {
-		struct weft_loss_sample exact = { frames->received + frames->damaged,
-						  frames->received };
-
 		take_frames(health, frames, now_ms);
-		weft_loss_at_least(&health->by_errors, exact, now_ms);
-		weft_loss_at_most(&health->by_errors, exact, now_ms);
+		take_exact(&health->by_errors, frames->received, frames->damaged, now_ms);
 	}
 	weft_loss_age(&health->by_counts, now_ms);
 	weft_loss_age(&health->by_errors, now_ms);
+	weft_loss_age(&health->by_fec, now_ms);
 }
 
 void weft_health_write(const struct weft_health *health, struct weft_channel_header *header,
@@ -148,6 +170,6 @@ uint32_t weft_health_sent_ppm(const struct weft_health *health, uint64_t now_ms)
 
 uint32_t weft_health_received_ppm(const struct weft_health *health)
 {
-	return health->by_counts.ppm > health->by_errors.ppm ? health->by_counts.ppm
-							     : health->by_errors.ppm;
+	return (uint32_t)fmax(health->by_counts.ppm,
+			      fmax(health->by_errors.ppm, health->by_fec.ppm));
 }

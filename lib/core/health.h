@@ -12,7 +12,8 @@
  */
 struct weft_frames {
 	uint64_t sent, received;
-	uint64_t damaged; /* and so not received */
+	uint64_t damaged;  /* and so not received */
+	uint64_t doubtful; /* among the received, and perhaps counted there twice */
 };
 
 /* Zeroed before first use, but for the epoch. */
@@ -21,7 +22,8 @@ struct weft_health {
 	struct weft_frames frames; /* the latest */
 
 	/* Private */
-	struct weft_loss by_counts, by_errors;
+	struct weft_loss by_counts, by_errors, by_fec;
+	uint64_t fec_blocks, fec_ms;
 	struct weft_channel_header theirs, unmatched;
 	uint64_t heard_ms, compared_ms, received_when_heard;
 	uint16_t live_readings;
@@ -41,6 +43,9 @@ void weft_health_restart(struct weft_health *health);
 void weft_health_tick(struct weft_health *health, const struct weft_frames *frames,
 		      uint64_t now_ms);
 
+/* Call this once a second while the link is up, if it has forward error correction. */
+void weft_health_take_fec(struct weft_health *health, uint64_t uncorrected_blocks,
+			  uint64_t speed_bytes_per_s, uint64_t now_ms);
 /* Fills in the header's part. with_counts says that the link has two ends, and a tick came first.
  */
 void weft_health_write(const struct weft_health *health, struct weft_channel_header *header,

@@ -48,6 +48,12 @@ void weft_loss_at_least(struct weft_loss *loss, struct weft_loss_sample sample, 
 /* Call it often, with or without samples. */
 void weft_loss_age(struct weft_loss *loss, uint64_t now_ms);
 
+/* The receiver may have counted this many too often, which is then no sign of noisy counters. */
+static inline void weft_loss_doubt(struct weft_loss *loss, uint64_t packets)
+{
+	loss->counts.peak.received += packets;
+}
+
 /* A counter has started over, or the link has been down. The verdict stands. */
 static inline void weft_loss_restart(struct weft_loss *loss)
 {

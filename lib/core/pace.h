@@ -23,4 +23,14 @@ static inline bool weft_pace_take(struct weft_pace *pace, uint64_t now_ms, uint6
 	return true;
 }
 
+/*
+ * Each write of a path set costs zebra, the kernel and the shim. So after a burst, all sets
+ * together get about 100 writes a second for changes of load, and none waits for as long as a
+ * second.
+ */
+static inline uint32_t weft_set_interval_ms(uint64_t path_sets)
+{
+	return path_sets < 75 ? (uint32_t)path_sets * 10 : 750;
+}
+
 #endif

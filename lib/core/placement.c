@@ -2,10 +2,11 @@
 /* One round of placement: which flows are held, and whose turn it is to move. */
 #include <stdlib.h>
 
+#include "core/pace.h"
 #include "core/place_units.h"
 
 /* News of a move takes up to two announcements, as the first may catch it half way, and this. */
-#define BGP_TRANSIT_MS 500
+#define SMOOTHING_AND_TRANSIT_MS 500
 /* A flow's size outlasts the pauses between a job's iterations. */
 #define SIZE_HALF_LIFE_MS 10000
 /* Of its uplink's speed. Well below a large flow's, so that none is held and freed by turns. */
@@ -31,9 +32,12 @@
 /* Others' part of a link, from which a sender's stray flow is in their way. */
 #define IN_THE_WAY 0.15
 
-uint32_t weft_place_bgp_age_ms(const struct weft_sensor_config *sensing, uint32_t counter_period_ms)
+uint32_t weft_place_remote_age_ms(const struct weft_sensor_config *sensing,
+				  uint32_t counter_period_ms, size_t path_sets)
 {
-	return fmin(2.0 * sensing->announce_ms + BGP_TRANSIT_MS + counter_period_ms, UINT32_MAX);
+	return fmin(2.0 * sensing->announce_ms + SMOOTHING_AND_TRANSIT_MS + counter_period_ms +
+			    weft_set_interval_ms(path_sets),
+		    UINT32_MAX);
 }
 
 static bool is_large(const struct weft_place_flow *flow)

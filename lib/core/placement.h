@@ -118,9 +118,9 @@ struct weft_placer {
 	uint64_t steps_left;
 };
 
-/* What remote_age_ms is while readings travel by BGP. */
-uint32_t weft_place_bgp_age_ms(const struct weft_sensor_config *sensing,
-			       uint32_t counter_period_ms);
+/* What remote_age_ms is, for a fabric that senses like this. */
+uint32_t weft_place_remote_age_ms(const struct weft_sensor_config *sensing,
+				  uint32_t counter_period_ms, size_t path_sets);
 
 /* A pause shows only in counters that are refreshed in time. Otherwise waiting gains nothing. */
 static inline uint32_t weft_place_wait_ms(uint32_t force_ms, uint32_t counter_period_ms)

@@ -4,6 +4,8 @@
 /* A counter is not read at the very time we say, and clipping at 100% would bias the mean. */
 #define MAX_UTILIZATION_PERCENT 125
 
+/* Senders that heed pauses and marks keep both far below this. */
+#define WORST_PUSHBACK_PERCENT 20
 #define NOISE_HALF_LIFE_MS 2000
 /* With the default smoothing, this puts the band at about four standard deviations. */
 #define NOISE_TO_BAND 25
@@ -24,6 +26,12 @@
 /* Up to this much congestion is the switches' own talk, on a link that is otherwise idle. */
 #define IDLE_CONGESTION 0.005
 
+/* A surge is a change of this much beyond the noise, which lasts for this many half-lives. */
+#define SURGE 0.35
+#define SURGE_HALF_LIVES 0.7
+/* Its start and its end go at once. Bursts that keep coming are averaged like any other load. */
+#define SURGE_BURST 2
+#define ANNOUNCEMENTS_PER_SURGE 8ULL
 /* Of a link's speed. */
 #define OVERLOAD_STEP 0.2
 
@@ -32,10 +40,12 @@ const struct weft_sensor_config weft_sensor_defaults = {
 		[WEFT_FACTOR_UTILIZATION] = { .weight_percent = 80 },
 		[WEFT_FACTOR_QUEUE] = { .weight_percent = 50 },
 		[WEFT_FACTOR_LATENCY] = { .weight_percent = 50 },
+		[WEFT_FACTOR_PAUSE] = { .weight_percent = 50 },
+		[WEFT_FACTOR_ECN] = { .weight_percent = 50 },
 	},
 	.half_life_ms = 250,
 	.stale_ms = 3000,
-	.announce_ms = 1000,
+	.announce_ms = 250,
 	.dead_band_permille = 10,
 };
 
@@ -52,6 +62,9 @@ static double scale(enum weft_factor factor, const struct weft_factor_config *co
 	} else if (factor == WEFT_FACTOR_UTILIZATION) {
 		low = 0;
 		high = 100;
+	} else if (factor == WEFT_FACTOR_PAUSE || factor == WEFT_FACTOR_ECN) {
+		low = 0;
+		high = WORST_PUSHBACK_PERCENT;
 	} else if (factor == WEFT_FACTOR_LATENCY) {
 		/* The time to send those queues, and an allowance for the pipeline itself. */
 		low = low / speed_bytes_per_s * 1e9 + 20e3;
@@ -121,47 +134,92 @@ static void track_level(struct weft_sensor *sensor, const struct weft_sensor_con
 	sensor->level += elapsed_ms / sensor->level_ms * (sensor->congestion - sensor->level);
 }
 
+/* Averages the raw values into the factors, and returns the congestion that those give. */
+static double blend(struct weft_sensor_means *means, const struct weft_sensor_config *config,
+		    const double *raw, double speed, double recency)
+{
+	double headroom = 1;
+
+	for (int i = 0; i < WEFT_FACTOR_COUNT; i++) {
+		/* A queue is clipped before the average, or one spike would linger for seconds. */
+		bool is_rate = i == WEFT_FACTOR_UTILIZATION;
+		double value, factor;
+
+		means->measured[i] += recency * (raw[i] - means->measured[i]);
+		value = is_rate ? means->measured[i] : raw[i];
+		factor = weft_clamp(scale(i, &config->factors[i], value, speed), 0, 1);
+		means->factors[i] += (is_rate ? 1 : recency) * (factor - means->factors[i]);
+		headroom *= 1 - weight_of(config, i) * means->factors[i];
+	}
+	return 1 - headroom < IDLE_CONGESTION ? 0 : 1 - headroom;
+}
+
+/* `latest` is the congestion of the last sample alone. */
+static bool is_surge(struct weft_sensor *sensor, const struct weft_sensor_config *config,
+		     double latest, uint64_t now_ms)
+{
+	struct weft_surge *surge = &sensor->surge;
+	double least = SURGE + sensor->noise_band;
+
+	if (surge->direction * (latest - surge->from) < least) {
+		surge->from = sensor->congestion;
+		surge->since_ms = sensor->last_ms;
+		surge->direction =
+			(latest - surge->from >= least) - (surge->from - latest >= least);
+		return false;
+	}
+	if ((double)(now_ms - surge->since_ms) < SURGE_HALF_LIVES * config->half_life_ms)
+		return false;
+	surge->direction = 0;
+	return weft_pace_take(&surge->pace, now_ms, ANNOUNCEMENTS_PER_SURGE * config->announce_ms,
+			      SURGE_BURST);
+}
+
+static double marked_percent(const struct weft_sample *last, const struct weft_sample *sample)
+{
+	if (sample->sent_packets <= last->sent_packets ||
+	    sample->marked_packets < last->marked_packets)
+		return 0;
+	return fmin(100 * (double)(sample->marked_packets - last->marked_packets) /
+			    (double)(sample->sent_packets - last->sent_packets),
+		    100);
+}
+
 static void absorb(struct weft_sensor *sensor, const struct weft_sensor_config *config,
 		   const struct weft_sample *sample, uint64_t now_ms)
 {
 	double elapsed_ms = (double)(now_ms - sensor->last_ms);
 	double speed = (double)sample->speed_bytes_per_s;
 	double sent = (double)(sample->sent_bytes - sensor->last.sent_bytes);
+	double paused = weft_clamp(sample->paused_percent, 0, 100);
 	double raw[WEFT_FACTOR_COUNT] = {
-		fmin(sent / (speed * elapsed_ms / 1000) * 100, MAX_UTILIZATION_PERCENT),
+		/* Time that a port is paused is no more free than time that it sends. */
+		fmin(sent / (speed * elapsed_ms / 1000) * 100 + paused, MAX_UTILIZATION_PERCENT),
 		(double)sample->queue_bytes,
 		(double)sample->latency_ns,
+		paused,
+		marked_percent(&sensor->last, sample),
 	};
+	double congestion = blend(&(struct weft_sensor_means){ 0 }, config, raw, speed, 1);
 	bool fresh = is_fresh(sensor, config, now_ms);
-	double recency = fresh ? weft_recency(elapsed_ms, config->half_life_ms) : 1;
-	double headroom = 1;
+	bool surged = fresh && is_surge(sensor, config, congestion, now_ms);
 
-	for (int i = 0; i < WEFT_FACTOR_COUNT; i++)
-		sensor->measured[i] += recency * (raw[i] - sensor->measured[i]);
-
-	for (int i = 0; i < WEFT_FACTOR_COUNT; i++) {
-		/* A queue is clipped before the average, or one spike would linger for seconds. */
-		bool is_rate = i == WEFT_FACTOR_UTILIZATION;
-		double value = is_rate ? sensor->measured[i] : raw[i];
-		double factor = weft_clamp(scale(i, &config->factors[i], value, speed), 0, 1);
-
-		sensor->factors[i] += (is_rate ? 1 : recency) * (factor - sensor->factors[i]);
-		headroom *= 1 - weight_of(config, i) * sensor->factors[i];
-	}
-
-	if (1 - headroom < IDLE_CONGESTION)
-		headroom = 1;
-	track_noise(sensor, fresh ? 1 - headroom - sensor->congestion : 0, elapsed_ms);
-	sensor->congestion = 1 - headroom;
-	track_level(sensor, config, fresh, elapsed_ms);
+	congestion = blend(&sensor->means, config, raw, speed,
+			   fresh && !surged ? weft_recency(elapsed_ms, config->half_life_ms) : 1);
+	track_noise(sensor, fresh ? congestion - sensor->congestion : 0, elapsed_ms);
+	sensor->congestion = congestion;
+	track_level(sensor, config, fresh && !surged, elapsed_ms);
+	if (surged)
+		sensor->announce_at_ms = now_ms;
 	sensor->good_ms = now_ms;
 	sensor->valid = true;
 }
 
 static bool is_frozen(const struct weft_sample *last, const struct weft_sample *sample)
 {
-	return sample->queue_bytes && sample->queue_bytes == last->queue_bytes &&
-	       sample->sent_bytes == last->sent_bytes && sample->latency_ns == last->latency_ns;
+	return sample->queue_bytes && sample->paused_percent == 0 &&
+	       sample->queue_bytes == last->queue_bytes && sample->sent_bytes == last->sent_bytes &&
+	       sample->latency_ns == last->latency_ns;
 }
 
 void weft_sensor_sample(struct weft_sensor *sensor, const struct weft_sensor_config *config,

@@ -2,10 +2,10 @@
 /*
  * Sensing: from a port's raw counters to its congestion, and when to tell others of it.
  *
- * Utilisation, queue and latency each become a factor f that runs from 0 at its low threshold to
- * 1 at its high one. Each takes away its weight's part of what the others have left:
+ * Each measure becomes a factor f that runs from 0 at its low threshold to 1 at its high one. Each
+ * takes away its weight's part of what the others have left:
  *
- *	1 - congestion = (1 - w1 * f1) * (1 - w2 * f2) * (1 - w3 * f3)
+ *	1 - congestion = (1 - w1 * f1) * (1 - w2 * f2) * ...
  *
  * So any one moves the result alone, and a back end that lacks one needs no other weights.
  * Utilisation weighs less than 100% because it saturates: a link with one line-rate flow and a
@@ -15,12 +15,15 @@
 #define WEFT_SENSOR_H
 
 #include "core/congestion.h"
+#include "core/pace.h"
 #include "core/random.h"
 
 enum weft_factor {
 	WEFT_FACTOR_UTILIZATION, /* percent of the port's speed */
 	WEFT_FACTOR_QUEUE,	 /* bytes */
 	WEFT_FACTOR_LATENCY,	 /* nanoseconds */
+	WEFT_FACTOR_PAUSE,	 /* percent of the time that the neighbour has paused the port */
+	WEFT_FACTOR_ECN,	 /* percent of its packets that the port has marked */
 	WEFT_FACTOR_COUNT,
 };
 
@@ -45,19 +48,34 @@ struct weft_sample {
 	uint64_t sent_bytes;	    /* a counter of what left the queue */
 	uint64_t queue_bytes;
 	uint64_t latency_ns; /* typical since the last sample; 0 if none was measured */
+	double paused_percent;
+	uint64_t sent_packets, marked_packets; /* counters */
+};
+
+/* Recency-weighted. */
+struct weft_sensor_means {
+	double measured[WEFT_FACTOR_COUNT]; /* in each factor's own unit, to show to an operator */
+	double factors[WEFT_FACTOR_COUNT];
+};
+
+/* A large change that may yet turn out to last. */
+struct weft_surge {
+	int direction; /* 0 if there is none */
+	double from;
+	uint64_t since_ms;
+	struct weft_pace pace;
 };
 
 /* Zeroed before first use. */
 struct weft_sensor {
-	/* Recency-weighted, in each factor's own unit, to show to an operator. */
-	double measured[WEFT_FACTOR_COUNT];
+	struct weft_sensor_means means;
 	struct weft_congestion announced;
 
 	/* Private */
 	struct weft_sample last;
 	uint64_t last_ms, good_ms, announce_at_ms;
 	bool started, valid;
-	double factors[WEFT_FACTOR_COUNT];
+	struct weft_surge surge;
 	double congestion, trend, noise, noise_band, last_jump;
 	double level, level_ms; /* the mean since the load last changed by more than its noise */
 	bool hasty;		/* what was announced came from a short mean */
@@ -78,6 +96,7 @@ struct weft_congestion weft_sensor_read(const struct weft_sensor *sensor,
 /*
  * Call at every sampling time, with or without a sample. True if sensor->announced has changed
  * and must be sent, which happens at most once in announce_ms, less up to a quarter of jitter.
+ * Only a surge, which is a large change that lasts, waits neither for that nor for the average.
  *
  * A change within the dead band is not announced. A port whose samples are noisy announces their
  * mean since the last clear change, and has a wider band, so that steady bursty traffic causes no

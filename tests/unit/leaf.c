@@ -11,7 +11,7 @@ void leaf_init(struct leaf *leaf, uint32_t rank, struct weft_random *random)
 	leaf->placer = (struct weft_placer){
 		.sensing = &weft_sensor_defaults,
 		.slots = MAX_FLOWS,
-		.remote_age_ms = weft_place_bgp_age_ms(&weft_sensor_defaults, 0),
+		.remote_age_ms = weft_place_remote_age_ms(&weft_sensor_defaults, 0, GROUPS),
 		.rank = rank,
 		.random = { weft_random_next(random) },
 	};

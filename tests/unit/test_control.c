@@ -232,6 +232,64 @@ static void an_overloaded_path_of_three_has_half_its_share_in_two_steps(void **s
 }
 
 /* A full queue alone reads as just under a half. */
+/* Returns how many steps were taken. */
+static unsigned int run_hurried(struct group *group)
+{
+	unsigned int steps = 0;
+
+	for (; weft_control_hurries(group->control, &weft_control_defaults, group->capacity,
+				    group->readings);
+	     steps++)
+		run(group, 1);
+	return steps;
+}
+
+static void others_sudden_load_hurries_the_steps_both_ways(void **state)
+{
+	struct group group = group_of(PATHS, equal, WEFT_COMBINE_BOTTLENECK);
+
+	for (size_t i = 0; i < PATHS; i++)
+		group.readings[i].local = group.readings[i].remote = weft_congestion_of(0.2);
+	assert_int_equal(run_hurried(&group), 0);
+	group.readings[1].local = group.readings[1].remote = weft_congestion_of(0.8);
+	assert_int_equal(run_hurried(&group), 0);
+	group.readings[1] = group.readings[2];
+
+	/* A job starts, and two of the spines have told of it so far. */
+	group.readings[0].remote = weft_congestion_of(0.95);
+	group.readings[1].remote = weft_congestion_of(0.6);
+	assert_int_equal(run_hurried(&group), 0);
+	group.readings[1] = group.readings[2];
+
+	assert_false(weft_control_hurries(
+		group.control,
+		&(struct weft_control_config){ .full_permille = 800, .reading_ms = 1000 }, equal,
+		group.readings));
+	assert_int_equal(run_hurried(&group), 3);
+	assert_true(share(&group, 0) < 0.5 / PATHS);
+	run(&group, 20);
+	group.readings[0].remote = weft_congestion_of(0.2);
+	assert_int_equal(run_hurried(&group), 3);
+	assert_true(share(&group, 0) > 0.9 / PATHS);
+	weft_control_free(group.control);
+}
+
+static void readings_that_keep_jumping_at_most_double_the_pace(void **state)
+{
+	struct group group = group_of(PATHS, equal, WEFT_COMBINE_BOTTLENECK);
+	unsigned int hurried = 0;
+
+	for (size_t i = 0; i < PATHS; i++)
+		group.readings[i].remote = weft_congestion_of(0);
+	for (int tenth = 0; tenth < 1000; tenth++) {
+		group.readings[0].remote = weft_congestion_of(tenth % 2);
+		hurried += run_hurried(&group);
+		run(&group, tenth % 10 == 0);
+	}
+	assert_in_range(hurried, 90, 109);
+	weft_control_free(group.control);
+}
+
 static void a_queue_that_others_cause_is_left_in_five_steps(void **state)
 {
 	struct group group = group_of(PATHS, equal, WEFT_COMBINE_BOTTLENECK);
@@ -417,6 +475,8 @@ int main(void)
 		cmocka_unit_test(noise_that_passes_for_an_answer_proves_little),
 		cmocka_unit_test(a_path_that_was_given_up_on_is_steered_when_its_load_changes),
 		cmocka_unit_test(an_overloaded_path_of_three_has_half_its_share_in_two_steps),
+		cmocka_unit_test(others_sudden_load_hurries_the_steps_both_ways),
+		cmocka_unit_test(readings_that_keep_jumping_at_most_double_the_pace),
 		cmocka_unit_test(a_queue_that_others_cause_is_left_in_five_steps),
 		cmocka_unit_test(nothing_is_corrected_while_every_path_is_full),
 		cmocka_unit_test(the_job_after_a_lone_flow_meets_equal_weights),

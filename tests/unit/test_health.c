@@ -135,6 +135,15 @@ static void queues_bursts_and_stalls_are_no_loss(void **state)
 	}
 }
 
+static void packets_that_are_counted_twice_hide_no_later_loss(void **state)
+{
+	start(1);
+	run_until(true, 5000);
+	ends[1].frames.received += 5000;
+	ends[1].frames.doubtful += 5000;
+	expect_found(10000, 3000);
+}
+
 static void one_burst_of_loss_drains_nothing(void **state)
 {
 	start(10);
@@ -184,6 +193,27 @@ static void damaged_packets_tell_of_loss_with_no_neighbor(void **state)
 	check_near("rate", weft_health_received_ppm(&health), 10000, 500);
 }
 
+static uint32_t after_uncorrected(struct weft_health *health, uint64_t per_s, int seconds)
+{
+	static uint64_t blocks;
+
+	while (seconds--) {
+		now_ms += 1000;
+		weft_health_take_fec(health, blocks += per_s, 400 * GBIT, now_ms);
+		weft_health_tick(health, NULL, now_ms);
+	}
+	return weft_health_received_ppm(health);
+}
+
+static void uncorrected_blocks_tell_of_loss_on_an_idle_link(void **state)
+{
+	struct weft_health health = { .epoch = 1 };
+
+	assert_int_equal(after_uncorrected(&health, 100, 60), 0);
+	check_near("1% of 78 million", after_uncorrected(&health, 781250, 4), 10000, 500);
+	assert_int_equal(after_uncorrected(&health, 0, 12), 0);
+}
+
 static void a_link_that_keeps_flapping_is_held_for_a_while(void **state)
 {
 	struct weft_flaps flaps = { 0 };
@@ -205,10 +235,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(loss_is_found_in_time_and_in_its_direction),
 		cmocka_unit_test(queues_bursts_and_stalls_are_no_loss),
+		cmocka_unit_test(packets_that_are_counted_twice_hide_no_later_loss),
 		cmocka_unit_test(one_burst_of_loss_drains_nothing),
 		cmocka_unit_test(counters_that_start_over_are_no_loss),
 		cmocka_unit_test(a_drained_link_is_tested_and_returns_later_each_time),
 		cmocka_unit_test(damaged_packets_tell_of_loss_with_no_neighbor),
+		cmocka_unit_test(uncorrected_blocks_tell_of_loss_on_an_idle_link),
 		cmocka_unit_test(a_link_that_keeps_flapping_is_held_for_a_while),
 	};
 

@@ -157,7 +157,8 @@ static void of_two_leaves_next_in_rank_exactly_one_moves(void **state)
 			leaf_init(&leaf, rank + side, &chance);
 			leaf_add(&leaf, 0, 0, 1);
 			set_remote(&leaf, 0, (double[]){ OVERLOADED, 0, 0, 0 });
-			moves += leaf_run(&leaf, 20);
+			/* News of the other's move may take a second. */
+			moves += leaf_run(&leaf, 10);
 		}
 		assert_int_equal(moves, 1);
 	}

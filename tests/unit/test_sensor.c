@@ -90,17 +90,68 @@ static void weights_and_thresholds_are_configurable(void **state)
 	assert_int_equal(after(&port, 0.95, 1), 1000);
 }
 
+static void pauses_and_marks_count_even_on_a_port_that_sends_little(void **state)
+{
+	struct port port = port_of(GBIT);
+
+	port.sample.paused_percent = 10;
+	check_near("paused", after(&port, 0, 30), 310, 1);
+	port.sample.paused_percent = 100;
+	check_near("stopped", after(&port, 0, 30), 900, 1);
+
+	port.sample.paused_percent = 0;
+	for (int i = 0; i < 40; i++) {
+		port.sample.sent_packets += 100;
+		port.sample.marked_packets += 4;
+		tick(&port, 0, 100);
+	}
+	check_near("marked", after(&port, 0, 0), 100, 1);
+
+	port.sample.sent_packets += 100;
+	port.sample.marked_packets = 0;
+	assert_in_range(after(&port, 0, 1), 50, 100);
+}
+
+static void a_surge_is_announced_at_once_but_a_spike_is_not(void **state)
+{
+	struct port port = port_of(GBIT);
+
+	after(&port, 0.1, 30);
+	after(&port, 1, 1);
+	assert_in_range(port.sensor.announced.permille, 80, 300);
+	after(&port, 0.1, 300);
+
+	after(&port, 1, 2);
+	assert_int_equal(port.sensor.announced.permille, 800);
+	after(&port, 1, 3);
+	after(&port, 0.1, 2);
+	assert_int_equal(port.sensor.announced.permille, 80);
+}
+
+static void bursts_that_keep_coming_are_not_all_surges(void **state)
+{
+	struct port port = port_of(GBIT);
+	unsigned int surges = 0;
+
+	after(&port, 0, 10);
+	for (int i = 0; i < 100; i++) {
+		surges += after(&port, 1, 3) == 800;
+		surges += after(&port, 0, 3) == 0;
+	}
+	assert_in_range(surges, 2, 2 + 30);
+}
+
 static void smoothing_goes_by_time_and_not_by_samples(void **state)
 {
 	struct port even = port_of(GBIT), uneven = port_of(GBIT);
 
 	after(&even, 0, 5);
 	after(&uneven, 0, 5);
-	tick(&uneven, 1, 7);
-	tick(&uneven, 1, 0);
-	tick(&uneven, 1, 493);
-	assert_int_equal(after(&even, 1, 5), 600); /* two half-lives */
-	assert_int_equal(after(&uneven, 1, 0), 600);
+	tick(&uneven, 0.4, 7);
+	tick(&uneven, 0.4, 0);
+	tick(&uneven, 0.4, 493);
+	assert_int_equal(after(&even, 0.4, 5), 240); /* two half-lives */
+	assert_int_equal(after(&uneven, 0.4, 0), 240);
 }
 
 static void a_wrap_a_reset_or_a_clock_step_leaves_the_value_alone(void **state)
@@ -179,13 +230,14 @@ static void noise_does_not_hide_an_overload(void **state)
 	assert_int_equal(port.announcements, 0);
 }
 
-static void a_restless_port_announces_once_a_second_with_jitter(void **state)
+static void a_restless_port_announces_once_an_interval_with_jitter(void **state)
 {
 	struct port port = port_of(GBIT);
 	uint64_t last_ms = 0, shortest_ms = UINT64_MAX, longest_ms = 0;
 
 	port.random = seeded_random();
 	port.config.half_life_ms = 0;
+	port.config.announce_ms = 1000;
 	for (int i = 0; i < 8000; i++) {
 		if (!tick(&port, i / 8000.0, 10))
 			continue;
@@ -217,12 +269,15 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_factor_counts_alone_at_any_speed),
 		cmocka_unit_test(weights_and_thresholds_are_configurable),
+		cmocka_unit_test(pauses_and_marks_count_even_on_a_port_that_sends_little),
+		cmocka_unit_test(a_surge_is_announced_at_once_but_a_spike_is_not),
+		cmocka_unit_test(bursts_that_keep_coming_are_not_all_surges),
 		cmocka_unit_test(smoothing_goes_by_time_and_not_by_samples),
 		cmocka_unit_test(a_wrap_a_reset_or_a_clock_step_leaves_the_value_alone),
 		cmocka_unit_test(a_frozen_or_silent_sensor_is_withdrawn_and_comes_back),
 		cmocka_unit_test(steady_traffic_is_not_announced_again),
 		cmocka_unit_test(noise_does_not_hide_an_overload),
-		cmocka_unit_test(a_restless_port_announces_once_a_second_with_jitter),
+		cmocka_unit_test(a_restless_port_announces_once_an_interval_with_jitter),
 		cmocka_unit_test(congestion_converts_back_to_load),
 	};
 

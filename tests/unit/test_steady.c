@@ -79,7 +79,9 @@ static unsigned int run(struct fabric *fabric, double cross, int seconds)
 			announcements += weft_sensor_announce(sensor, &weft_sensor_defaults,
 							      fabric->random, fabric->now_ms);
 		}
-		if (tick % TICKS_PER_S == 0) {
+		if (tick % TICKS_PER_S == 0 ||
+		    weft_control_hurries(fabric->control, &weft_control_defaults, capacity,
+					 fabric->readings)) {
 			weft_control_step(fabric->control, &weft_control_defaults,
 					  WEFT_COMBINE_BOTTLENECK, capacity, fabric->readings);
 			weft_control_weights(fabric->control, capacity, fabric->weights);
@@ -109,7 +111,7 @@ static void a_noisy_fabric_falls_silent_and_still_follows_its_load(void **state)
 		weft_control_free(fabric.control);
 	}
 
-	/* Noise has no bound, so a port does speak now and then: here, of 180 times that it may. */
+	/* Noise has no bound, so a port does speak now and then: here, of 600 times that it may. */
 	assert_in_range(even, 0, FABRICS);
 	assert_in_range(loaded, 0, 3 * FABRICS);
 	/* A fifth of our traffic is 0.3 of a path, which leaves all three 0.6 full. */

@@ -76,7 +76,8 @@ def check_settled(network: Network, prefixes: int) -> None:
             for peer in family["peers"].values():
                 assert peer["state"] == "Established" and not peer["inq"] and not peer["outq"]
                 assert name != "leaf1" or peer["pfxRcd"] > prefixes // 2
-        assert not network[name].show("fabric summary")["zebra"]["backlog"]
+        zebra = network[name].show("fabric summary")["zebra"]
+        assert zebra.get("backlog") == 0, f"{name}: {zebra}"
     for family in FAMILIES:
         trace = probe.send(network, "host1", probe.flows_between(
             network.fabric, "host1", "host2", family, FLOWS))
@@ -114,9 +115,11 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
             report.section(f"{scenario.stages} stages, {scenario.prefixes:,} prefixes, "
                            f"IPv{family}, on {backend}", "No mode")
             (lost, moved), (baseline, moved_plain) = (zip(*each[family]) for each in (ours, plain))
-            for what, summary, limit in (("median", median, scenario.median_ms),
-                                         ("worst", max, scenario.worst_ms)):
-                report.figure(f"loss in ms, {what}", summary(lost), summary(baseline),
+            for what, value, other, limit in (
+                ("median", median(lost), median(baseline), scenario.median_ms),
+                ("worst", max(lost), max(baseline), scenario.worst_ms),
+            ):
+                report.figure(f"loss in ms, {what}", value, other,
                               at_most(limit) if limit else None, ".1f")
             report.figure("times less loss", sum(baseline) / max(sum(lost), 0.2), None,
                           at_least(10), ".0f")

@@ -12,7 +12,9 @@ from pathlib import Path
 from bench.common.report import CannotMeasure, Report, at_most, build_folder
 from bench.trouble import sanitizers
 from bench.trouble.events import DAEMONS, FAIL_WRITES, Event, random_event
-from bench.trouble.health import check_healthy, check_traffic, check_whole, where_lost
+from bench.trouble.health import (
+    check_healthy, check_traffic, check_whole, forgive_flaps, where_lost,
+)
 from lab.node import BACKEND, stop
 from lab.runner import Lab, running
 from lab.shared import shared_fabric, shared_traffic, trespassers
@@ -43,12 +45,14 @@ def wait_until_whole(lab: Lab, stream: Stream) -> None:
     eventually(lambda: check_whole(lab, stream))
 
 
-def recover(lab: Lab, stream: Stream) -> tuple[float, str]:
+def recover(lab: Lab, stream: Stream, *, after_flap: bool) -> tuple[float, str]:
     """How long it took to be healthy and stay so, and the last thing that was wrong."""
     started, last = time.monotonic(), ""
 
     def check() -> float:
         nonlocal last
+        if after_flap:
+            forgive_flaps(lab)
         first = len(stream.sent)
         try:
             check_traffic(stream, stream.since(first))
@@ -69,7 +73,7 @@ def run_event(lab: Lab, stream: Stream, event: Event, tally: Tally) -> str:
         wait_until_whole(lab, stream)
         stream.take()
     event.run(lab)
-    took_s, last = recover(lab, stream)
+    took_s, last = recover(lab, stream, after_flap=event.kind == "Link flap")
     tally.recovery_s[event.kind].append(took_s)
     faults = [f"{took_s:.1f} s to recover from: {last}"] * (took_s > RECOVERY_S)
 

@@ -10,7 +10,7 @@ from bench.common.simulator import simulate
 from lab.shaped import SPINES, describe, shaped_fabric
 
 SCHEME = "bottleneck"
-OPTIONS = "--leaves 3 --spines 4 --pattern pair --flows 4 --open-loop 1 --transit-ms 100"
+OPTIONS = "--leaves 3 --spines 4 --pattern pair --flows 4 --open-loop 1 --transit-ms 0"
 SECONDS = 3
 SEEDS = 200
 DRAWS = 24

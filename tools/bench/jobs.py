@@ -9,6 +9,7 @@ from statistics import median
 from bench.common.failover import loss_ms, primary_and_backup
 from bench.common.report import CannotMeasure, Report, at_most, build_folder
 from lab.jobs import running_cluster
+from lab.runner import running
 
 ITERATIONS = 100
 ITERATIONS_WITHOUT_GRAY = 20
@@ -112,7 +113,7 @@ def measure_jobs(report: Report) -> None:
 
 def measure_failover(report: Report) -> None:
     def losses_ms(colored: bool) -> dict[str, list[float]]:
-        with primary_and_backup(colored) as network:
+        with running(primary_and_backup(colored=colored)) as network:
             return {name: [loss_ms(network, *end) for _ in range(TRIALS)]
                     for name, end in FAILURES.items()}
 

@@ -84,7 +84,8 @@ def share_kept(network: Lab, splices: dict[str, Splice]) -> float:
 
         eventually(check, PATIENCE_S)
         flows = probe.flows_between(network.fabric, "host1", "host2", 4, 400)
-        return len(probe.send(network, "host1", flows).port_shares("leaf1")) / len(SPINES)
+        used = probe.send(network, "host1", flows).port_shares("leaf1")
+    return len(used) / len(SPINES)
 
 
 def starve(network: Lab) -> None:

@@ -78,6 +78,7 @@ def fail_once(network: Network, leaf: str) -> Trial:
     spine = spine_of(network, source_port)
     lost_ms = loss_ms(network, source_port, spine, f"to-{leaf}")
 
+    network.forgive_flaps(spine, leaf)
     network.set_link(spine, f"to-{leaf}", up=True)
     up_s = time.monotonic()
     wait_until_whole(network)

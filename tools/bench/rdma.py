@@ -115,22 +115,31 @@ def run_draw(rig: Rig, *, by_hand: bool = False) -> Draw:
     return Draw(bits / (end_s - settled_s) / 1e6, events, events - early, count_bursts(naks))
 
 
-def run_draws(rig: Rig, name: str, count: int, capacity_mbits: float) -> list[Draw]:
+def capacity_mbits(rig: Rig) -> float:
+    mbits = max(run_draw(rig, by_hand=True).mbits for _ in range(CAPACITY_DRAWS))
+    print(f"Capacity: {mbits:.2f} Mbit/s")
+    if mbits < LEAST_PAYLOAD_SHARE * QUEUE_PAIRS * LINKS.mbits:
+        raise CannotMeasure("queue pairs placed by hand do not fill their links: "
+                            "is the machine busy?")
+    return mbits
+
+
+def run_draws(rig: Rig, name: str, count: int, full_mbits: float) -> list[Draw]:
     print(f"\n{name}")
     draws = []
     for n in range(1, count + 1):
         draw = run_draw(rig)
-        print(f"  draw {n:2}: {draw.mbits:5.2f} Mbit/s, {draw.mbits / capacity_mbits:.3f} of "
+        print(f"  draw {n:2}: {draw.mbits:5.2f} Mbit/s, {draw.mbits / full_mbits:.3f} of "
               f"capacity, {draw.out_of_sequence:2} out of sequence; bursts {draw.bursts}, "
               f"late {draw.late}", flush=True)
         draws.append(draw)
     return draws
 
 
-def compare(report: Report, backend: str, ours: list[Draw], ecmp: list[Draw], capacity_mbits: float
+def compare(report: Report, backend: str, ours: list[Draw], ecmp: list[Draw], full_mbits: float
             ) -> None:
     report.section(f"ib_write_bw on {backend}, {len(ours)} draws", baseline=ECMP)
-    shares = [[draw.mbits / capacity_mbits for draw in draws] for draws in (ours, ecmp)]
+    shares = [[draw.mbits / full_mbits for draw in draws] for draws in (ours, ecmp)]
     report.figure(f"share of capacity from {SETTLED_S} s on, mean",
                   fmean(shares[0]), fmean(shares[1]), at_least(0.95))
     report.figure(f"share of capacity from {SETTLED_S} s on, worst",
@@ -148,13 +157,9 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
     if reason := why_unavailable():
         raise CannotMeasure(reason)
     with running_rig(ECMP) as rig:
-        capacity_mbits = max(run_draw(rig, by_hand=True).mbits for _ in range(CAPACITY_DRAWS))
-        print(f"Capacity: {capacity_mbits:.2f} Mbit/s")
-        if capacity_mbits < LEAST_PAYLOAD_SHARE * QUEUE_PAIRS * LINKS.mbits:
-            raise CannotMeasure("queue pairs placed by hand do not fill their links: "
-                                "is the machine busy?")
-        ecmp = run_draws(rig, ECMP, arguments.draws, capacity_mbits)
+        full_mbits = capacity_mbits(rig)
+        ecmp = run_draws(rig, ECMP, arguments.draws, full_mbits)
     for backend in arguments.backend or BACKENDS:
         with running_rig(backend) as rig:
-            ours = run_draws(rig, backend, arguments.draws, capacity_mbits)
-        compare(report, backend, ours, ecmp, capacity_mbits)
+            ours = run_draws(rig, backend, arguments.draws, full_mbits)
+        compare(report, backend, ours, ecmp, full_mbits)

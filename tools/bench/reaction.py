@@ -1,82 +1,129 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""How soon a leaf's packets leave a spine whose downlink fills up, and how soon they return."""
+"""How soon a leaf's packets leave a spine whose downlink fills up, and how soon they return.
+
+2,000 flows fill a fifth of three downlinks. The spine's share is of the packets that the leaf's
+ports have counted in the last 0.1 s, so each time includes up to that much.
+"""
+import argparse
 import random
 import time
+from collections import deque
 from collections.abc import Callable
 from statistics import fmean
 
+from bench.common.ports import sent_packets
 from bench.common.report import CannotMeasure, Report, at_most
-from lab import probe
 from lab.clos import leaf_spine
 from lab.load import set_speeds, shaped, steady_traffic
 from lab.network import Network
+from lab.node import Node
 from lab.runner import running
+from lab.shaped import BACKENDS
 
 SPINES = 3
+UPLINKS = [f"to-spine{n}" for n in range(1, SPINES + 1)]
 EVEN_PERCENT = 100 / SPINES
-MBITS = 10
-ROUNDS = 5
-# About a fifth of what the downlinks can carry.
-PROBE_FLOWS, PROBE_EVERY_S = 1500, 0.15
+MBITS = 50
+ROUNDS = 8
+READ_S, READS_PER_WINDOW = 0.02, 5
 PATIENCE_S = 60
+# For how long a share must stay where it is, for its first window to count.
+LASTING_S = 0.5
+# So few packets make noisy readings, and the sender can keep up on any machine.
+STEADY_MBITS = 10
 SETTLING_S, STEADY_S = 15, 30
 
 
-def seconds_until(network: Network, holds: Callable[[float], bool]) -> float:
-    """The time until `holds` accepts spine1's share of the packets, in percent."""
-    start_s = time.monotonic()
-    while time.monotonic() < start_s + PATIENCE_S:
-        flows = probe.flows_between(network.fabric, "host1", "host2", 4, PROBE_FLOWS)
-        shares = probe.send(network, "host1", flows).neighbor_shares("leaf1")
-        if shares and holds(shares.get("spine1", 0)):
-            return time.monotonic() - start_s
-        time.sleep(PROBE_EVERY_S)
-    raise CannotMeasure(f"after {PATIENCE_S} s the shares are still {shares}")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+
+
+def time_when(leaf: Node, holds: Callable[[float], bool], stays: Callable[[float], bool]) -> float:
+    """The end of the first window whose share `holds`, and after which it `stays` for a while."""
+    counts = deque([sent_packets(leaf)], READS_PER_WINDOW + 1)
+    end_s, since_s = time.monotonic() + PATIENCE_S, None
+    while time.monotonic() < end_s:
+        time.sleep(READ_S)
+        counts.append(sent_packets(leaf))
+        sent = [counts[-1][port] - counts[0][port] for port in UPLINKS]
+        if len(counts) <= READS_PER_WINDOW or not sum(sent):
+            continue
+        if not (stays if since_s else holds)(100 * sent[0] / sum(sent)):
+            since_s = None
+        elif time.monotonic() - (since_s := since_s or time.monotonic()) >= LASTING_S:
+            return since_s
+    raise CannotMeasure(f"after {PATIENCE_S} s the uplinks still send {sent}")
 
 
 def one_round(network: Network) -> tuple[float, float]:
+    leaf = network["leaf1"]
     # So that the traffic starts at any phase of the announcements and of the control steps.
-    time.sleep(3 + random.random())
+    time.sleep(5 + random.random())
     with steady_traffic(network, "cross", "host2", 2 * MBITS):
-        away_s = seconds_until(network, lambda share: share < EVEN_PERCENT / 2)
-        seconds_until(network, lambda share: share < 2)
-    return away_s, seconds_until(network, lambda share: share > 0.9 * EVEN_PERCENT)
+        start_s = time.monotonic()
+        away_s = time_when(leaf, lambda share: share < EVEN_PERCENT / 2,
+                           lambda share: share < 0.7 * EVEN_PERCENT) - start_s
+        time_when(leaf, lambda share: share < 2, lambda share: share < 4)
+        time.sleep(random.random())
+        end_s = time.monotonic()
+    return away_s, time_when(leaf, lambda share: share > 0.9 * EVEN_PERCENT,
+                             lambda share: share > 0.7 * EVEN_PERCENT) - end_s
 
 
-def updates_sent(network: Network) -> int:
-    return sum(peer["messageStats"]["updatesSent"] for switch in network.fabric.switches
-               for peer in network[switch].show("bgp neighbors").values())
+def changes(network: Network) -> tuple[int, dict[str, float]]:
+    """The UPDATEs that all switches have sent, and leaf1's shares now."""
+    updates = sum(peer["messageStats"]["updatesSent"] for switch in network.fabric.switches
+                  for peer in network[switch].show("bgp neighbors").values())
+    paths = network["leaf1"].show("fabric route 10.2.1.0/24")["paths"]
+    return updates, {path["hostname"]: path["programmedPercent"] for path in paths}
 
 
-def updates_under_steady_load(network: Network) -> tuple[int, int]:
-    """The UPDATEs sent while the load sets in, and those sent afterwards."""
-    counts = [updates_sent(network)]
-    with steady_traffic(network, "host1", "host2", SPINES * MBITS / 2):
-        for seconds in (SETTLING_S, STEADY_S):
+def set_downlinks(network: Network, mbits: int) -> None:
+    for n in range(1, SPINES + 1):
+        set_speeds(network[f"spine{n}"], {"to-leaf2": mbits})
+
+
+def steady_load(report: Report, network: Network) -> None:
+    set_downlinks(network, STEADY_MBITS)
+    seen = [changes(network)]
+    with steady_traffic(network, "host1", "host2", SPINES * STEADY_MBITS / 2):
+        for seconds in (SETTLING_S, *[1] * STEADY_S):
             time.sleep(seconds)
-            counts.append(updates_sent(network))
-    return counts[1] - counts[0], counts[2] - counts[1]
+            seen.append(changes(network))
+    report.figure(f"half full: UPDATEs in the first {SETTLING_S} s", seen[1][0] - seen[0][0],
+                  spec="d")
+    report.figure(f"  in the next {STEADY_S} s", seen[-1][0] - seen[1][0], None, at_most(0), "d")
+    report.figure("  seconds of those in which a share changed",
+                  sum(old[1] != new[1] for old, new in zip(seen[1:], seen[2:])), None, at_most(0),
+                  "d")
+    report.figure("  the most that one changed by, in points",
+                  max(abs(shares[spine] - seen[1][1][spine])
+                      for _, shares in seen[1:] for spine in shares), spec=".2f")
 
 
-def measure(report: Report) -> None:
+def run(report: Report, backend: str) -> None:
     fabric = leaf_spine(spines=SPINES, links_per_leaf=(1, 1))
     fabric.add_host("cross", "spine1").reachable = False
     for switch in fabric.switches.values():
+        switch.backend = backend
         switch.bgp_lines.append("bgp fabric mode dynamic")
 
     with running(fabric) as network:
-        for n in range(1, SPINES + 1):
-            set_speeds(network[f"spine{n}"], {"to-leaf2": MBITS})
-        with shaped(network["spine1"], "to-leaf2", MBITS):
+        set_downlinks(network, MBITS)
+        with (
+            shaped(network["spine1"], "to-leaf2", MBITS),
+            steady_traffic(network, "host1", "host2", SPINES * MBITS / 5),
+        ):
             away_s, back_s = zip(*(one_round(network) for _ in range(ROUNDS)))
-        settling, steady = updates_under_steady_load(network)
 
-    report.section(f"Cross-traffic on one of {SPINES} spines, {ROUNDS} rounds", baseline="")
-    report.figure("seconds to half its share, mean", fmean(away_s), spec=".1f")
-    report.figure("seconds to half its share, worst", max(away_s), None, at_most(5), ".1f")
-    report.figure("seconds from under 2% to 90% of it, mean", fmean(back_s), spec=".1f")
-    report.figure("seconds from under 2% to 90% of it, worst", max(back_s), spec=".1f")
+        report.section(f"Cross-traffic on one of {SPINES} spines, {ROUNDS} rounds, on {backend}",
+                       baseline="Mean")
+        report.figure("seconds to half its share, worst", max(away_s), fmean(away_s), at_most(0.5))
+        report.figure("seconds from under 2% to 90% of it, worst", max(back_s), fmean(back_s),
+                      at_most(2))
+        steady_load(report, network)
 
-    report.section("UPDATEs from all switches, with the downlinks half full", baseline="")
-    report.figure(f"in the first {SETTLING_S} s", settling, spec="d")
-    report.figure(f"in the next {STEADY_S} s", steady, None, at_most(0), "d")
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    for backend in arguments.backends:
+        run(report, backend)

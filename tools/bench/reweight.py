@@ -19,7 +19,7 @@ from bench.scale.spines import Scale
 SMALL, LARGE, HUGE = (Scale(8, 64, prefixes) for prefixes in (1_000, 100_000, 1_000_000))
 WIDE = Scale(64, 128, 8_192)
 ROUNDS = 5
-PACED_PREFIXES_PER_S = 250
+PACED_PREFIXES_PER_S = 100
 CHURN_S = 600
 WIDE_CHURN_S = 30
 FRR_DAEMONS = ("bgpd", "zebra")

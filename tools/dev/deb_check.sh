@@ -2,9 +2,6 @@
 # Trying the packages in dist/ as an operator would get them, in a fresh root.
 # shellcheck shell=bash
 
-# The last release, whose packages must upgrade to these.
-released=2f6df79
-
 # It is built by its own ./dev, from this repository's history.
 package_release() {
 	local tree=$deb_cache/release

@@ -94,6 +94,12 @@ class Network:
         finally:
             self.set_link(node, port, up=True)
 
+    def forgive_flaps(self, *switches: str) -> None:
+        """So that a link can be failed again and again, and still be used in between."""
+        for name in switches or self.fabric.switches:
+            if self.fabric.switches[name].weft:
+                self[name].attempt(*self[name].vtysh_argv("clear fabric dampening"))
+
     def check_converged(self) -> None:
         """Raises NotYet unless every session between switches is up and every host has routes."""
         for name in self.fabric.switches:

@@ -15,6 +15,9 @@ from lab.network import Network
 from lab.node import CommandFailed, Node
 from lab.wait import eventually, wait_until
 
+# As in FRR's /etc/frr/daemons. zebra exits if the news of a large table overruns its socket.
+PACKAGED_ZEBRA_OPTIONS = ["-s", "90000000"]
+
 # Holds a node's namespaces until its input closes. FRR's folders are private to the node.
 HOLDER = """
 hostname "$1"
@@ -39,7 +42,10 @@ def add_node(name: str, logs: Path, cleanup: ExitStack) -> Node:
 
 
 class Daemons:
-    """The daemons of one switch. Each gets `environment`, and FRR's get `options` too."""
+    """The daemons of one switch. Each gets `environment`, and FRR's get `options` too.
+
+    WEFT_PREFIX and PATH in the environment choose another build.
+    """
 
     def __init__(
         self, switch: Switch, node: Node, environment: Mapping[str, str], options: Sequence[str]
@@ -51,12 +57,13 @@ class Daemons:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, daemon: str) -> None:
-        prefix = Path(os.environ["WEFT_PREFIX"])
+        prefix = Path({**os.environ, **self.environment}["WEFT_PREFIX"])
         if daemon == "weft-shim":
             argv = [daemon, "--backend", self.switch.backend]
             socket = "weft-shim.sock"
         else:
             argv = [str(prefix / "lib/frr" / daemon), "--log=stdout", "--vty_port=0", *self.options]
+            argv += PACKAGED_ZEBRA_OPTIONS * (daemon == "zebra")
             socket = f"{daemon}.vty"
         ready = self.node.path(f"/run/frr/{self.node.name}/{socket}")
         ready.unlink(missing_ok=True)
@@ -71,7 +78,8 @@ class Daemons:
             raise CommandFailed(f"{self.node.name}: {daemon} did not start: {log}")
 
     def boot(self) -> None:
-        self.node.run("vtysh", *self.node.frr_options, "--boot")
+        path = {**os.environ, **self.environment}["PATH"]
+        self.node.run("env", f"PATH={path}", "vtysh", *self.node.frr_options, "--boot")
 
     def kill_all(self) -> None:
         """Nothing that a daemon holds outlives its namespaces, so none need exit in good order."""

@@ -58,9 +58,10 @@ def expect_exit(net, port):
 @contextmanager
 def many_prefixes(net, sonic, prefixes):
     def check_one_path_set():
+        """With the host's prefix of each family."""
         path_set = net["leaf1"].show(f"fabric route {PREFIX}")["pathSet"]
         sets = net["leaf1"].show("fabric groups")["pathSets"]
-        assert [each["routes"] for each in sets if each["id"] == path_set] == [len(prefixes) + 1]
+        assert [each["routes"] for each in sets if each["id"] == path_set] == [len(prefixes) + 2]
 
     leaf = net["leaf2"]
     leaf.ip(*(f"route add blackhole {prefix} proto 99" for prefix in prefixes))

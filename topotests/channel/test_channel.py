@@ -41,8 +41,6 @@ G = 10**9
 def describe_fabric():
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 2, 1))
     for switch in fabric.switches.values():
-        # These tests take one link down again and again.
-        switch.bgp_lines.append("bgp fabric link-health floor 100")
         switch.bgp_lines.append("neighbor fabric timers 20 60")
     fabric.add_outsider("monitor")
     fabric.connect("spine2", "monitor", numbered=True)
@@ -99,8 +97,8 @@ def spare_link(spine):
 
 @contextmanager
 def channel_filtered(switch):
-    rule = f"udp dport {channel.PORT} drop"
-    switch.run("nft", f"table ip6 test {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}")
+    chain = f"type filter hook input priority 0; udp dport {channel.PORT} drop;"
+    switch.run("nft", f"table ip6 test {{ chain in {{ {chain} }}; }}")
     try:
         yield
     finally:

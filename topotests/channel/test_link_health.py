@@ -85,6 +85,25 @@ def test_a_lossy_uplink_is_drained_named_and_used_again(net):
     expect_healthy(net["leaf1"])
 
 
+def test_a_pin_leaves_a_lossy_uplink(net):
+    def pin():
+        return net["leaf1"].show("fabric pins")["pins"][0]
+
+    lines = ("bgp fabric uplinks " + " ".join(f"to-{spine}" for spine in SPINES),
+             "bgp fabric pin 10.1.1.0/24 uplink to-spine3")
+    net["leaf1"].configure_bgp("bgp fabric mode static", *lines)
+    try:
+        expect_split(net, "leaf1", {"spine3": 1}, families=(4,))
+        with losing(net, "spine3", 0.05), traffic(net):
+            expect_equal(lambda: "lossy" in pin().get("why", ""), True)
+            assert pin()["state"] == "fallback" and "to-spine3" not in pin()["now"]
+            expect_split(net, "leaf1", {"spine1": 1, "spine2": 1, "spine4": 1}, families=(4,))
+        expect_split(net, "leaf1", {"spine3": 1}, families=(4,))
+    finally:
+        net["leaf1"].configure_bgp("no bgp fabric pin 10.1.1.0/24", "no bgp fabric uplinks",
+                                   "bgp fabric mode capacity")
+
+
 def test_a_far_downlink_that_drops_all_ipv4_is_avoided(net):
     with losing(net, "spine2", 1, "ip"):
         with traffic(net):
@@ -111,12 +130,18 @@ def test_a_flapping_uplink_is_held_out(net):
     def is_up():
         return link(net["leaf2"], "to-spine1")["up"]
 
-    for _ in range(6):
-        with net.link_down("leaf2", "to-spine1"):
-            expect_equal(is_up, False)
-        expect_equal(is_up, True)
+    for state in ("down", "up") * 8:
+        net["leaf2"].ip(f"link set dev to-spine1 {state}")
+        expect_equal(is_up, state == "up")
     net.wait_until_converged()
     expect_problem(net["leaf2"], "to-spine1 is flapping")
     expect_equal(lambda: path_values(net["leaf2"], "10.1.1.0/24", "why").get("to-spine1"), LOSSY)
     expect_split(net, "leaf2", dict.fromkeys(SPINES[1:], 1), "host1", source="host2")
     expect_all_but(net, "spine1")
+
+    assert "no such" in net["leaf2"].attempt(
+        *net["leaf2"].vtysh_argv("clear fabric dampening to-nowhere")).stdout
+    net["leaf2"].vtysh("clear fabric dampening to-spine1")
+    net["spine1"].vtysh("clear fabric dampening")
+    assert link(net["leaf2"], "to-spine1")["health"] != "flapping"
+    expect_all_but(net)

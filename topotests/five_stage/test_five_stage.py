@@ -14,6 +14,8 @@ Both super-spines of the first plane lead to the same four downlinks. pod2-s1 di
 between the two, or pod1-s1 would count it twice.
 """
 
+from contextlib import ExitStack
+
 import pytest
 
 from lab.clos import five_stage
@@ -52,6 +54,18 @@ def test_a_slow_link_to_a_super_spine_holds_its_plane_down(net):
     with net.port_speeds("pod1-s1", {"to-super1a": 100}):
         expect_split(net, "pod1-s1", {"super1a": 100, "super1b": 400 / 3})
         expect_split(net, "leaf1", dict(zip(SPINES, (100 + 400 / 3, 400, 400, 400))))
+
+
+def test_news_of_a_lost_leaf_crosses_five_stages_with_no_help_from_bgp(net):
+    for name in ("leaf1", "pod1-s2", "super2a"):
+        expect_equal(lambda: set(path_values(net[name], PREFIX, "byChannel").values()), {True})
+    with ExitStack() as stack:
+        for name in ("leaf1", "pod1-s2", "super2a", "pod2-s2"):
+            stack.enter_context(net[name].daemons_paused("bgpd"))
+        for n in range(1, 5):
+            stack.enter_context(net.link_down("leaf2", f"to-pod2-s2-{n}"))
+        expect_split(net, "leaf1", {"pod1-s1": 1, "pod1-s3": 1, "pod1-s4": 1}, families=(4,))
+    expect_split(net, "leaf1", dict.fromkeys(SPINES, 1))
 
 
 def test_the_remaining_super_spine_is_offered_the_whole_value(net):

@@ -25,9 +25,11 @@ def restart(switch, *daemons, kill):
         switch.start_daemon(*of_frr)
 
 
-def expect_whole(net):
+def expect_whole(net, *, after_flaps=False):
     for name in net.fabric.switches:
         eventually(lambda: check_sessions_whole(net.fabric, name, net[name].show("bgp neighbors")))
+    if after_flaps:
+        net.forgive_flaps()
     for name in net.fabric.switches:
         expect_healthy(net[name])
 

@@ -4,6 +4,7 @@
 import os
 import select
 import signal
+from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
@@ -18,6 +19,8 @@ from lab.wait import TIMEOUT_S, eventually
 DAEMONS = ("mgmtd", "zebra", "staticd", "bgpd")
 # Daemons keep log buffers in /var/tmp/frr by process id, and concurrent runs reuse those ids.
 PRIVATE_FOLDERS = [*TopoRouter.PRIVATE_DIRS, "/var/tmp/frr"]
+# Four at once are a flapping link, and bgpd may hear of one late.
+FAILURES_TO_FORGIVE = 2
 
 
 class Router(Node):
@@ -29,6 +32,7 @@ class Router(Node):
         self.switch = switch
         self.has_weft = switch.weft
         self.shim = None
+        self.is_paused = False
         # A module's prepare() may change these.
         self.zebra_options = ""
         self.shim_options = ["--backend", switch.backend, *switch.daemon_options("weft-shim")]
@@ -72,10 +76,12 @@ class Router(Node):
     def daemons_paused(self, *daemons):
         pids = [self.daemon_pid(daemon) for daemon in daemons]
         try:
+            self.is_paused = True
             for pid in pids:
                 os.kill(pid, signal.SIGSTOP)
             yield
         finally:
+            self.is_paused = False
             for pid in pids:
                 os.kill(pid, signal.SIGCONT)
 
@@ -106,6 +112,22 @@ class Router(Node):
 
 
 class Topology(Network):
+    def __init__(self, fabric, nodes):
+        super().__init__(fabric, nodes)
+        self.failures = Counter()
+
+    def set_link(self, node, port, *, up):
+        """Tests share a fabric, and their failures must not add up to a flapping link."""
+        near = self.fabric.port(node, port)
+        cable = frozenset((near, self.fabric.far_end(near)))
+        self.failures[cable] += not up
+        switches = [end.node for end in cable if end.node in self.fabric.switches]
+        if (up and self.failures[cable] >= FAILURES_TO_FORGIVE
+                and not any(self[name].is_paused for name in switches)):
+            self.forgive_flaps(*switches)
+            del self.failures[cable]
+        super().set_link(node, port, up=up)
+
     def wait_until_converged(self):
         eventually(self.check_converged)
 

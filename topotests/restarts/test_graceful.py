@@ -145,7 +145,7 @@ def test_four_of_six_links_flap_twenty_times(net, leaf):
     for round_number in range(20):
         leaf.ip(*flap)
         time.sleep(0.01 * (round_number % 5))
-    expect_whole(net)
+    expect_whole(net, after_flaps=True)
     expect_weights(net)
     for family, prefix in zip(("ip", "ipv6"), PREFIXES):
         (route,) = leaf.show(f"{family} route {prefix}")[prefix]
@@ -158,7 +158,7 @@ def test_all_links_flap_unseen_by_bgpd(net, leaf):
     """The kernel deletes the emptied group and its routes, and nothing tells zebra."""
     with leaf.daemons_paused("bgpd"):
         leaf.ip(*(f"link set dev {port} {state}" for state in ("down", "up") for port in GBITS))
-    expect_whole(net)
+    expect_whole(net, after_flaps=True)
     expect_weights(net)
     expect_split(net, "leaf1", GBITS, families=[4])
 

@@ -21,6 +21,7 @@ from topotests.harness.expect import (
     expect_split,
     send,
 )
+from topotests.harness.restarts import expect_whole
 
 WITHOUT_SHIM = ["leaf1"]
 
@@ -124,6 +125,7 @@ def test_all_uplinks_flap_faster_than_bgp_reacts(net, leaf, rounds):
     """The kernel deletes a group that has lost its last member, and the routes that use it."""
     flap = [f"link set dev {port} {state}" for state in ("down", "up") for port in WHOLE]
     leaf.ip(*flap * rounds)
+    expect_whole(net, after_flaps=True)
     expect_recovery(net)
 
 

@@ -5,9 +5,12 @@ import select
 import socket
 import struct
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from lab.guest import booted, why_unavailable
 from shim_client import packed, pb, port, settings
 from shim_switch import base_state, ifindex, roce_frame, wait_for
 from shim_traffic import FRAME_BYTES, PADDING, SO_SNDBUFFORCE, Traffic, repeating
@@ -15,6 +18,7 @@ from shim_traffic import FRAME_BYTES, PADDING, SO_SNDBUFFORCE, Traffic, repeatin
 SPEED = 500_000
 # Up to the end of the base transport header, whose last field is the sequence number.
 HEADERS = 54
+ECN_CAPABLE = 2
 FACTORS = ("utilization", "queue", "latency")
 
 
@@ -59,6 +63,30 @@ def test_each_factor_raises_congestion_on_its_own(switch, factor, source):
                      "the figures of a full queue")
             assert announced(zebra)[1] <= 600 and announced(zebra)[2] == 0
     wait_for(lambda: announced(zebra)[1] == 0, "the queue to drain")
+
+
+def check_marks_raise_congestion(switch):
+    zebra = start(switch, sensing=sensing(**{name: pb.Factor() for name in FACTORS}))
+    switch.inside.run("tc qdisc replace dev p1 root handle 1 tbf rate 50kbps burst 3000 limit 1mb")
+    switch.inside.run("tc qdisc add dev p1 parent 1: red limit 1mb min 3000 max 9000 avpkt 1000 "
+                      "burst 5 bandwidth 50kbps ecn")
+    wait_for(lambda: announced(zebra) == {1: 0, 2: 0}, "idle ports")
+    with switch.inside.entered(), socket.socket(type=socket.SOCK_DGRAM) as own:
+        own.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, ECN_CAPABLE)
+        with repeating(lambda: own.sendto(bytes(958), ("10.0.1.2", 9)), 0.001):
+            wait_for(lambda: announced(zebra)[1] > 400 and load(zebra).marked_percent > 20, "marks")
+    wait_for(lambda: announced(zebra)[1] == 0, "the marks to end")
+
+
+def test_ecn_marks_raise_congestion(request, tmp_path):
+    """It runs itself in a guest, whose kernel is sure to have RED."""
+    if Path("/sys/module/sch_red").exists():
+        return check_marks_raise_congestion(request.getfixturevalue("switch"))
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    with booted(tmp_path / "guest", ["veth", "sch_red"]) as guest:
+        assert "1 passed" in guest.run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider",
+                                       f"{__file__}::{request.node.name}")
 
 
 def test_a_port_that_is_down_or_not_sensed_has_no_value(switch):

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "asic-shim/backend/emu/emu.h"
+#include "asic-shim/linux/ethtool.h"
 #include "asic-shim/linux/link_stats.h"
 #include "asic-shim/linux/netlink.h"
 #include "asic-shim/linux/qdisc.h"
@@ -139,6 +140,8 @@ const struct backend emu_backend = {
 	.group_set_standby = emu_group_set_standby,
 	.port_loads = qdisc_read_loads,
 	.port_frames = link_stats_frames,
+	.port_paused_us = ethtool_paused_us,
+	.port_uncorrected_blocks = ethtool_uncorrected_blocks,
 	.set_timing = emu_set_timing,
 	.port_latency = emu_port_latency,
 	.captures_take = emu_captures_take,

@@ -6,6 +6,7 @@
 
 #include "asic-shim/backend/kernel/handover.h"
 #include "asic-shim/backend/shadow/guardian.h"
+#include "asic-shim/linux/ethtool.h"
 #include "asic-shim/linux/link_stats.h"
 #include "asic-shim/linux/links.h"
 #include "daemon/privileges.h"
@@ -214,6 +215,8 @@ const struct backend kernel_backend = {
 	.redirects_inherit = kernel_predecessor_redirects,
 	.port_counters = link_stats_counters,
 	.port_frames = link_stats_frames,
+	.port_paused_us = ethtool_paused_us,
+	.port_uncorrected_blocks = ethtool_uncorrected_blocks,
 	.rule_packets = kernel_rule_packets,
 	.group_read = kernel_group_read,
 	.member_counter = kernel_member_counter,

@@ -2,17 +2,16 @@
 """How much of a steady stream is lost when a link on its path fails."""
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 from bench.common.ports import take_down
 from bench.common.report import CannotMeasure
 from lab import probe
 from lab.clos import leaf_spine
+from lab.fabric import Fabric
 from lab.flows import ROCE_PORT, Flow
 from lab.network import Network
-from lab.runner import running
-from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE
+from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE, UDP_NO_CHECK6_RX
 from lab.wait import NotYet, eventually
 
 PACKETS_PER_S = 5000
@@ -21,8 +20,7 @@ ETHERNET_BYTES = 14
 QUIET_S = 0.3
 
 
-@contextmanager
-def primary_and_backup(colored: bool) -> Iterator[Network]:
+def primary_and_backup(*, colored: bool) -> Fabric:
     """spine1 is the primary: by its colour, or else by FRR's own "weight"."""
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 1))
     for name, switch in fabric.switches.items():
@@ -34,8 +32,7 @@ def primary_and_backup(colored: bool) -> Iterator[Network]:
             switch.bgp_lines += [f"neighbor fabric fabric-color {name[-1]}"]
         elif name == "leaf1":
             switch.bgp_lines += ["neighbor to-spine1 weight 100"]
-    with running(fabric) as network:
-        yield network
+    return fabric
 
 
 def check_carried_by(network: Network, spine: str) -> None:
@@ -54,6 +51,7 @@ def loss_ms(network: Network, node: str, port: str) -> float:
         lost_ms = stream_loss_ms(network, flow, node, port)
         eventually(lambda: check_carried_by(network, "spine2"))
     finally:
+        network.forgive_flaps()
         network.set_link(node, port, up=True)
     return lost_ms
 
@@ -67,6 +65,8 @@ def stream_loss_ms(network: Network, flow: Flow, node: str, port: str, seconds: 
         receiver = network["host2"].socket(flow.family, socket.SOCK_DGRAM)
         cleanup.enter_context(sender).setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 256 << 20)
         cleanup.enter_context(receiver).setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 256 << 20)
+        # RoCEv2 has no UDP checksum.
+        receiver.setsockopt(socket.SOL_UDP, UDP_NO_CHECK6_RX, 1)
         receiver.bind((flow.destination, ROCE_PORT))
         receiver.settimeout(QUIET_S)
         # The NIC paces the stream, so it is steady whenever this process gets to run.

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Takes a port down at a known moment. Starting ip(8) takes longer than much that is measured."""
+"""Reads and changes ports at a known moment. Starting ip(8) takes longer than much that we time."""
 import fcntl
 import socket
 import struct
 import time
+from pathlib import Path
 
 from lab.node import Node
 
@@ -19,3 +20,8 @@ def take_down(node: Node, port: str) -> float:
         start_s = time.monotonic()
         fcntl.ioctl(handle, SIOCSIFFLAGS, request)
     return start_s
+
+
+def sent_packets(node: Node) -> dict[str, int]:
+    lines = Path(f"/proc/{node.pid}/net/dev").read_text().splitlines()[2:]
+    return {row[0].rstrip(":"): int(row[10]) for row in map(str.split, lines)}

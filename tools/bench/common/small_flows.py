@@ -72,9 +72,13 @@ def convergence(report: Report, case: Case, others: list[str] | None = None) -> 
     report.figure("busiest link / best afterwards", excess(runs, OURS), ecmp, NEAR_BEST)
     report.figure("  with counters read once a second",
                   excess(case.rerun(runs, "--counter-ms 1000"), OURS), ecmp, NEAR_BEST)
+    by_channel = case.rerun(runs, "--transit-ms 0")
+    report.figure("  with readings by the channel", excess(by_channel, OURS), ecmp, NEAR_BEST)
     report.figure("  in a Tomahawk 4's table",
                   excess(case.rerun(runs, "--profile tomahawk4"), OURS), ecmp)
     report.figure("traffic moved per second afterwards", moved(runs, OURS), moved(runs, "ecmp"),
+                  at_most(0.01), ".2%")
+    report.figure("  with readings by the channel", moved(by_channel, OURS), moved(runs, "ecmp"),
                   at_most(0.01), ".2%")
     return runs
 

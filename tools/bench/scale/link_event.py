@@ -50,5 +50,6 @@ def link_event_s(prefixes: int, repeats: int) -> float:
             time.sleep(1)
             eventually(lambda: settled(100 / 3), TIMEOUT_S)
             times.append(leaf.show("fabric summary")["zebra"]["lastAckMonotonicUs"] / 1e6 - start_s)
+            net.forgive_flaps()
             net.set_link(spine.name, port, up=True)
         return float(statistics.median(times))

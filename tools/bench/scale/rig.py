@@ -24,7 +24,8 @@ L = TypeVar("L", bound=Leaf)
 
 LONGEST_S = 1200
 QUIET_S = 0.4
-QUIET_CPU_S = 0.004
+# The channel never rests.
+QUIET_CPU_S_PER_SPINE = 0.0005
 
 RTMGRP_IPV4_ROUTE_AND_NEXTHOP = 0x40 | 1 << 31
 RTM_NEWROUTE, RTM_NEWNEXTHOP = 24, 104
@@ -69,7 +70,7 @@ class Rig(Generic[L]):
         """Returns the leaf's CPU time by then."""
         before, now = -1.0, self.leaf.cpu_s()
         deadline_s = time.monotonic() + LONGEST_S
-        while now - before > QUIET_CPU_S:
+        while now - before > QUIET_CPU_S_PER_SPINE * self.spines.scale.spines:
             if time.monotonic() > deadline_s:
                 raise CannotMeasure(f"the leaf's daemons are still busy after {LONGEST_S} s")
             time.sleep(QUIET_S)

@@ -3,6 +3,7 @@
 import socket
 import struct
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +20,8 @@ FIRST_ORIGIN_AS = 64512
 UNIT_BYTES_PER_S = 100_000_000
 # BIRD cannot read Link Bandwidth, so the number also goes in a community of this AS.
 WEIGHT_COMMUNITY_AS = 65000
+# Of a Weft spine's adverts, before it announces every prefix again.
+HEAD_START_S = 0.02
 WHOLE_UNITS = 4
 PREFIXES_PER_UPDATE = 990
 
@@ -132,7 +135,8 @@ class Spines:
         extended = struct.pack("!BBHf", 0, 4, SPINE_AS, units * UNIT_BYTES_PER_S)
         return b"".join(
             self._update(spine, origin,
-                         extended + (self._tag(origin) + peer_info(FOLLOWS)) * self.weft, units, nlri)
+                         extended + (self._tag(origin) + peer_info(FOLLOWS)) * self.weft,
+                         units, nlri)
             for origin, chunks in enumerate(self.nlri)
             for nlri in ([chunks[0][:4 * limit]] if limit else chunks)
         )
@@ -146,6 +150,8 @@ class Spines:
                 self.adverts[spine] = adverts
                 for run in adverts * self.weft:
                     self.speakers[spine].send(self.speakers[spine].datagram([run]))
+            if self.weft and not limit:
+                time.sleep(HEAD_START_S)
             self.sessions[spine].sendall(updates)
 
         return send

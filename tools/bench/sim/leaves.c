@@ -198,14 +198,16 @@ static void set_init(struct leaves *leaves, size_t index)
 	program(leaves, index);
 }
 
-/* bgpd passes readings on as they come, and steps the weights once a second. */
+/* bgpd passes readings on as they come, and steps the weights once a second, or in a hurry. */
 static void run_bgpd(struct leaves *leaves, size_t pair, bool step)
 {
 	static struct weft_quality_path paths[WEFT_MAX_PATHS];
 	struct weft_reading readings[WEFT_MAX_PATHS];
 	size_t spines = leaves->scenario->options.spines;
 	struct set *set = &leaves->sets[pair];
+	struct weft_control_config law = weft_control_defaults;
 
+	law.reading_ms = leaves->scenario->options.counter_ms;
 	for (size_t i = 0; i < spines; i++)
 		paths[i] = telemetry_path(&leaves->telemetry, &leaves->scenario->pairs[pair], i,
 					  set->capacity[i]);
@@ -220,9 +222,10 @@ static void run_bgpd(struct leaves *leaves, size_t pair, bool step)
 				     (double)paths[i].speed_bytes_per_s *
 					     (1 - weft_congestion_fraction(paths[i].local))));
 		program(leaves, pair);
-	} else if (step &&
-		   weft_control_step(set->control, &weft_control_defaults,
-				     leaves->telemetry.quality.combine, set->capacity, readings)) {
+	} else if (leaves->law != LAW_UNDAMPED &&
+		   (step || weft_control_hurries(set->control, &law, set->capacity, readings)) &&
+		   weft_control_step(set->control, &law, leaves->telemetry.quality.combine,
+				     set->capacity, readings)) {
 		weft_control_weights(set->control, set->capacity, set->weights);
 		program(leaves, pair);
 	}
@@ -253,8 +256,7 @@ void leaves_steer(struct leaves *leaves)
 		bool step = leaves->telemetry.tick % TICKS_PER_S ==
 			    leaves->phases[scenario->pairs[i].source];
 
-		if (step || placing)
-			run_bgpd(leaves, i, step);
+		run_bgpd(leaves, i, step);
 	}
 	for (size_t i = 0; profile && i < scenario->options.leaves; i++)
 		if (leaves->telemetry.tick % TICKS_PER_S == leaves->phases[i])

@@ -39,7 +39,7 @@ static const struct number {
 	{ "flows", &options.flows, 0, 256, "line-rate NICs on each leaf; 0 is one per spine" },
 	{ "open-loop", &options.open_loop, 0, 1, "1: large flows do not slow down" },
 	{ "gapless", &options.gapless, 0, 1, "1: large flows never pause" },
-	{ "transit-ms", &options.transit_ms, 0, MAX_TRANSIT_MS, "BGP takes 1-2 times this long" },
+	{ "transit-ms", &options.transit_ms, 0, MAX_TRANSIT_MS, "readings take 1-2 times this" },
 	{ "buckets", &options.buckets, 0, WEFT_MAX_BUCKETS, "in each table; 0 is as in weft-shim" },
 	{ "queue-pairs", &options.queue_pairs, 1, 16, "of each NIC, which take turns" },
 	{ "samples", &options.samples_per_s, 0, 100000, "a second; 0 counts every flow instead" },

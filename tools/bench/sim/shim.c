@@ -108,7 +108,7 @@ void shims_place(struct shims *shims)
 			struct weft_place_port *port = &shim->ports[i];
 
 			port->speed_bytes_per_s = bytes_per_s(scenario->links[link].speed);
-			port->utilization = sensor->measured[WEFT_FACTOR_UTILIZATION] / 100;
+			port->utilization = sensor->means.measured[WEFT_FACTOR_UTILIZATION] / 100;
 			port->congestion = weft_sensor_read(sensor, &weft_sensor_defaults, now_ms);
 		}
 		if (!weft_place(&shim->placer, shim->flows, shim->flow_count, now_ms))
@@ -169,8 +169,8 @@ struct shims *shims_new(struct network *network, struct telemetry *telemetry,
 				.sensing = &weft_sensor_defaults,
 				.slots = options->redirects,
 				.counter_period_ms = options->counter_ms,
-				.remote_age_ms = weft_place_bgp_age_ms(&weft_sensor_defaults,
-								       options->counter_ms),
+				.remote_age_ms = weft_place_remote_age_ms(&weft_sensor_defaults,
+								       options->counter_ms, options->leaves - 1),
 				.wait_ms = weft_place_wait_ms(options->force_ms, options->counter_ms),
 				.rank = i * options->rank_step,
 				.random = { weft_random_next(&telemetry->random) },

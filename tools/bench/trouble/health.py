@@ -18,6 +18,12 @@ def show(switch: Node, what: str) -> Any:
     return vty.show(switch.path(f"/run/frr/{switch.name}/bgpd.vty"), what)
 
 
+def forgive_flaps(lab: Lab) -> None:
+    """A link that is held out would rightly fail "check" for up to a minute."""
+    for name in lab.fabric.switches:
+        vty.execute(lab[name].path(f"/run/frr/{name}/bgpd.vty"), "clear fabric dampening")
+
+
 def where_lost(stream: Stream, trace: Trace) -> str:
     """The commonest fates, with how far into the trace they began."""
     fates: dict[str, list[int]] = defaultdict(list)
