@@ -98,6 +98,8 @@ class Recorder:
             tap.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
             tap.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
             tap.setblocking(False)
+            # Until now, others' packets may have overflowed it. Reading the count resets it.
+            dropped_packets(tap)
             self.taps[tap] = name
 
     def restart(self, trace: Trace) -> None:
