@@ -6,7 +6,6 @@
 #include "core/capacity.h"
 #include "daemon/system.h"
 
-#define MAX_ADVERTS (16 * (size_t)WEFT_MAX_ORIGINS)
 #define REPEATS 2
 /* After the shortest flap, bgpd needs this long to withdraw the routes that the kernel has lost. */
 #define LEAST_DOWN_MS 500
@@ -59,7 +58,7 @@ static size_t lower_bound(const struct advert *key)
 
 const char *adverts_check(const Weft__Channel *message)
 {
-	if (message->n_adverts > MAX_ADVERTS)
+	if (message->n_adverts > WEFT_CHANNEL_MAX_ADVERTS)
 		return "there are too many adverts";
 	for (size_t i = 0; i < message->n_adverts; i++)
 		if (message->adverts[i]->values.len != WEFT_ADVERT_SIZE)

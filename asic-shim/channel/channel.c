@@ -20,7 +20,6 @@
 /* An advert lasts this long, and a few times what it takes to repeat them all. */
 #define LIFETIME_S 3
 #define LIFETIME_ROUNDS 3
-#define MAX_LIFETIME_S 60
 
 /* From each neighbour: 1,000 datagrams a second, after a burst. */
 #define PACE_INTERVAL_MS 1
@@ -58,7 +57,9 @@ static void send_datagram(struct peer *peer, uint8_t *datagram, size_t count, ui
 		LIFETIME_S + LIFETIME_ROUNDS * adverts_round(peer->port) / HEARTBEATS_PER_S;
 	struct weft_channel_header header = {
 		.flags = flags,
-		.lifetime_s = lifetime_s < MAX_LIFETIME_S ? lifetime_s : MAX_LIFETIME_S,
+		.lifetime_s = lifetime_s < WEFT_CHANNEL_MAX_LIFETIME_S
+				      ? lifetime_s
+				      : WEFT_CHANNEL_MAX_LIFETIME_S,
 		.router_id = peer->port->router_id,
 		.stamp = { .sequence = ++peer->sequence, .clock_ms = monotonic_ms() },
 	};

@@ -12,7 +12,6 @@
 #include "asic-shim/sense/sensing.h"
 #include "daemon/system.h"
 
-#define MAX_PORTS 512
 #define REPEAT_LOSS_MS 1000
 #define SEEK_FEC_MS 60000
 
@@ -20,7 +19,7 @@ struct index peers = { .compare = index_compare_u32 };
 
 const char *peers_check(const Weft__Channel *message)
 {
-	if (message->n_ports > MAX_PORTS)
+	if (message->n_ports > WEFT_CHANNEL_MAX_PORTS)
 		return "the channel has over 512 ports";
 	for (size_t i = 0; i < message->n_ports; i++) {
 		const Weft__ChannelPort *port = message->ports[i];
@@ -152,7 +151,7 @@ void peers_report_loss(uint64_t now_ms)
 	static uint64_t reported_ms;
 	Weft__LossReport lossy = WEFT__LOSS_REPORT__INIT;
 	Weft__Report message = WEFT__REPORT__INIT;
-	Weft__LinkLoss *list[MAX_PORTS];
+	Weft__LinkLoss *list[WEFT_CHANNEL_MAX_PORTS];
 	bool changed = false;
 	struct peer *peer;
 
@@ -162,7 +161,7 @@ void peers_report_loss(uint64_t now_ms)
 		changed |= !loss.sent_ppm != !peer->reported.sent_ppm ||
 			   !loss.received_ppm != !peer->reported.received_ppm;
 		peer->reported = loss;
-		if ((loss.sent_ppm || loss.received_ppm) && lossy.n_links < MAX_PORTS)
+		if ((loss.sent_ppm || loss.received_ppm) && lossy.n_links < WEFT_CHANNEL_MAX_PORTS)
 			list[lossy.n_links++] = &peer->reported;
 	}
 	if (!changed && (!lossy.n_links || now_ms - reported_ms < REPEAT_LOSS_MS))

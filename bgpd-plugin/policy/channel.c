@@ -6,10 +6,6 @@
 #include "bgpd-plugin/state/neighbors.h"
 #include "core/channel.h"
 
-/* The shim's limits. */
-#define MAX_PORTS 512
-#define MAX_ADVERTS (16 * (size_t)WEFT_MAX_ORIGINS)
-
 DEFINE_MTYPE_STATIC(WEFT, WEFT_CHANNEL, "Weft channel");
 
 struct port {
@@ -23,7 +19,7 @@ struct port {
 
 /* Sorted by ifindex, as a pathlist's members are. */
 static struct ports {
-	struct port at[MAX_PORTS];
+	struct port at[WEFT_CHANNEL_MAX_PORTS];
 	size_t count;
 } ports;
 
@@ -74,7 +70,8 @@ static void add_session(struct ports *next, struct peer *peer)
 	uint32_t neighbor_id = ntohl(peer->remote_id.s_addr);
 	struct port *port = ifp ? find_port(next, ifp->ifindex) : NULL;
 
-	if (!ifp || !ifp->ifindex || if_is_loopback(ifp) || (!port && next->count == MAX_PORTS))
+	if (!ifp || !ifp->ifindex || if_is_loopback(ifp) ||
+	    (!port && next->count == WEFT_CHANNEL_MAX_PORTS))
 		return;
 	if (!port) {
 		port = &next->at[next->count++];
@@ -97,7 +94,7 @@ static void keep_session(struct ports *next, const struct peer *peer)
 	const struct interface *ifp = weft_peer_last_port(peer);
 	const struct port *old = ifp ? find_port(&ports, ifp->ifindex) : NULL;
 
-	if (old && !find_port(next, old->ifindex) && next->count < MAX_PORTS)
+	if (old && !find_port(next, old->ifindex) && next->count < WEFT_CHANNEL_MAX_PORTS)
 		next->at[next->count++] = *old;
 }
 
@@ -169,7 +166,7 @@ struct advert_message {
 static void put_adverts(Weft__Channel *message, const struct weft_origins *origins,
 			const Weft__AdvertPolicy *policy)
 {
-	size_t limit = MIN(message->n_adverts + WEFT_MAX_ORIGINS, MAX_ADVERTS);
+	size_t limit = MIN(message->n_adverts + WEFT_MAX_ORIGINS, WEFT_CHANNEL_MAX_ADVERTS);
 
 	message->adverts =
 		XREALLOC(MTYPE_WEFT_CHANNEL, message->adverts,
@@ -212,7 +209,7 @@ static void put_port(Weft__ChannelPort *message, struct port *port)
 
 ProtobufCBinaryData weft_channel_pack(const struct weft_origins *origins)
 {
-	static Weft__ChannelPort parts[MAX_PORTS], *list[MAX_PORTS];
+	static Weft__ChannelPort parts[WEFT_CHANNEL_MAX_PORTS], *list[WEFT_CHANNEL_MAX_PORTS];
 	Weft__Channel message = WEFT__CHANNEL__INIT;
 	Weft__Change change = WEFT__CHANGE__INIT;
 	ProtobufCBinaryData packed;

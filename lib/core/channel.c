@@ -3,7 +3,6 @@
 #include "core/octets.h"
 
 #define VERSION 1
-#define MAX_LIFETIME_S 60
 #define ADVERT_DOWN 1
 /* A NaN. */
 #define NO_BANDWIDTH UINT32_MAX
@@ -60,7 +59,8 @@ bool weft_channel_read(struct weft_channel_header *header, size_t *count, const 
 	header->echo.received = get(&datagram, 8);
 	header->loss_ppm = get(&datagram, 4);
 	return header->stamp.session && header->lifetime_s &&
-	       header->lifetime_s <= MAX_LIFETIME_S && header->loss_ppm <= WEFT_ALL_PPM;
+	       header->lifetime_s <= WEFT_CHANNEL_MAX_LIFETIME_S &&
+	       header->loss_ppm <= WEFT_ALL_PPM;
 }
 
 static uint32_t bits_of(struct weft_bandwidth bandwidth)

@@ -17,6 +17,11 @@
 /* They fit the least MTU of IPv6. */
 #define WEFT_CHANNEL_ADVERTS 72
 #define WEFT_CHANNEL_MAX_SIZE (WEFT_CHANNEL_HEADER_SIZE + WEFT_CHANNEL_ADVERTS * WEFT_ADVERT_SIZE)
+#define WEFT_CHANNEL_MAX_LIFETIME_S 60
+
+/* Of one switch. bgpd sends no more, and the shim takes no more. */
+#define WEFT_CHANNEL_MAX_PORTS 512
+#define WEFT_CHANNEL_MAX_ADVERTS (16 * (size_t)WEFT_MAX_ORIGINS)
 
 enum weft_channel_flag {
 	WEFT_CHANNEL_URGENT = 1 << 0,	  /* the adverts have just changed */
