@@ -6,6 +6,7 @@ import struct
 from contextlib import contextmanager
 from ipaddress import ip_network
 
+from lab.fabric import Fabric
 from lab.wait import TIMEOUT_S, eventually
 
 OPEN, UPDATE, NOTIFICATION, KEEPALIVE = 1, 2, 3, 4
@@ -71,6 +72,15 @@ def add_raw_neighbors(fabric, switch, addresses_by_name):
         *(f"neighbor {address} activate" for address in addresses_by_name.values()),
         "exit-address-family",
     ]
+
+
+def graceful_leaf(addresses_by_name):
+    """A fabric of leaf1, set up for graceful restart, and these neighbours."""
+    fabric = Fabric()
+    leaf = fabric.add_switch("leaf1", 65001)
+    leaf.graceful = True
+    add_raw_neighbors(fabric, leaf, addresses_by_name)
+    return fabric
 
 
 @contextmanager

@@ -4,20 +4,15 @@
   neighbor (a socket) -- leaf1
 """
 
-from lab.fabric import Fabric
 from lab.wait import wait_until
-from topotests.harness.raw_bgp import GRACEFUL, add_raw_neighbors, raw_session
+from topotests.harness.raw_bgp import GRACEFUL, graceful_leaf, raw_session
 
 ADDRESS = "172.16.1.2"
 CONNECTION_COLLISION = (6, 7)
 
 
 def describe_fabric():
-    fabric = Fabric()
-    leaf = fabric.add_switch("leaf1", 65001)
-    leaf.graceful = True
-    add_raw_neighbors(fabric, leaf, {"neighbor": ADDRESS})
-    return fabric
+    return graceful_leaf({"neighbor": ADDRESS})
 
 
 def test_an_early_connection_is_a_collision_and_a_late_one_is_a_restart(net):

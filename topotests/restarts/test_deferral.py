@@ -8,9 +8,8 @@ import json
 
 import pytest
 
-from lab.fabric import Fabric
 from topotests.harness.expect import expect_equal
-from topotests.harness.raw_bgp import GRACEFUL, UPDATE, add_raw_neighbors, raw_session
+from topotests.harness.raw_bgp import GRACEFUL, UPDATE, graceful_leaf, raw_session
 
 ADDRESSES = {"steady": "172.16.1.2", "flapping": "172.16.2.2"}
 PREFIX = "10.9.0.0/16"
@@ -18,11 +17,7 @@ GRACEFUL_AND_RESTARTED = bytes.fromhex("4006 8078 00010180")
 
 
 def describe_fabric():
-    fabric = Fabric()
-    leaf = fabric.add_switch("leaf1", 65001)
-    leaf.graceful = True
-    add_raw_neighbors(fabric, leaf, ADDRESSES)
-    return fabric
+    return graceful_leaf(ADDRESSES)
 
 
 @pytest.fixture

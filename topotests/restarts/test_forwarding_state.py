@@ -8,21 +8,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from lab.fabric import Fabric
 from lab.wait import wait_until
 from topotests.harness.expect import expect_equal
-from topotests.harness.raw_bgp import GRACEFUL, UPDATE, add_raw_neighbors, raw_session
+from topotests.harness.raw_bgp import GRACEFUL, UPDATE, graceful_leaf, raw_session
 from topotests.harness.restarts import restart
 
 ADDRESS, PREFIX = "172.16.1.2", "10.9.0.0/16"
 
 
 def describe_fabric():
-    fabric = Fabric()
-    leaf = fabric.add_switch("leaf1", 65001)
-    leaf.graceful = True
-    add_raw_neighbors(fabric, leaf, {"neighbor": ADDRESS})
-    return fabric
+    return graceful_leaf({"neighbor": ADDRESS})
 
 
 @contextmanager
