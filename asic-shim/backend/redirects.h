@@ -46,7 +46,10 @@ struct backend_redirect {
 	struct weft_flow packet;
 	struct weft_nexthop nexthop;
 
-	/* With waits_for_gap: it moves in the first gap this long, or at the deadline. */
+	/*
+	 * With waits_for_gap, it moves in the first gap this long, or at the deadline. Without, a
+	 * deadline says that no gap came, and a RoCE flow may still finish its message.
+	 */
 	uint64_t gap_ns, deadline_ns;
 	/* With a flow table: the class to keep it in, or 0. The next hop may then be all zero. */
 	uint32_t kept_class_id;

@@ -51,10 +51,10 @@ void nftables_read_counters(const char *table, nftables_counter_reader *read, vo
 size_t nftables_count_elements(const char *table, const char *set);
 size_t nftables_count_rules(const char *table);
 bool nftables_has_other_tables(void);
-/* These three add to a transaction. With no key, the set is emptied. */
+/* These three add to a transaction. Only a map has a chain to go to. No key stands for all. */
 void nftables_set_dormant(const char *table, bool dormant);
-void nftables_add_goto(const char *table, const char *map, const struct nftables_key *key,
-		       const char *chain);
+void nftables_add_element(const char *table, const char *set, const struct nftables_key *key,
+			  const char *chain);
 void nftables_delete_element(const char *table, const char *set, const struct nftables_key *key);
 /* Whether it should be committed before more is added. */
 bool nftables_is_full(void);

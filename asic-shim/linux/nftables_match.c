@@ -7,7 +7,7 @@
 /* Offsets and lengths are in bits, from the start of the UDP header. */
 #define ROCE_HAS_DEST_QP "udp length >= 20"
 #define ROCE_DEST_QP "@th,104,24"
-#define ROCE_IS_DATAGRAM "udp length >= 28 @th,64,8 0x64-0x65"
+#define ROCE_IS_DATAGRAM "udp length >= 28 " NFTABLES_ROCE_OPCODE " 0x64-0x65"
 #define ROCE_SOURCE_QP "@th,200,24"
 #define VXLAN_HAS_VNI "udp length >= 16 @th,64,8 & 0x08 == 0x08"
 #define VXLAN_VNI "@th,96,24"

@@ -7,6 +7,8 @@
 
 #include "core/rules.h"
 
+#define NFTABLES_ROCE_OPCODE "@th,64,8"
+
 /* Writes all but the match on the ingress port. The rule must fit the family. */
 void nftables_put_matches(FILE *out, const struct weft_rule *rule, uint32_t family);
 

@@ -240,10 +240,10 @@ void nftables_set_dormant(const char *table, bool dormant)
 	append(message);
 }
 
-void nftables_add_goto(const char *table, const char *map, const struct nftables_key *key,
-		       const char *chain)
+void nftables_add_element(const char *table, const char *set, const struct nftables_key *key,
+			  const char *chain)
 {
-	append_element(request(NFT_MSG_NEWSETELEM, NLM_F_CREATE, table), map, key, chain);
+	append_element(request(NFT_MSG_NEWSETELEM, NLM_F_CREATE, table), set, key, chain);
 }
 
 void nftables_delete_element(const char *table, const char *set, const struct nftables_key *key)

@@ -174,7 +174,7 @@ static void move_plain(struct flow *flow, struct backend_place target, uint64_t 
 	}
 	if (!nexthop)
 		remove_redirect(flow);
-	else if (!set_redirect(flow, nexthop, gap_ns, deadline_ns))
+	else if (!set_redirect(flow, nexthop, gap_ns, in_gap ? 0 : deadline_ns))
 		return;
 	flow->seen.place = target;
 	*(in_gap ? &flow_totals.counters.moves : &flow_totals.counters.forced_moves) += moves;

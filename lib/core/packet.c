@@ -4,6 +4,7 @@
 
 #include "core/octets.h"
 #include "core/packet.h"
+#include "core/roce.h"
 
 #define IPV4_SIZE 20
 #define IPV4_FRAGMENT 0x3fff
@@ -17,8 +18,6 @@
 #define UDP_SIZE 8
 #define ROCE_BASE_SIZE 12
 #define ROCE_DATAGRAM_SIZE 8
-#define ROCE_UD_SEND 0x64
-#define ROCE_UD_SEND_IMMEDIATE 0x65
 #define VXLAN_SIZE 8
 #define VXLAN_HAS_VNI 0x08
 
@@ -55,8 +54,7 @@ static void read_udp_payload(struct weft_flow *flow, const uint8_t *payload, siz
 		return;
 	flow->dest_qp = weft_octets_get(payload + 5, 3);
 	flow->fields |= WEFT_FIELD_DEST_QP;
-	if ((payload[0] == ROCE_UD_SEND || payload[0] == ROCE_UD_SEND_IMMEDIATE) &&
-	    size >= ROCE_BASE_SIZE + ROCE_DATAGRAM_SIZE) {
+	if (weft_roce_is_datagram(payload[0]) && size >= ROCE_BASE_SIZE + ROCE_DATAGRAM_SIZE) {
 		flow->source_qp = weft_octets_get(payload + ROCE_BASE_SIZE + 5, 3);
 		flow->fields |= WEFT_FIELD_SOURCE_QP;
 	}

@@ -40,9 +40,9 @@ class Flow(NamedTuple):
         text += f" dscp {self.dscp} qp {self.qp}"
         return text if self.source_qp is None else f"{text} source-qp {self.source_qp}"
 
-    def packet(self, payload: bytes) -> bytes:
+    def packet(self, payload: bytes, opcode: int = OPCODE_RC_SEND_ONLY) -> bytes:
         """From the IP header on. RoCEv2 has no UDP checksum, and the kernel fills in IPv4's."""
-        opcode = OPCODE_RC_SEND_ONLY if self.source_qp is None else OPCODE_UD_SEND_ONLY
+        opcode = opcode if self.source_qp is None else OPCODE_UD_SEND_ONLY
         body = BTH.pack(opcode, DEFAULT_PARTITION, self.qp, 0)
         if self.source_qp is not None:
             body += struct.pack("!II", 0, self.source_qp)

@@ -62,6 +62,16 @@ class Vxlan:
         return bytes(packet)
 
 
+class Messages:
+    """A flow whose packets take these RoCE opcodes in turn."""
+
+    def __init__(self, each, opcodes):
+        self.flow, self.opcodes = each, itertools.cycle(opcodes)
+
+    def packet(self, payload):
+        return self.flow.packet(payload, next(self.opcodes))
+
+
 def frame(packet, by=0):
     ethernet = ETHERNET[:5] + bytes([by]) + ETHERNET[6:]
     if packet[0] >> 4 == 6:
@@ -170,6 +180,10 @@ class Rig(Switch):
         self.taps[0].setsockopt(socket.SOL_SOCKET, SO_SNDBUFFORCE, 4 << 20)
         return repeating(send, len(frame(flows[0].packet(bytes(PAYLOAD_BYTES)))) / bytes_per_s)
 
+    def two_flows_on_p1(self, family, **fields):
+        flows = many_flows(family, 40, **fields)
+        return [each for each, uplink in zip(flows, self.exits(flows)) if uplink == 1][:2]
+
     def part_two_flows(self, family=4, **fields):
         """Two that hash to p1 and would each fill it, until one is on p2. Returns that one."""
 
@@ -178,8 +192,7 @@ class Rig(Switch):
             assert sorted(exits) == [1, 2]
             return pair[exits.index(2)]
 
-        flows = many_flows(family, 40, **fields)
-        pair = [each for each, uplink in zip(flows, self.exits(flows)) if uplink == 1][:2]
+        pair = self.two_flows_on_p1(family, **fields)
         with self.sending(pair, 0.8 * SPEED):
             return eventually(check)
 

@@ -13,7 +13,10 @@ from contextlib import suppress
 
 import pytest
 
-from backend_rig import CLASS_AND_TENANT, TENANT, flow, group, paths, placing_state
+from backend_rig import (
+    CLASS_AND_TENANT, PAYLOAD_BYTES, SPEED, TENANT, Messages, flow, group, paths, placing_state,
+)
+from lab.flows import BTH
 from lab.wait import eventually
 from shim_client import agent_pb, packed, pb, route, rules
 from shim_switch import DESTINATION, FAR, UPLINKS, ifindex
@@ -23,6 +26,7 @@ from topotests.harness.abilities import LACKS, lacks, require
 FAMILIES = (4, 6)
 PROBE_PORTS = {BLACK: 5001, GRAY: 5002, RED: 5003}
 REFLECTOR_PORT = 862
+WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST = 6, 7, 8
 ABLE = [name for name in LACKS if not lacks("redirects", name)]
 
 
@@ -37,6 +41,28 @@ def test_colliding_flows_part_and_stay_in_their_class_and_tenant(rig, family):
     rig.start(state=placing_state())
     moved = rig.part_two_flows(family, dscp=1)
     rig.expect_exits({moved: 2, moved._replace(dscp=0): 4, moved._replace(dscp=2): 3})
+    rig.expect_no_problem()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("message", [
+    (WRITE_FIRST, *[WRITE_MIDDLE] * 14, WRITE_LAST), (WRITE_MIDDLE,),
+], ids=["short", "endless"])
+def test_a_forced_move_is_made_with_the_last_packet_of_a_message(rig, family, message):
+    """p1's queue is longer than any pause of the senders, so the move has to be forced."""
+    def next_opcodes_on_p2():
+        while select.select([rig.taps[2]], [], [], 0)[0]:
+            if len(data := rig.taps[2].recv(2048)) > PAYLOAD_BYTES:
+                opcodes.append(data[-PAYLOAD_BYTES - BTH.size])
+        assert len(opcodes) > len(message)
+
+    opcodes = []
+    rig.start(state=placing_state())
+    pair = [Messages(each, message) for each in rig.two_flows_on_p1(family, dscp=1)]
+    rig.shape(1, SPEED // 2)
+    with rig.sending(pair, 0.8 * SPEED):
+        eventually(next_opcodes_on_p2)
+    assert opcodes[:1 + len(message)] == [message[-1], *message]
     rig.expect_no_problem()
 
 

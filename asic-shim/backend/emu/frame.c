@@ -27,11 +27,11 @@ static size_t build_transport(struct transport *transport, const struct weft_flo
 
 	memset(transport, 0, size);
 	if (flow->dest_port == WEFT_ROCE_PORT && flow->fields & WEFT_FIELD_SOURCE_QP) {
-		transport->roce.base.opcode = ROCE_UD_SEND;
+		transport->roce.base.opcode = WEFT_ROCE_UD_SEND;
 		transport->roce.base.dest_qp = htonl(flow->dest_qp);
 		transport->roce.datagram.source_qp = htonl(flow->source_qp);
 	} else if (flow->dest_port == WEFT_ROCE_PORT && flow->fields & WEFT_FIELD_DEST_QP) {
-		transport->roce.base.opcode = ROCE_RC_SEND;
+		transport->roce.base.opcode = WEFT_ROCE_SEND_ONLY;
 		transport->roce.base.dest_qp = htonl(flow->dest_qp);
 	} else if (flow->dest_port == WEFT_VXLAN_PORT && flow->fields & WEFT_FIELD_VNI) {
 		transport->vxlan.flags = VXLAN_HAS_VNI;

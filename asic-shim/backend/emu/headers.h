@@ -3,14 +3,8 @@
 #ifndef WEFT_SHIM_BACKEND_EMU_HEADERS_H
 #define WEFT_SHIM_BACKEND_EMU_HEADERS_H
 
-#include <stdint.h>
+#include "core/roce.h"
 
-#define ROCE_RC_SEND 0x04
-#define ROCE_RC_ACK 0x11
-#define ROCE_RC_ATOMIC_ACK 0x12
-#define ROCE_UD_SEND 0x64
-#define ROCE_UD_SEND_IMMEDIATE 0x65
-#define ROCE_CNP 0x81
 #define VXLAN_HAS_VNI 0x08
 
 /* InfiniBand's Base Transport Header. QP numbers are the low 24 bits of their word. */

@@ -211,6 +211,7 @@ struct emu_decision {
 
 	bool automatic;
 	bool roce_control; /* no sign of a queue pair that sends data this way */
+	bool mid_message;  /* more packets of its RoCE message follow */
 	bool has_flow;
 	uint32_t flow_slot;
 	uint32_t placed_ifindex; /* in place of the bucket's */

@@ -2,37 +2,26 @@
 /*
  * A redirect is an element of an nftables map, with a counter. Its key is the flow and the mark
  * that the rules gave it, and it leads to a chain that sets the mark of a policy route.
+ *
+ * When a RoCE flow is forced to move, a second element keeps it on its former next hop until its
+ * message ends.
  */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "asic-shim/backend/kernel/handover.h"
-#include "asic-shim/linux/nftables_match.h"
+#include "asic-shim/backend/kernel/redirect_maps.h"
+#include "core/roce.h"
 #include "daemon/system.h"
 #include "daemon/text.h"
 
-/* nft lists a key of six fields wrongly, so each protocol with ports has its own map. */
-static const struct map {
-	const char *name;
-	uint32_t family;
-	uint16_t protocol; /* 0 for all that have no ports */
-} maps[] = {
-	{ "udp4", WEFT_IPV4, IPPROTO_UDP },   { "tcp4", WEFT_IPV4, IPPROTO_TCP },
-	{ "udp6", WEFT_IPV6, IPPROTO_UDP },   { "tcp6", WEFT_IPV6, IPPROTO_TCP },
-	{ "sctp4", WEFT_IPV4, IPPROTO_SCTP }, { "sctp6", WEFT_IPV6, IPPROTO_SCTP },
-	{ "other4", WEFT_IPV4, 0 },	      { "other6", WEFT_IPV6, 0 },
-};
-#define MAPS (sizeof(maps) / sizeof(*maps))
-
-/* A table has one mark as a port's, and another as a rule's choice. */
-#define MARKS_PER_TABLE 2
-/* A fixed size gets the faster hash table. There is room for all to be replaced at once. */
-#define MAP_SIZE (2 * MARKS_PER_TABLE * KERNEL_MAX_REDIRECTS)
+/* For each of its table's marks: one to its next hop, and one to its former next hop. */
+#define ELEMENTS (2 * KERNEL_MARKS_PER_TABLE)
 
 struct element {
 	struct nftables_key key;
-	const struct map *map;
+	const struct kernel_map *map;
 	struct kernel_policy_route *route; /* NULL while it is not in the map */
 	struct backend_counter counted;
 	bool listed; /* by the kernel, when we last asked */
@@ -43,7 +32,9 @@ struct redirect {
 	struct backend_redirect wanted;
 	bool removed;
 	uint64_t bytes;
-	struct element elements[MARKS_PER_TABLE];
+	struct weft_nexthop former;
+	uint64_t former_until_ns; /* 0 unless it may still be on that */
+	struct element elements[ELEMENTS];
 };
 
 /* It sets the mark of a policy route, whose next hop is on that port. */
@@ -53,6 +44,7 @@ struct chain {
 
 /* What an element should be. */
 struct plan {
+	const struct kernel_map *map;
 	uint32_t mark;
 	struct kernel_policy_route *route;
 };
@@ -72,34 +64,34 @@ static struct index chains = { .compare = index_compare_u32 };
 static bool out_of_step;
 static struct problem refused;
 
-static const struct map *map_of(const struct weft_flow_key *key)
-{
-	bool has_ports = key->source_port || key->dest_port;
-
-	for (const struct map *map = maps; map < maps + MAPS; map++)
-		if (map->family == key->destination.family &&
-		    (map->protocol ? map->protocol == key->protocol : !has_ports))
-			return map;
-	return NULL;
-}
-
 static void touch(struct redirect *redirect)
 {
 	if (!index_find(&changed, redirect))
 		index_add(&changed, redirect);
 }
 
+static void note_former(struct redirect *redirect, const struct backend_redirect *wanted)
+{
+	bool may_finish = wanted->deadline_ns && kernel_map_of(&wanted->key, true) &&
+			  !redirect->removed && redirect->wanted.nexthop.ifindex;
+
+	redirect->former = redirect->wanted.nexthop;
+	redirect->former_until_ns =
+		may_finish ? monotonic_ns() + WEFT_ROCE_MESSAGE_WAIT_MS * NS_PER_MS : 0;
+}
+
 int kernel_redirect_set(const struct backend_redirect *wanted)
 {
 	struct redirect *redirect = index_find(&redirects, &wanted->id);
 
-	if (!map_of(&wanted->key) || !wanted->nexthop.ifindex ||
+	if (!kernel_map_of(&wanted->key, false) || !wanted->nexthop.ifindex ||
 	    wanted->nexthop.gateway.family < wanted->key.destination.family)
 		return -EINVAL;
 	if ((!redirect || redirect->removed) &&
 	    redirects.count - removed_count >= KERNEL_MAX_REDIRECTS)
 		return -ENOSPC;
 	redirect = index_find_or_add(&redirects, &wanted->id, struct redirect);
+	note_former(redirect, wanted);
 	removed_count -= redirect->removed;
 	redirect->removed = false;
 	redirect->wanted = *wanted;
@@ -123,25 +115,6 @@ bool kernel_redirects_wanted(void)
 	return maps_in_use;
 }
 
-static void put_map(FILE *out, const char *chain, const struct map *map)
-{
-	const char *ip = nftables_ip(map->family);
-
-	fprintf(out,
-		"add map " KERNEL_NFT_TABLE " %s { type mark . ipv%u_addr . ipv%u_addr . %s"
-		" : verdict; size %d; counter; }\n",
-		map->name, map->family, map->family,
-		map->protocol ? "inet_service . inet_service" : "inet_proto", MAP_SIZE);
-	fprintf(out, "add rule " KERNEL_NFT_TABLE " %s", chain);
-	/* Only the first fragment has ports, and all must go the same way. */
-	if (map->protocol)
-		fprintf(out, " meta l4proto %u %s", map->protocol,
-			map->family == WEFT_IPV4 ? "ip frag-off & 0x3fff == 0"
-						 : "exthdr frag missing");
-	fprintf(out, " meta mark & %#x . %s saddr . %s daddr . %s vmap @%s\n", kernel_marks.used,
-		ip, ip, map->protocol ? "th sport . th dport" : "meta l4proto", map->name);
-}
-
 #define CHAIN_FORMAT "to_%08x"
 
 void kernel_redirects_put(FILE *out, const char *chain)
@@ -156,9 +129,9 @@ void kernel_redirects_put(FILE *out, const char *chain)
 		kernel_put_mark(out, kernel_marks.used, to->mark);
 		fputc('\n', out);
 	}
-	for (size_t i = 0; i < MAPS; i++)
+	for (size_t i = 0; i < KERNEL_MAPS; i++)
 		if (maps_in_use & 1U << i)
-			put_map(out, chain, &maps[i]);
+			kernel_map_put(out, chain, &kernel_maps[i]);
 }
 
 void kernel_redirects_put_marks(FILE *out)
@@ -174,70 +147,39 @@ void kernel_redirects_put_elements(FILE *out)
 	const struct element *element;
 
 	index_each (&elements, element) {
-		const struct weft_flow_key *flow = &element->redirect->wanted.key;
-
-		fprintf(out, "add element " KERNEL_NFT_TABLE " %s { %#x . %s . %s . ",
-			element->map->name, element->key.words[0],
-			text_of_address(&flow->source).text,
-			text_of_address(&flow->destination).text);
-		if (element->map->protocol)
-			fprintf(out, "%u . %u", flow->source_port, flow->dest_port);
-		else
-			fprintf(out, "%u", flow->protocol);
+		kernel_map_put_key(out, element->map, &element->redirect->wanted.key,
+				   element->key.words[0]);
 		fprintf(out, " : goto " CHAIN_FORMAT " }\n", element->route->mark);
 	}
 }
 
-/* Each field begins a new word. */
-static void put_field(struct nftables_key *key, const void *field, size_t size)
-{
-	memcpy((uint8_t *)key->words + key->size, field, size);
-	key->size += NLA_ALIGN(size);
-}
-
-static struct nftables_key key_of(const struct weft_flow_key *flow, uint32_t mark)
-{
-	uint16_t ports[] = { htons(flow->source_port), htons(flow->dest_port) };
-	size_t size = weft_address_size(&flow->destination);
-	struct nftables_key key = { 0 };
-	uint8_t protocol = flow->protocol;
-
-	put_field(&key, &mark, sizeof(mark));
-	put_field(&key, flow->source.words, size);
-	put_field(&key, flow->destination.words, size);
-	if (map_of(flow)->protocol) {
-		put_field(&key, &ports[0], sizeof(*ports));
-		put_field(&key, &ports[1], sizeof(*ports));
-	} else {
-		put_field(&key, &protocol, sizeof(protocol));
-	}
-	return key;
-}
-
 /* It holds the route, which is NULL if the rules give no packet this table and class. */
-static struct plan plan_of(const struct redirect *redirect, bool chosen_by_rule)
+static struct plan plan_of(const struct redirect *redirect, int element)
 {
+	bool chosen_by_rule = element % KERNEL_MARKS_PER_TABLE;
+	bool former = element >= KERNEL_MARKS_PER_TABLE;
 	const struct backend_redirect *wanted = &redirect->wanted;
 	uint32_t table_mark = kernel_table_mark(wanted->table, chosen_by_rule);
 	uint32_t class_mark = kernel_class_mark(wanted->class_id), mark = table_mark | class_mark;
-	struct kernel_policy_key key = { .nexthop = wanted->nexthop };
+	struct kernel_policy_key key = { .nexthop = former ? redirect->former : wanted->nexthop };
 
-	if (redirect->removed || !table_mark || (wanted->class_id && !class_mark) ||
-	    (class_mark && !index_find(&kernel_views, &mark)))
-		return (struct plan){ 0 };
+	if (redirect->removed || (former && !redirect->former_until_ns) || !table_mark ||
+	    (wanted->class_id && !class_mark) || (class_mark && !index_find(&kernel_views, &mark)))
+		return (struct plan){ .map = kernel_map_of(&wanted->key, false) };
 	key.fallback.class_table = class_mark ? kernel_table_of_mark(mark) : 0;
 	key.fallback.tenant_table = chosen_by_rule ? wanted->table : 0;
 	key.fallback.priority = kernel_priority_of(wanted->table, chosen_by_rule, false);
-	return (struct plan){ mark, kernel_policy_route_hold(&key) };
+	return (struct plan){ kernel_map_of(&wanted->key, former), mark,
+			      kernel_policy_route_hold(&key) };
 }
 
 /* Returns whether the ruleset lacks the map or the chain. */
-static bool need(const struct map *map, const struct kernel_policy_route *route)
+static bool need(const struct kernel_map *map, const struct kernel_policy_route *route)
 {
-	bool lacks_map = !(maps_in_use & 1U << (map - maps));
+	bool lacks_map = !(maps_in_use & 1U << (map - kernel_maps));
 	struct chain *chain;
 
-	maps_in_use |= 1U << (map - maps);
+	maps_in_use |= 1U << (map - kernel_maps);
 	if (index_find(&chains, &route->mark))
 		return lacks_map;
 	chain = must_calloc(1, sizeof(*chain));
@@ -255,8 +197,8 @@ static void forget(struct element *element)
 
 static void write_element(struct redirect *redirect, struct element *element, struct plan plan)
 {
-	struct element new = { .key = key_of(&redirect->wanted.key, plan.mark),
-			       .map = map_of(&redirect->wanted.key),
+	struct element new = { .key = kernel_map_key(plan.map, &redirect->wanted.key, plan.mark),
+			       .map = plan.map,
 			       .route = plan.route,
 			       .redirect = redirect };
 	char chain[sizeof("to_00000000")];
@@ -277,8 +219,11 @@ static void write_element(struct redirect *redirect, struct element *element, st
 	*element = new;
 	index_add(&elements, element);
 	snprintf(chain, sizeof(chain), CHAIN_FORMAT, new.route->mark);
-	if (!kernel_predecessor_exists())
-		nftables_add_goto(NFTABLES_CLASSES, new.map->name, &new.key, chain);
+	if (kernel_predecessor_exists())
+		return;
+	nftables_add_element(NFTABLES_CLASSES, new.map->name, &new.key, chain);
+	if (new.map->guard)
+		nftables_add_element(NFTABLES_CLASSES, new.map->guard, &new.key, NULL);
 }
 
 static void commit(void)
@@ -313,16 +258,16 @@ static void write_notes(void)
 /* The chains must be there before the elements that lead to them. */
 static void write_changes(void)
 {
-	struct plan(*plans)[MARKS_PER_TABLE] = must_calloc(changed.count, sizeof(*plans));
+	struct plan(*plans)[ELEMENTS] = must_calloc(changed.count, sizeof(*plans));
 	struct redirect *redirect;
 	bool lacking = false;
 	size_t at = 0;
 
 	index_each (&changed, redirect) {
-		for (int i = 0; i < MARKS_PER_TABLE; i++) {
+		for (int i = 0; i < ELEMENTS; i++) {
 			plans[at][i] = plan_of(redirect, i);
 			if (plans[at][i].route)
-				lacking |= need(map_of(&redirect->wanted.key), plans[at][i].route);
+				lacking |= need(plans[at][i].map, plans[at][i].route);
 		}
 		at++;
 	}
@@ -330,7 +275,7 @@ static void write_changes(void)
 		kernel_ruleset_write();
 	at = 0;
 	index_each (&changed, redirect) {
-		for (int i = 0; i < MARKS_PER_TABLE; i++)
+		for (int i = 0; i < ELEMENTS; i++)
 			write_element(redirect, &redirect->elements[i], plans[at][i]);
 		at++;
 		index_remove(&changed, redirect);
@@ -365,9 +310,9 @@ static void start_afresh(void)
 {
 	problem_clear(&refused);
 	kernel_ruleset_audit();
-	for (size_t i = 0; i < MAPS; i++)
+	for (size_t i = 0; i < KERNEL_MAPS; i++)
 		if (maps_in_use & 1U << i)
-			nftables_delete_element(NFTABLES_CLASSES, maps[i].name, NULL);
+			nftables_delete_element(NFTABLES_CLASSES, kernel_maps[i].name, NULL);
 	forget_all();
 	write_changes();
 	out_of_step = refused.standing;
@@ -415,10 +360,10 @@ static bool read_maps(void)
 
 	index_each (&elements, element)
 		element->listed = false;
-	for (size_t i = 0; i < MAPS && elements.count; i++)
+	for (size_t i = 0; i < KERNEL_MAPS && elements.count; i++)
 		if (maps_in_use & 1U << i)
-			nftables_read_elements(NFTABLES_CLASSES, maps[i].name, read_element,
-					       (void *)&maps[i]);
+			nftables_read_elements(NFTABLES_CLASSES, kernel_maps[i].name, read_element,
+					       (void *)&kernel_maps[i]);
 	index_each (&elements, element)
 		whole &= element->listed;
 	return whole;
@@ -426,7 +371,7 @@ static bool read_maps(void)
 
 static bool is_in_force(const struct redirect *redirect)
 {
-	for (int i = 0; i < MARKS_PER_TABLE; i++) {
+	for (int i = 0; i < KERNEL_MARKS_PER_TABLE; i++) {
 		const struct element *element = &redirect->elements[i];
 
 		if (element->route && element->route->installed && element->listed)
@@ -454,12 +399,14 @@ const struct weft_nexthop *kernel_redirect_find(const struct weft_flow *flow,
 				     .source_port = flow->source_port,
 				     .dest_port = flow->dest_port,
 				     .protocol = flow->protocol };
+	const struct kernel_map *map = kernel_map_of(&key, false);
 	uint32_t class_mark = kernel_class_mark(choice.class_id);
 
-	for (int i = 0; i < MARKS_PER_TABLE && map_of(&key); i++) {
+	for (int i = 0; i < KERNEL_MARKS_PER_TABLE && map; i++) {
 		struct element wanted = {
-			.key = key_of(&key, kernel_table_mark(choice.table, i) | class_mark),
-			.map = map_of(&key),
+			.key = kernel_map_key(map, &key,
+					      kernel_table_mark(choice.table, i) | class_mark),
+			.map = map,
 		};
 		const struct element *element = index_find(&elements, &wanted);
 
@@ -483,9 +430,9 @@ static void prune(void)
 	maps_in_use = 0;
 	index_each (&elements, element)
 		need(element->map, element->route);
-	for (size_t i = 0; i < MAPS; i++)
+	for (size_t i = 0; i < KERNEL_MAPS; i++)
 		if (had_maps & ~maps_in_use & 1U << i)
-			fprintf(out, "delete map " KERNEL_NFT_TABLE " %s\n", maps[i].name);
+			kernel_map_put_deletion(out, &kernel_maps[i]);
 	index_each (&unused, chain) {
 		if (!index_find(&chains, chain))
 			fprintf(out, "delete chain " KERNEL_NFT_TABLE " " CHAIN_FORMAT "\n",
@@ -505,9 +452,14 @@ void kernel_redirects_audit(void)
 		out_of_step = true;
 		start_afresh();
 	}
-	index_each (&redirects, redirect)
+	index_each (&redirects, redirect) {
+		if (redirect->former_until_ns && monotonic_ns() >= redirect->former_until_ns) {
+			redirect->former_until_ns = 0;
+			touch(redirect);
+		}
 		if (!is_in_force(redirect))
 			touch(redirect);
+	}
 	kernel_redirects_write(false);
 	prune();
 }

@@ -7,6 +7,7 @@
 #define WEFT_SHIM_BACKEND_EMU_BPF_FLOW_STEER_H
 
 #include "asic-shim/backend/emu/bpf/flow_table.h"
+#include "core/roce.h"
 
 /* Two loops of this length cover the largest table, and cost the verifier little. */
 #define BUCKET_RUN 64
@@ -93,7 +94,7 @@ WEFT_INLINE const struct emu_port_queue *timed_queue(uint32_t ifindex)
 }
 
 WEFT_INLINE uint64_t place_now(struct emu_flow *entry, struct emu_flow_state *flow_state,
-			       uint64_t now_ns, bool real)
+			       bool mid_message, uint64_t now_ns, bool real)
 {
 	uint64_t place = EMU_SHARED(entry->place), target = EMU_SHARED(entry->target);
 	enum emu_move move;
@@ -102,7 +103,9 @@ WEFT_INLINE uint64_t place_now(struct emu_flow *entry, struct emu_flow_state *fl
 		return place;
 	move = emu_may_move(&entry->gaps, timed_queue(entry->ifindex), entry->gap_ns,
 			    entry->deadline_ns, now_ns);
-	if (move == EMU_MOVE_WAITS)
+	if (move == EMU_MOVE_WAITS ||
+	    (move == EMU_MOVE_FORCED && mid_message &&
+	     now_ns - entry->deadline_ns < EMU_GRACE_NS + WEFT_ROCE_MESSAGE_WAIT_MS * 1000000ULL))
 		return place;
 	if (real) {
 		entry->place = target;
@@ -126,7 +129,7 @@ GLOBAL int flow_follow(struct emu_decision *decision, uint64_t now_ns, uint32_t 
 	entry = map_at(&flows, decision->flow_slot);
 	if (!entry)
 		return false;
-	place = place_now(entry, flow_state, now_ns, bytes);
+	place = place_now(entry, flow_state, decision->mid_message, now_ns, bytes);
 	class_id = place >> 32;
 	ifindex = (uint32_t)place;
 

@@ -18,7 +18,7 @@ struct packet {
 	uint8_t ttl;
 	bool fragment;
 	bool has_options; /* which only the kernel can act on */
-	bool roce_control;
+	bool roce_control, mid_message;
 };
 
 /* NULL unless that part of the frame is in its first buffer, as headers nearly always are. */

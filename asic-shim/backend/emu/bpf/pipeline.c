@@ -78,6 +78,7 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 		return verdict;
 
 	lookup->decision.roce_control = packet->roce_control;
+	lookup->decision.mid_message = packet->mid_message;
 	if (!ingress->skip_rules)
 		lookup_rule(state, &packet->flow, &lookup->decision, real);
 	verdict = lookup_route(state, &packet->flow, lookup, real);

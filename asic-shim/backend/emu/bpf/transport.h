@@ -8,13 +8,6 @@
 #include "asic-shim/backend/emu/bpf/packet.h"
 #include "asic-shim/backend/emu/headers.h"
 
-/* Datagrams set connections up, and have no order to keep. */
-WEFT_INLINE bool is_roce_control(uint8_t opcode)
-{
-	return opcode == ROCE_RC_ACK || opcode == ROCE_RC_ATOMIC_ACK || opcode == ROCE_CNP ||
-	       opcode == ROCE_UD_SEND || opcode == ROCE_UD_SEND_IMMEDIATE;
-}
-
 WEFT_INLINE void parse_roce(struct __sk_buff *skb, struct packet *packet, uint32_t offset,
 			    uint32_t size)
 {
@@ -25,10 +18,10 @@ WEFT_INLINE void parse_roce(struct __sk_buff *skb, struct packet *packet, uint32
 		return;
 	packet->flow.dest_qp = bpf_ntohl(base.dest_qp) & WEFT_QP_MAX;
 	packet->flow.fields |= WEFT_FIELD_DEST_QP;
-	packet->roce_control = is_roce_control(base.opcode);
+	packet->roce_control = weft_roce_is_control(base.opcode);
+	packet->mid_message = weft_roce_message_goes_on(base.opcode);
 
-	if ((base.opcode != ROCE_UD_SEND && base.opcode != ROCE_UD_SEND_IMMEDIATE) ||
-	    size < sizeof(base) + sizeof(datagram) ||
+	if (!weft_roce_is_datagram(base.opcode) || size < sizeof(base) + sizeof(datagram) ||
 	    !packet_load(skb, packet, offset + sizeof(base), &datagram))
 		return;
 	packet->flow.source_qp = bpf_ntohl(datagram.source_qp) & WEFT_QP_MAX;
