@@ -251,6 +251,15 @@ static void move(struct flow *flow, const struct set *set, const struct intent *
 	}
 }
 
+/* While a flow waits for its gap, a reweight must not take it elsewhere with its bucket. */
+static void hold_where_it_is(struct flow *flow, uint32_t class_id)
+{
+	if (flow->seen.place.ifindex || !flow->seen.ifindex)
+		return;
+	redirects_move(flow, (struct backend_place){ class_id, flow->seen.ifindex }, 0, 0);
+	set_placer(flow, WEFT__PLACER__PLACER_SHIM, placer_reason(WEFT_MOVE_NONE));
+}
+
 static void steer(struct flow *flow, uint64_t now_ns)
 {
 	const struct set *set = sets_find(flow->seen.path_set);
@@ -289,8 +298,11 @@ static void steer(struct flow *flow, uint64_t now_ns)
 					 ? WEFT_NEVER_FORCED
 					 : settings_placement.force_ns;
 	}
-	if (now_ns >= flow->frozen_until_ns)
-		move(flow, set, &intent, now_ns);
+	if (now_ns < flow->frozen_until_ns)
+		return;
+	if (intent.placer == WEFT__PLACER__PLACER_SHIM)
+		hold_where_it_is(flow, intent.place.class_id);
+	move(flow, set, &intent, now_ns);
 }
 
 bool intents_carry_out(void)

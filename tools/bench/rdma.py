@@ -12,7 +12,7 @@ goodput of the same program with its queue pairs put on an uplink each, by polic
 
 An out-of-sequence event is a count of the receiver's out_of_seq_request. A run has settled at 3 s:
 every event counts as late unless its NAK was on the cable before then. One move of a queue pair
-can make as many events as a message has packets, while packets from both paths arrive by turns.
+can make several events, while packets from both paths arrive by turns.
 So bursts are shown too: the NAKs of one queue pair, with less than 0.2 s between them.
 """
 import argparse

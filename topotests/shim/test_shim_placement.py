@@ -81,6 +81,20 @@ def test_flows_that_would_overtake_their_queue_move_only_by_force(switch, force_
             assert {arrival.uplink for arrival in traffic.collect()} == {1}
 
 
+def test_a_flow_that_waits_for_a_gap_does_not_follow_its_bucket(switch):
+    zebra = start(switch, gap_us=HOUR_US)
+    flows, traffic = flows_on_p1(zebra, 3), Traffic(switch)
+    # The queue is there before the flows are noticed, so they are sent on as soon as they are.
+    zebra.apply(settings(router_id=3, sensing=pb.Sensing(half_life_ms=250)))
+    with traffic.bursts(flows, 8, 0.02):
+        wait_for(lambda: len(traffic.collect()) > 500, "p1 to be seen full")
+        zebra.apply(settings(router_id=3, sensing=pb.Sensing(half_life_ms=250),
+                             placement=pb.Placement(force_ms=60_000)))
+        wait_for(lambda: reasons(zebra), "a move to be ordered")
+        zebra.apply(path_set(1, nexthops(), (1, 300, 300, 300), gap_us=HOUR_US, force_ms=0))
+        assert {trace(zebra, flow).nexthop.ifindex for flow in flows} == {ifindex(1)}
+
+
 def test_two_flows_in_one_bucket_are_parted(switch):
     zebra = start(switch)
     bucket = trace(zebra, 0).bucket
