@@ -244,7 +244,8 @@ static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain 
 	}
 	if (wins_contest(placer, &unit->history, quick))
 		return 0;
-	return placer->remote_age_ms / (quick ? 2 : 1);
+	/* The rival's move may have to wait for a gap before there is anything to see. */
+	return placer->wait_ms + placer->remote_age_ms / (quick ? 2 : 1);
 }
 
 static void relieve(struct weft_placer *placer, struct weft_unit *unit,

@@ -164,6 +164,16 @@ static void of_two_leaves_next_in_rank_exactly_one_moves(void **state)
 	}
 }
 
+static void a_leaf_gives_its_rival_the_time_to_wait_for_a_gap(void **state)
+{
+	leaf_init(&leaf, 0, &chance);
+	leaf.placer.wait_ms = 5000;
+	leaf_add(&leaf, 0, 0, 0.5);
+	set_remote(&leaf, 0, (double[]){ OVERLOADED, 0, 0, 0 });
+	assert_int_equal(leaf_run(&leaf, 55), 0);
+	assert_int_equal(leaf_run(&leaf, 300), 1);
+}
+
 static void a_leaf_whose_rival_never_moves_does_so_itself(void **state)
 {
 	leaf_init(&leaf, 0, &chance);
@@ -244,6 +254,7 @@ int main(void)
 		cmocka_unit_test_setup(flows_trade_uplinks_to_escape_a_remote_overload, start),
 		cmocka_unit_test_setup(a_full_link_that_we_half_fill_is_a_collision, start),
 		cmocka_unit_test(of_two_leaves_next_in_rank_exactly_one_moves),
+		cmocka_unit_test(a_leaf_gives_its_rival_the_time_to_wait_for_a_gap),
 		cmocka_unit_test(a_leaf_whose_rival_never_moves_does_so_itself),
 		cmocka_unit_test_setup(a_senders_flows_are_gathered_only_if_one_uplink_holds_them,
 				       start),
