@@ -48,7 +48,8 @@ struct backend_redirect {
 
 	/*
 	 * With waits_for_gap, it moves in the first gap this long, or at the deadline. Without, a
-	 * deadline says that no gap came, and a RoCE flow may still finish its message.
+	 * deadline says that no gap came, and a RoCE flow may still finish its message, unless
+	 * its redirect is set again.
 	 */
 	uint64_t gap_ns, deadline_ns;
 	/* With a flow table: the class to keep it in, or 0. The next hop may then be all zero. */

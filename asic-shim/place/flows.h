@@ -39,6 +39,7 @@ struct flow {
 	struct weft_flow packet;     /* the latest sample */
 	uint32_t given_class_id;     /* as the back end's rules have it */
 	struct weft_nexthop nexthop; /* of its redirect, or all zero */
+	struct weft_nexthop former;  /* where a forced move may have left it to finish a message */
 	uint64_t sampled_bytes;	     /* in this round */
 };
 

@@ -126,6 +126,7 @@ static bool set_redirect(struct flow *flow, const struct weft_nexthop *nexthop, 
 		index_add(&redirected, flow);
 		forget_destinations();
 	}
+	flow->former = deadline_ns ? flow->nexthop : (struct weft_nexthop){ 0 };
 	flow->nexthop = *nexthop;
 	flow->seen.ifindex = nexthop->ifindex;
 	return true;
@@ -272,15 +273,24 @@ void redirects_note_change(const Weft__Prefix *message)
 			   compare_with_prefix);
 }
 
-static bool may_stay(const struct flow *flow)
+static bool may_take(const struct flow *flow, const struct weft_nexthop *nexthop)
 {
 	uint32_t class_id = flow->seen.place.class_id;
 	const struct group *group = redirects_group(flow, class_id);
-	uint16_t member = group ? group_find_member(group, &flow->nexthop, 0) : WEFT_NO_MEMBER;
+	uint16_t member = group ? group_find_member(group, nexthop, 0) : WEFT_NO_MEMBER;
 
 	/* A flow must not follow a chosen colour's fallback, which may be an exclusive one. */
 	return member != WEFT_NO_MEMBER && group->members[member].live_weight &&
 	       (!class_id || (group->class_id == class_id && identity_class_is_shared(class_id)));
+}
+
+static void cut_message_short(struct flow *flow)
+{
+	struct backend_redirect redirect = describe(flow);
+
+	redirect.nexthop = flow->nexthop;
+	backend->redirect_set(&redirect);
+	flow->former = (struct weft_nexthop){ 0 };
 }
 
 void redirects_review(void)
@@ -290,8 +300,11 @@ void redirects_review(void)
 	index_each (&redirected, flow) {
 		if (rerouted)
 			follow_route(flow);
-		if (may_stay(flow))
+		if (may_take(flow, &flow->nexthop)) {
+			if (flow->former.ifindex && !may_take(flow, &flow->former))
+				cut_message_short(flow);
 			continue;
+		}
 		remove_redirect(flow);
 		/* Its next sample will tell where its hash has taken it. */
 		flow->seen.place = flow->seen.target = (struct backend_place){ 0 };

@@ -27,11 +27,18 @@ enum weft_roce_opcode {
  */
 #define WEFT_ROCE_MESSAGE_WAIT_MS 500
 
+/* It answers what came the other way, and may stand between any two packets of a message. */
+WEFT_INLINE bool weft_roce_is_reply(uint8_t opcode)
+{
+	return opcode == WEFT_ROCE_ACK || opcode == WEFT_ROCE_ATOMIC_ACK || opcode == WEFT_ROCE_CNP;
+}
+
 WEFT_INLINE bool weft_roce_message_goes_on(uint8_t opcode)
 {
 	return opcode == WEFT_ROCE_SEND_FIRST || opcode == WEFT_ROCE_SEND_MIDDLE ||
 	       opcode == WEFT_ROCE_WRITE_FIRST || opcode == WEFT_ROCE_WRITE_MIDDLE ||
-	       opcode == WEFT_ROCE_READ_RESPONSE_FIRST || opcode == WEFT_ROCE_READ_RESPONSE_MIDDLE;
+	       opcode == WEFT_ROCE_READ_RESPONSE_FIRST ||
+	       opcode == WEFT_ROCE_READ_RESPONSE_MIDDLE || weft_roce_is_reply(opcode);
 }
 
 WEFT_INLINE bool weft_roce_is_datagram(uint8_t opcode)
@@ -42,8 +49,7 @@ WEFT_INLINE bool weft_roce_is_datagram(uint8_t opcode)
 /* Datagrams set connections up, and have no order to keep. */
 WEFT_INLINE bool weft_roce_is_control(uint8_t opcode)
 {
-	return opcode == WEFT_ROCE_ACK || opcode == WEFT_ROCE_ATOMIC_ACK ||
-	       opcode == WEFT_ROCE_CNP || weft_roce_is_datagram(opcode);
+	return weft_roce_is_reply(opcode) || weft_roce_is_datagram(opcode);
 }
 
 #endif

@@ -17,7 +17,7 @@ from backend_rig import (
     CLASS_AND_TENANT, PAYLOAD_BYTES, SPEED, TENANT, Messages, flow, group, paths, placing_state,
 )
 from lab.flows import BTH
-from lab.wait import eventually
+from lab.wait import eventually, wait_until
 from shim_client import agent_pb, packed, pb, route, rules
 from shim_switch import DESTINATION, FAR, UPLINKS, ifindex
 from test_shim_agent import BLACK, FOREVER_MS, GRAY, RED, FakeAgent, colored_state
@@ -26,7 +26,7 @@ from topotests.harness.abilities import LACKS, lacks, require
 FAMILIES = (4, 6)
 PROBE_PORTS = {BLACK: 5001, GRAY: 5002, RED: 5003}
 REFLECTOR_PORT = 862
-WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST = 6, 7, 8
+WRITE_FIRST, WRITE_MIDDLE, WRITE_LAST, ACK = 6, 7, 8, 0x11
 ABLE = [name for name in LACKS if not lacks("redirects", name)]
 
 
@@ -46,7 +46,7 @@ def test_colliding_flows_part_and_stay_in_their_class_and_tenant(rig, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("message", [
-    (WRITE_FIRST, *[WRITE_MIDDLE] * 14, WRITE_LAST), (WRITE_MIDDLE,),
+    (WRITE_FIRST, *[WRITE_MIDDLE, ACK] * 7, WRITE_LAST), (WRITE_MIDDLE,),
 ], ids=["short", "endless"])
 def test_a_forced_move_is_made_with_the_last_packet_of_a_message(rig, family, message):
     """p1's queue is longer than any pause of the senders, so the move has to be forced."""
@@ -64,6 +64,17 @@ def test_a_forced_move_is_made_with_the_last_packet_of_a_message(rig, family, me
         eventually(next_opcodes_on_p2)
     assert opcodes[:1 + len(message)] == [message[-1], *message]
     rig.expect_no_problem()
+
+
+@pytest.mark.parametrize("backend", ["kernel"])
+def test_a_flow_does_not_finish_its_message_on_a_path_that_has_gone(rig):
+    zebra = rig.start(state=placing_state())
+    pair = [Messages(each, [WRITE_MIDDLE]) for each in rig.two_flows_on_p1(4, dscp=1)]
+    rig.shape(1, SPEED // 2)
+    with rig.sending(pair, 0.8 * SPEED):
+        wait_until("a forced move", lambda: "@former4" in rig.inside.run("nft list ruleset"))
+        zebra.apply(paths(group(1, 2)))
+        assert rig.exits(pair) == [2, 2]
 
 
 def test_a_redirect_ends_with_its_link(rig):

@@ -70,10 +70,12 @@ static void touch(struct redirect *redirect)
 		index_add(&changed, redirect);
 }
 
+/* A flow that may still be waiting has no one former next hop, so it moves at once. */
 static void note_former(struct redirect *redirect, const struct backend_redirect *wanted)
 {
 	bool may_finish = wanted->deadline_ns && kernel_map_of(&wanted->key, true) &&
-			  !redirect->removed && redirect->wanted.nexthop.ifindex;
+			  !redirect->removed && redirect->wanted.nexthop.ifindex &&
+			  monotonic_ns() >= redirect->former_until_ns;
 
 	redirect->former = redirect->wanted.nexthop;
 	redirect->former_until_ns =
@@ -288,12 +290,15 @@ static void write_changes(void)
 	free(plans);
 }
 
+/* Writing a former next hop again would send back a flow that has left it. */
 static void touch_all(void)
 {
 	struct redirect *redirect;
 
-	index_each (&redirects, redirect)
+	index_each (&redirects, redirect) {
+		redirect->former_until_ns = 0;
 		touch(redirect);
+	}
 }
 
 static void forget_all(void)
