@@ -188,7 +188,7 @@ static bool wins_contest(struct weft_placer *placer, struct weft_place_history *
 {
 	bool wins;
 
-	if (placer->now_ms - history->contest_ms > 3ULL * placer->remote_age_ms)
+	if (placer->now_ms - history->contest_ms > placer->wait_ms + 3ULL * placer->remote_age_ms)
 		history->contests = history->waits = 0;
 	history->contest_ms = placer->now_ms;
 
