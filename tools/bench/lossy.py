@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_watched(network: Lab) -> None:
-    links = network["leaf1"].show("fabric links")["links"]
+    links = network["leaf1"].show("fabric links").get("links", [])
     assert sum(link.get("health") == "good" for link in links) == len(SPINES)
     assert len(in_use(network)) == len(SPINES)
 
