@@ -4,6 +4,10 @@
 leaf2 has half of its prefixes below host2's, and half above. A stream of 5,000 packets a second
 crosses the spine whose link to leaf2 then loses its carrier. The loss is the packets that never
 arrive, as time. The spines take turns, so that no link counts as flapping.
+
+The lab's switches share one kernel, and so its lock on routing. While a spine removes its routes,
+a leaf on `kernel` cannot rewrite a group, as it could on a machine of its own. So in "large-apart"
+the spines carry the prefixes in BGP, and only the leaves put them in the kernel.
 """
 import argparse
 import itertools
@@ -17,6 +21,7 @@ from lab import probe
 from lab.clos import five_stage, leaf_spine
 from lab.fabric import FAMILIES, Fabric
 from lab.network import Network
+from lab.node import Node
 from lab.runner import running
 from lab.shaped import BACKENDS
 from lab.wait import eventually
@@ -24,6 +29,8 @@ from lab.wait import eventually
 SPINES = 4
 FLOWS = 200
 TIMEOUT_S = 300
+FIRST_IPV4 = ("3.0.0.0", "20.0.0.0")
+FIRST_IPV6 = ("2001:db8::", "2001:db8:f000::")
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,13 @@ class Scenario:
     stream_s: float
     median_ms: float | None
     worst_ms: float | None
+    spines_install: bool = True
 
 
 SCENARIOS = {
     "small": Scenario(3, 100, 1.5, 3, 10),
     "large": Scenario(3, 100_000, 6, 10, 50),
+    "large-apart": Scenario(3, 100_000, 6, 10, 50, spines_install=False),
     "five-stage": Scenario(5, 100, 1.5, None, None),
 }
 
@@ -56,14 +65,25 @@ def describe(scenario: Scenario, backend: str, *, mode: bool) -> Fabric:
     return fabric
 
 
+def keep_out_of_the_kernel(spine: Node) -> None:
+    """All that `originate` adds."""
+    spine.configure(
+        *(f"ip prefix-list many permit {first}/8 le 24" for first in FIRST_IPV4),
+        *(f"ipv6 prefix-list many permit {first}/48 ge 64 le 64" for first in FIRST_IPV6),
+        "route-map few4 deny 10", "match ip address prefix-list many", "route-map few4 permit 20",
+        "route-map few6 deny 10", "match ipv6 address prefix-list many", "route-map few6 permit 20",
+        "exit", "ip protocol bgp route-map few4", "ipv6 protocol bgp route-map few6",
+    )
+
+
 def originate(network: Network, count: int) -> None:
     """Half of them in each family."""
     each = range(count // 4)
     network["leaf2"].ip(
         *(f"route add blackhole {IPv4Address(first) + (n << 8)}/24"
-          for first in ("3.0.0.0", "20.0.0.0") for n in each),
+          for first in FIRST_IPV4 for n in each),
         *(f"route add blackhole {IPv6Address(first) + (n << 64)}/64"
-          for first in ("2001:db8::", "2001:db8:f000::") for n in each),
+          for first in FIRST_IPV6 for n in each),
     )
     for family in FAMILIES:
         network["leaf2"].configure("router bgp", f"address-family ipv{family}",
@@ -101,6 +121,9 @@ def fail_once(network: Network, scenario: Scenario, family: int, port: str) -> t
 def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple[float, int]]]:
     trials: dict[int, list[tuple[float, int]]] = {family: [] for family in FAMILIES}
     with running(describe(scenario, backend, mode=mode)) as network:
+        if not scenario.spines_install:
+            for n in range(1, SPINES + 1):
+                keep_out_of_the_kernel(network[f"spine{n}"])
         originate(network, scenario.prefixes)
         for family, port in itertools.product(FAMILIES, network.fabric.fabric_ports("leaf2")):
             trials[family].append(fail_once(network, scenario, family, port.name))
@@ -113,7 +136,7 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
         ours, plain = (run(scenario, backend, mode=mode) for mode in (True, False))
         for family in FAMILIES:
             report.section(f"{scenario.stages} stages, {scenario.prefixes:,} prefixes, "
-                           f"IPv{family}, on {backend}", "No mode")
+                           f"IPv{family}, on {backend} ({name})", "No mode")
             (lost, moved), (baseline, moved_plain) = (zip(*each[family]) for each in (ours, plain))
             for what, value, other, limit in (
                 ("median", median(lost), median(baseline), scenario.median_ms),
