@@ -12,8 +12,8 @@ DEFPY_YANG(fabric_mode, fabric_mode_cmd,
 	   "How traffic is spread over the paths to a prefix\n"
 	   "By the bandwidth of each path\n"
 	   "By that, and by how loaded each path is\n"
-	   "Each NIC keeps to one uplink, and tenants are kept apart\n"
-	   "Compute and show, but program and advertise nothing\n")
+	   "Each NIC keeps to one uplink\n"
+	   "Compute and show, but change nothing except to keep tenants apart\n")
 {
 	struct weft_edit edit = weft_edit_begin(vty, no);
 

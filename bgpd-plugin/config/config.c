@@ -51,7 +51,8 @@ const struct weft_static_config *weft_static_config(void)
 {
 	const struct weft_config *config = weft_config_of_vrf(VRF_DEFAULT);
 
-	return config->mode == WEFT_MODE_STATIC ? &config->statics : &off.statics;
+	return config->statics.pinning || weft_config_has_tenants(config) ? &config->statics
+									  : &off.statics;
 }
 
 bool weft_any_mode_is_set(void)
@@ -201,11 +202,11 @@ static void restart_hold(struct instance *instance)
 
 void weft_config_hold(struct bgp *bgp)
 {
-	struct instance *instance = find(bgp);
+	const struct weft_config *config = weft_config_of(bgp);
 
-	if (instance && weft_config_is_active(&instance->config) &&
-	    (instance->config.colors.palette.count || instance->config.statics.tenant_count))
-		restart_hold(instance);
+	if (weft_config_has_tenants(config) ||
+	    (weft_config_is_active(config) && config->colors.palette.count))
+		restart_hold(find(bgp));
 }
 
 void weft_config_hold_mode(struct bgp *bgp)

@@ -92,6 +92,7 @@ struct weft_static_config {
 	const char **uplinks;
 	struct weft_tenant *tenants;
 	struct weft_pin *pins; /* longest prefix first */
+	bool pinning; /* the mode is static */
 	bool only_affected;
 	uint32_t hosts_per_port, probe_s;
 };
@@ -151,7 +152,13 @@ static inline bool weft_config_has_colors(const struct weft_config *config)
 	return config->mode != WEFT_MODE_OFF && config->colors.palette.count;
 }
 
-/* Tenants and pins are the default instance's. This is empty unless that is in static mode. */
+/* Tenants are kept apart in every mode, and while it only observes. */
+static inline bool weft_config_has_tenants(const struct weft_config *config)
+{
+	return config->mode != WEFT_MODE_OFF && config->statics.tenant_count;
+}
+
+/* The default instance's. This is empty unless that has tenants, or is in static mode. */
 const struct weft_static_config *weft_static_config(void);
 
 /* Returns the interface's index in the list of uplinks, or -1. */

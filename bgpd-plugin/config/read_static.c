@@ -151,6 +151,7 @@ void weft_read_static(struct weft_reader *reader)
 	for_each_child (node, uplinks, "interface")
 		statics->uplinks[statics->uplink_count++] = weft_read_text(reader, node, "name");
 
+	statics->pinning = reader->config->mode == WEFT_MODE_STATIC;
 	statics->only_affected =
 		yang_dnode_exists(instance, "pin-fallback") &&
 		strmatch(yang_dnode_get_string(instance, "pin-fallback"), "affected");

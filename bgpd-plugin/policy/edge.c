@@ -57,7 +57,10 @@ struct weft_filter weft_session_filter(const struct peer *peer)
 	struct weft_session_facts facts;
 
 	if (!weft_config_is_active(config))
-		return (struct weft_filter){ 0 };
+		return (struct weft_filter){
+			.route_targets =
+				weft_config_has_tenants(config) && !weft_session_is_trusted(peer),
+		};
 	facts = facts_of(peer);
 	return weft_filter_for(&facts, &config->colors.palette, config->dynamic.code);
 }

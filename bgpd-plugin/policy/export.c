@@ -285,7 +285,7 @@ static bool apply_params(const struct outgoing *route)
 	}
 	if (has_colors && route->params.misreads_colors)
 		weft_export_put_color(route->config, route->attr, 0);
-	if (route->dest && !route->params.hears_tags)
+	if (route->dest && route->params.withholds_tags)
 		weft_attr_remove(route->attr, is_tag_of, route->dest);
 	tag_own_prefix(route);
 	put_peer_info(route, put_bandwidths(route));
@@ -306,6 +306,8 @@ static void pass_on_nothing(const struct outgoing *route)
 				   : weft_any_mode_is_set();
 
 	weft_attr_replace(route->attr, weft_peer_info_is, NULL, 0);
+	if (route->params.withholds_tags)
+		weft_attr_remove(route->attr, is_tag_of, route->dest);
 	if (would_leave)
 		weft_attr_remove(route->attr, is_path_bandwidth, &code);
 }

@@ -116,8 +116,8 @@ static bool has_wrong_color(const struct bgp_path_info *path)
 
 static bool should_hide(const struct bgp_path_info *path)
 {
-	return weft_config_is_active(weft_config_of(path->peer->bgp)) &&
-	       (has_wrong_color(path) || weft_tenant_invaded_by(path));
+	return (weft_config_is_active(weft_config_of(path->peer->bgp)) && has_wrong_color(path)) ||
+	       weft_tenant_invaded_by(path);
 }
 
 const char *weft_hidden_because(const struct bgp_path_info *path)

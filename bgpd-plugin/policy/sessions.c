@@ -79,7 +79,10 @@ void weft_export_params_fill(struct weft_export_params *params, struct peer *pee
 	struct weft_bandwidth_policy policy = weft_bandwidth_policy_of(peer);
 
 	memset(params, 0, sizeof(*params));
-	if (!weft_is_unicast(safi) || !info.mode)
+	if (!weft_is_unicast(safi))
+		return;
+	params->withholds_tags = weft_session_filter(peer).route_targets;
+	if (!info.mode)
 		return;
 
 	params->info.mode = info.mode;
@@ -94,7 +97,6 @@ void weft_export_params_fill(struct weft_export_params *params, struct peer *pee
 	params->hears_path_bandwidth =
 		safi == SAFI_UNICAST &&
 		(!policy.is_default || weft_session_hears_path_bandwidth(peer));
-	params->hears_tags = !weft_session_filter(peer).route_targets;
 	params->action = policy.action;
 	params->encoding = encoding_for(peer);
 	params->non_transitive = policy.non_transitive;

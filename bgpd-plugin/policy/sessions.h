@@ -21,7 +21,7 @@ struct weft_export_params {
 	bool edge;
 	bool longer_path; /* for a drain */
 	bool hears_path_bandwidth;
-	bool hears_tags;	 /* tenants' route targets */
+	bool withholds_tags;	 /* tenants' route targets; the one that is set under observe */
 	bool misreads_bandwidth; /* a large one */
 	bool has_bandwidth_line;
 	bool misreads_colors;

@@ -83,12 +83,12 @@ static bool name_set(struct weft_prefix_state *state, struct zapi_route *route)
 
 static void give_to_tenant(struct weft_prefix_state *state, struct zapi_route *route)
 {
-	if (state->active && state->tenancy.place.table)
+	if (state->tenancy.place.table)
 		weft_table_put_remote(&state->in_tenant, state->tenancy.place, state->dest, route);
 	else
 		weft_table_drop_remote(&state->in_tenant);
 
-	if (state->active && state->tenancy.closed) {
+	if (state->tenancy.closed) {
 		UNSET_FLAG(route->message, ZAPI_MESSAGE_NHG);
 		route->nhgid = 0;
 		memset(&route->nexthops[0], 0, sizeof(route->nexthops[0]));

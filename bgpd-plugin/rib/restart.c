@@ -53,7 +53,9 @@ static uint64_t phase_ms(void)
 
 static bool is_steered(const struct bgp *bgp)
 {
-	return weft_config_is_active(weft_config_of(bgp));
+	const struct weft_config *config = weft_config_of(bgp);
+
+	return weft_config_is_active(config) || weft_config_has_tenants(config);
 }
 
 static void hold(struct bgp *bgp)

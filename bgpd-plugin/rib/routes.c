@@ -101,18 +101,22 @@ static bool take_snapshot(struct weft_prefix_state *state, struct bgp_path_info 
 	struct weft_path_snapshot *snapshot = weft_path_snapshot_take(
 		dest, best, state->route.set ? state->route.set->paths : NULL);
 	struct weft_tenancy tenancy = weft_tenancy_of(dest, best);
-	bool changed = tenancy.closed != state->tenancy.closed ||
-		       memcmp(&tenancy.place, &state->tenancy.place, sizeof(tenancy.place)) != 0;
+	bool changed;
 
 	state->tenancy = tenancy;
 	state->table_mapped = has_table_map(bgp_dest_table(dest));
 	state->bestpath_bandwidth = bgp_dest_table(dest)->bgp->lb_handling;
 	weft_pins_add(snapshot, dest, tenancy.place.table, &state->pins);
-	changed |= place(state, &snapshot->paths);
+	changed = place(state, &snapshot->paths);
 	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
 	       snapshot->paths.member_count, snapshot->paths.class_count,
 	       state->route.set ? state->route.set->id : 0);
 	return changed;
+}
+
+static bool is_same_tenancy(const struct weft_tenancy *a, const struct weft_tenancy *b)
+{
+	return a->closed == b->closed && !memcmp(&a->place, &b->place, sizeof(a->place));
 }
 
 /* Returns whether zebra or our neighbours need to hear of the result. */
@@ -121,13 +125,14 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	const struct weft_config *config =
 		best ? weft_config_of(weft_owning_instance(bgp, best)) : NULL;
 	struct weft_prefix_state *state = weft_prefix_state_of(dest);
+	const struct weft_tenancy tenancy = state ? state->tenancy : (struct weft_tenancy){ 0 };
 	bool was_active = state && state->active, changed;
 
 	if (!config || config->mode == WEFT_MODE_OFF) {
 		/* bgpd sends no withdrawal for an instance that zebra does not know. */
 		if (state)
 			give_up(state, IS_BGP_INST_KNOWN_TO_ZEBRA(bgp));
-		return was_active;
+		return was_active || weft_tenancy_applies(&tenancy);
 	}
 
 	state = state ?: state_new(dest);
@@ -138,7 +143,8 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	/* The last colour has gone, and must come off the wire. */
 	changed |= state->colored;
 	state->colored = weft_config_has_colors(config);
-	return state->active != was_active || (state->active && changed);
+	return state->active != was_active || (state->active && changed) ||
+	       !is_same_tenancy(&tenancy, &state->tenancy);
 }
 
 int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
@@ -209,10 +215,9 @@ void weft_route_pass_on(struct weft_route *route, bool to_zebra, enum weft_urgen
 {
 	struct weft_prefix_state *state = container_of(route, struct weft_prefix_state, route);
 
-	if (!state->active)
-		return;
-	weft_announce_later(&state->announcement, to_neighbors);
-	if (to_zebra)
+	if (state->active)
+		weft_announce_later(&state->announcement, to_neighbors);
+	if (to_zebra && (state->active || weft_tenancy_applies(&state->tenancy)))
 		pass_on(state->dest, true, false);
 }
 

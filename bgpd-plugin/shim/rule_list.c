@@ -129,13 +129,13 @@ static void add_colored_ports(struct list_message *message, struct bgp *bgp, boo
 	}
 }
 
-static void add_static_ports(struct list_message *message)
+static void add_static_ports(struct list_message *message, bool with_pins)
 {
 	const struct weft_static_config *statics = weft_static_config();
 	struct interface *ifp;
 
 	FOR_ALL_INTERFACES (vrf_lookup_by_id(VRF_DEFAULT), ifp) {
-		int pin = weft_downlink_pin(ifp->ifindex);
+		int pin = with_pins ? weft_downlink_pin(ifp->ifindex) : -1;
 
 		if (weft_uplink_position(statics, ifp->name) >= 0)
 			add_port(message, ifp->ifindex, WEFT_DEFAULT_CLASS, true);
@@ -190,6 +190,22 @@ static void add_filters(struct list_message *message)
 					add_filter(message, &statics->tenants[i].sources[j], ports);
 }
 
+/* A switch that only observes has the tenants' rules, and no class or pin. */
+static void add_rules(struct list_message *message, const struct weft_config *config)
+{
+	static const struct weft_color_config no_classes;
+	struct weft_static_config statics = *weft_static_config();
+	bool active = weft_config_is_active(config);
+
+	if (!active || !statics.pinning)
+		statics.pin_count = 0;
+	add_static_ports(message, active);
+	add_foreign_ports(message);
+	add_filters(message);
+	message->list.n_rules = weft_config_rules(active ? &config->colors : &no_classes, &statics,
+						  message->rules, WEFT_MAX_RULES);
+}
+
 ProtobufCBinaryData weft_rule_list_pack(void)
 {
 	const struct weft_config *config = weft_config_of_vrf(VRF_DEFAULT);
@@ -207,13 +223,8 @@ ProtobufCBinaryData weft_rule_list_pack(void)
 		add_colored_ports(message, bgp, true);
 		add_colored_ports(message, bgp, false);
 	}
-	if (weft_config_is_active(config)) {
-		add_static_ports(message);
-		add_foreign_ports(message);
-		add_filters(message);
-		list->n_rules = weft_config_rules(&config->colors, weft_static_config(),
-						  message->rules, WEFT_MAX_RULES);
-	}
+	if (weft_config_is_active(config) || weft_config_has_tenants(config))
+		add_rules(message, config);
 	for (size_t i = 0; i < list->n_rules; i++)
 		list->rules[i] = put_rule(&message->parts[i], &message->rules[i]);
 

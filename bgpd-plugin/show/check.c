@@ -58,8 +58,8 @@ static void report_mismatches(struct weft_view *view, bool idle)
 static bool needs_shim(const struct weft_config *config)
 {
 	return config->mode == WEFT_MODE_DYNAMIC || weft_config_has_colors(config) ||
-	       (config->mode == WEFT_MODE_STATIC &&
-		(config->statics.uplink_count || config->statics.tenant_count));
+	       weft_config_has_tenants(config) ||
+	       (config->statics.pinning && config->statics.uplink_count);
 }
 
 static void compare_sets(struct weft_view *view)
@@ -185,12 +185,13 @@ static void warn_of_tenants(struct weft_view *view, const struct weft_config *co
 	const struct weft_static_config *statics = &config->statics;
 	struct interface *ifp;
 
-	if (config->mode != WEFT_MODE_STATIC) {
-		if (statics->tenant_count || statics->pin_count)
-			WARNING(view, "tenants and pins do nothing outside static mode");
+	if (!statics->pinning && statics->pin_count)
+		WARNING(view, "pins do nothing outside static mode");
+	if (!statics->pinning && !statics->tenant_count)
 		return;
-	}
-	if (!statics->uplink_count && (statics->tenant_count || statics->pin_count))
+	if (!statics->uplink_count && statics->tenant_count)
+		WARNING(view, "tenants reach no other leaf without \"bgp fabric uplinks\"");
+	else if (!statics->uplink_count && statics->pin_count)
 		WARNING(view, "nothing is pinned without \"bgp fabric uplinks\"");
 	for (size_t i = 0; i < statics->uplink_count; i++)
 		if (!ifname2ifindex(statics->uplinks[i], VRF_DEFAULT))
@@ -268,8 +269,10 @@ int weft_draw_check(struct weft_view *view)
 	bool ok;
 
 	weft_open_list(out, "problems");
-	if (weft_config_is_active(config))
+	if (weft_config_is_active(config) || weft_config_has_tenants(config))
 		find_problems(view);
+	else if (config->statics.tenant_count)
+		PROBLEM(view, "tenants are not kept apart, as no \"bgp fabric mode\" is set");
 	for (size_t i = 0; i < array_size(audits); i++)
 		report_new_repairs(view, audits[i]);
 	ok = !weft_list_length(out);

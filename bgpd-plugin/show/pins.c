@@ -189,7 +189,7 @@ int weft_draw_pins(struct weft_view *view)
 	const struct weft_static_config *statics = statics_of(view);
 
 	weft_open_table(&view->out, "pins");
-	for (size_t i = 0; i < statics->pin_count; i++)
+	for (size_t i = 0; statics->pinning && i < statics->pin_count; i++)
 		put_pin(&view->out, &statics->pins[i].source,
 			weft_uplink_position(statics, statics->pins[i].uplink), false);
 	for (const struct weft_host *host = NULL;

@@ -255,7 +255,8 @@ static void put_decision(struct subject *subject, struct bgp_path_info *best)
 		weft_put_bandwidth(out, "Our quality", "offeredPathBandwidthBitsPerSec",
 				   ucmp->advertised[0].path_bandwidth);
 	if (subject->config->observe)
-		weft_say(out, "Only observing: none of this is programmed or advertised.\n");
+		weft_say(out,
+			 "Only observing: none of these weights is programmed or advertised.\n");
 	weft_say(out, "\n");
 	put_paths(subject, 0);
 	if (weft_config_has_colors(subject->config))

@@ -111,7 +111,7 @@ ProtobufCBinaryData weft_kernel_rules_pack(void)
 	struct rules wanted = { 0 };
 	ProtobufCBinaryData packed;
 
-	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
+	if (statics->tenant_count)
 		list_wanted(&wanted, statics);
 	list.rules = XMALLOC(MTYPE_TMP, (wanted.count + 1) * sizeof(Weft__KernelRule *));
 	list.n_rules = wanted.count;

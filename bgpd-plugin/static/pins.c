@@ -109,11 +109,11 @@ bool weft_uplinks_refresh(void)
 	struct listnode *node;
 	struct peer *peer;
 
-	if (uplinks.count)
+	if (uplinks.count && statics->pinning)
 		for (ALL_LIST_ELEMENTS_RO(bgp_get_default()->peer, node, peer))
 			note_session(live, peer);
 
-	for (size_t i = 0; i < uplinks.count; i++) {
+	for (size_t i = 0; i < uplinks.count && statics->pinning; i++) {
 		if (is_live(live, i) == is_live(uplinks.live, i))
 			continue;
 		uplinks.changed_ms[i] = weft_now_ms();
@@ -203,7 +203,8 @@ void weft_pins_add(struct weft_path_snapshot *snapshot, struct bgp_dest *dest, b
 	int positions[WEFT_SNAPSHOT_MAX];
 	struct weft_pinning *pinning;
 
-	if (!uplinks.count || snapshot->paths.vrf_id != VRF_DEFAULT || snapshot->unshared_reason ||
+	if (!uplinks.count || !weft_static_config()->pinning ||
+	    snapshot->paths.vrf_id != VRF_DEFAULT || snapshot->unshared_reason ||
 	    !find_paths(snapshot, of_a_tenant, positions, &with_path)) {
 		weft_pins_free(pins);
 		return;

@@ -120,8 +120,8 @@ bool weft_port_subnets_cover(ifindex_t ifindex, const struct weft_prefix *prefix
 
 int weft_downlink_pin(ifindex_t ifindex)
 {
-	size_t uplinks = weft_static_config()->uplink_count;
-	int position = position_of(ifindex);
+	const struct weft_static_config *statics = weft_static_config();
+	int position = statics->pinning ? position_of(ifindex) : -1;
 
-	return position < 0 ? -1 : position % (int)(uplinks ?: 1);
+	return position < 0 ? -1 : position % (int)(statics->uplink_count ?: 1);
 }

@@ -24,7 +24,7 @@ struct weft_subnets weft_tenant_subnets(void);
 /* Whether one of those on this port holds all of a prefix. */
 bool weft_port_subnets_cover(ifindex_t ifindex, const struct weft_prefix *prefix);
 
-/* A position in the list of uplinks, or -1 for a port that is no downlink. */
+/* A position in the list of uplinks, or -1 for a port that has no pin. */
 int weft_downlink_pin(ifindex_t ifindex);
 
 #endif

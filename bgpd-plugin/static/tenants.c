@@ -96,9 +96,7 @@ static void want_local_routes(void)
 
 void weft_tenants_refresh(void)
 {
-	const struct weft_static_config *statics = weft_static_config();
-
-	if (statics->tenant_count && weft_config_is_active(weft_config_of_vrf(VRF_DEFAULT)))
+	if (weft_static_config()->tenant_count)
 		want_local_routes();
 	weft_tables_commit();
 }

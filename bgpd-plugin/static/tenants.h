@@ -14,6 +14,11 @@ struct weft_tenancy {
 	bool closed;
 };
 
+static inline bool weft_tenancy_applies(const struct weft_tenancy *tenancy)
+{
+	return tenancy->place.table || tenancy->closed;
+}
+
 /* It also opens the ports that the prefix's paths lead to: see ingress.h. */
 struct weft_tenancy weft_tenancy_of(struct bgp_dest *dest, struct bgp_path_info *best);
 

@@ -61,6 +61,8 @@ def bgp_lines(fabric: Fabric, switch: Switch) -> list[str]:
 
 def frr_conf(fabric: Fabric, name: str) -> str:
     switch = fabric.switches[name]
+    if switch.config:
+        return switch.config
     lines = ["frr defaults datacenter", f"hostname {name}", "!"]
     for port in fabric.ports(name):
         lines += interface_lines(switch, port)

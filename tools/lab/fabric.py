@@ -38,6 +38,8 @@ class Switch:
     link_local: str | None = None
     # Further lines inside "router bgp".
     bgp_lines: list[str] = field(default_factory=list)
+    # A whole frr.conf, in place of the one that config.py would write.
+    config: str | None = None
     # Set up for restarts that lose nothing.
     graceful: bool = False
     # Its weft-shim's --backend.
