@@ -13,7 +13,9 @@
 #include "asic-shim/fib/routes.h"
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/sets.h"
+#include "asic-shim/fib/stations.h"
 #include "asic-shim/linux/carrier_count.h"
+#include "asic-shim/linux/fdb.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/linux/neighbors.h"
@@ -179,6 +181,7 @@ int main(int argc, char **argv)
 	backend = options.backend;
 	backend_config = options.tables;
 	links_listen(follow_link);
+	fdb_listen(stations_follow_member);
 	neighbors_listen(hosts_follow_neighbor);
 	ports_configure(&options.ports);
 	capture_bind_to(options.management_vrf);

@@ -27,6 +27,7 @@
 #include "bgpd-plugin/state/heard.h"
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/state/neighbors.h"
+#include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/ports.h"
 #include "bgpd-plugin/zebra/client.h"
@@ -118,6 +119,10 @@ static void on_zebra_report(const Weft__Report *report)
 		weft_links_take(report->links);
 	if (report->loss)
 		weft_links_take_loss(report->loss);
+	if (report->stack) {
+		weft_stack_take(report->stack);
+		weft_refresh_sessions();
+	}
 	weft_heard_take(report);
 	if (report->hosts)
 		weft_hosts_take(report->hosts);
@@ -180,6 +185,7 @@ static int weft_stop(void)
 static int weft_fini(void)
 {
 	weft_links_fini();
+	weft_stack_fini();
 	weft_neighbors_forget_all();
 	weft_hosts_forget_all();
 	weft_downlinks_fini();

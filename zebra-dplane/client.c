@@ -12,6 +12,7 @@
 #include "zebra-dplane/restart.h"
 #include "zebra-dplane/shim.h"
 #include "zebra-dplane/shim_audit.h"
+#include "zebra-dplane/stack.h"
 #include "zebra-dplane/status.h"
 #include "zebra-dplane/store.h"
 #include "zebra-dplane/subsets.h"
@@ -94,6 +95,12 @@ void weft_client_report(const Weft__Message *report)
 {
 	if (bgpd.compatible && stream_fifo_count_safe(bgpd.client->obuf_fifo) < MAX_UNSENT_MESSAGES)
 		weft_zapi_send(report, send_fragment);
+}
+
+void weft_client_tell(const Weft__Message *message)
+{
+	if (bgpd.compatible)
+		weft_zapi_send(message, send_fragment);
 }
 
 static void on_query_timeout(struct event *event)
@@ -202,6 +209,7 @@ static void on_hello(const Weft__Hello *theirs)
 		zlog_warn("weft: bgpd's module speaks protocol version %u, and this plugin %u",
 			  theirs->version, WEFT_PROTOCOL_VERSION);
 	weft_zapi_send(&message, send_fragment);
+	weft_stack_repeat();
 }
 
 int weft_client_command(struct zserv *client, struct zmsghdr *header, struct stream *body)

@@ -16,6 +16,9 @@ void weft_client_reply(const Weft__Reply *reply);
 /* Passes it to bgpd, unless that is behind. The next one says it all again. */
 void weft_client_report(const Weft__Message *report);
 
+/* Passes it to bgpd, if there is one. */
+void weft_client_tell(const Weft__Message *message);
+
 /* The queries that were waiting for the audit can go on. */
 void weft_client_audited(void);
 

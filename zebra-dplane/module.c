@@ -17,6 +17,7 @@
 #include "zebra-dplane/restart.h"
 #include "zebra-dplane/route.h"
 #include "zebra-dplane/shim.h"
+#include "zebra-dplane/stack.h"
 #include "zebra-dplane/store.h"
 
 WEFT_PATCHED(_hook_zserv_unknown_command);
@@ -40,6 +41,7 @@ static int weft_stop(void)
 {
 	weft_shim_stop();
 	weft_provider_stop();
+	weft_stack_stop();
 	weft_client_stop();
 	weft_restart_stop();
 	weft_audit_stop();
@@ -64,6 +66,7 @@ static int weft_init(void)
 	hook_register(zserv_unknown_command, weft_client_command);
 	hook_register(zserv_client_close, weft_client_closed);
 	hook_register(zebra_if_updated, weft_port_mirror);
+	hook_register(zebra_if_updated, weft_stack_port_changed);
 	hook_register(rib_fib_changed, weft_route_changed);
 	hook_register(rib_filter, weft_filter_route);
 	hook_register(rib_rmap_changed, weft_filter_changed);

@@ -29,6 +29,7 @@
 #define BACKEND_NO_MEMBER UINT16_MAX
 #define BACKEND_NO_BUCKET UINT32_MAX
 #define BACKEND_MAX_BUCKETS 4096
+#define BACKEND_MAX_STATIONS 16384
 
 struct backend_config {
 	const char *instance; /* FRR's -N, or "" */
@@ -58,6 +59,14 @@ struct backend_port {
 struct backend_port_class {
 	uint32_t class_id;
 	bool skip_rules;
+};
+
+/* Packets from this MAC address have this class, in place of their port's 0. */
+struct backend_station {
+	uint32_t ifindex;
+	uint32_t class_id;
+	uint8_t mac[ETH_ALEN];
+	uint16_t zero;
 };
 
 struct backend_port_counters {
@@ -229,7 +238,10 @@ struct backend {
 
 	/* Returns how many reasons there are. */
 	size_t (*punt_counters)(struct backend_punt punts[BACKEND_MAX_PUNT_REASONS]);
-	/* Changes nothing. table is that of the ingress port, which is 0 for none in particular. */
+	/*
+	 * Changes nothing. table is that of the ingress port, which is 0 for none in particular.
+	 * trace->class_id brings the class of the packet's station, or 0.
+	 */
 	int (*trace)(const struct weft_flow *flow, uint32_t table, struct backend_trace *trace);
 
 	/* Where one of these is NULL, what cannot be done is listed among the problems. */
@@ -330,6 +342,9 @@ struct backend {
 	 */
 	bool (*port_paused_us)(uint32_t ifindex, uint64_t *paused_us);
 	bool (*port_uncorrected_blocks)(uint32_t ifindex, uint64_t *blocks);
+
+	/* For a bridge's members. Replaces the list. Those of one port and class come in a row. */
+	int (*stations_set)(const struct backend_station *stations, size_t count);
 };
 
 struct backend_module {

@@ -36,6 +36,11 @@ void port_classes_replace(Weft__PortClass *const *messages, size_t count)
 	}
 }
 
+size_t port_classes_count(void)
+{
+	return entries.count;
+}
+
 struct backend_port_class port_classes_find(uint32_t ifindex)
 {
 	const struct entry *entry = index_find(&entries, &ifindex);

@@ -10,6 +10,7 @@ const char *port_classes_check(Weft__PortClass *const *messages, size_t count);
 void port_classes_replace(Weft__PortClass *const *messages, size_t count);
 
 /* The port need not exist. One that is not listed has class 0. */
+size_t port_classes_count(void);
 struct backend_port_class port_classes_find(uint32_t ifindex);
 
 #endif

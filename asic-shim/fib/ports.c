@@ -5,6 +5,7 @@
 #include "asic-shim/fib/carrier.h"
 #include "asic-shim/fib/port_classes.h"
 #include "asic-shim/fib/ports.h"
+#include "asic-shim/fib/stations.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/sense/sensing.h"
 #include "daemon/index.h"
@@ -53,8 +54,10 @@ static void choose_hash_seed(void)
 
 static void stop_serving(struct port *port)
 {
-	if (port->served)
+	if (port->served) {
 		backend->port_remove(port->ifindex);
+		stations_outdate();
+	}
 	sensing_remove_port(port->ifindex);
 	port->served = false;
 	port->error = 0;
@@ -105,6 +108,7 @@ static void program(struct port *port)
 	if (error)
 		port->programmed_class = (struct backend_port_class){ 0 };
 	program_class(port);
+	stations_outdate();
 	carrier_follow_ports();
 }
 
@@ -168,6 +172,7 @@ void ports_follow_classes(void)
 
 	index_each (&ports, port)
 		program_class(port);
+	stations_outdate();
 }
 
 void ports_retry(void)
@@ -198,6 +203,15 @@ const struct backend_port *ports_find(uint32_t ifindex)
 	const struct port *port = index_find(&ports, &ifindex);
 
 	return port && port->served ? &port->programmed : NULL;
+}
+
+void ports_each_served(void (*visit)(uint32_t ifindex))
+{
+	const struct port *port;
+
+	index_each (&ports, port)
+		if (port->served)
+			visit(port->ifindex);
 }
 
 void ports_report(struct report *report)

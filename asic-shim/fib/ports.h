@@ -27,6 +27,7 @@ void ports_audit(void);
 
 /* NULL unless it is served. */
 const struct backend_port *ports_find(uint32_t ifindex);
+void ports_each_served(void (*visit)(uint32_t ifindex));
 void ports_report(struct report *report);
 
 #endif

@@ -7,6 +7,8 @@
 #include "asic-shim/fib/ports.h"
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/source_filters.h"
+#include "asic-shim/fib/stations.h"
+#include "asic-shim/linux/fdb.h"
 #include "core/rules.h"
 #include "daemon/message.h"
 
@@ -235,7 +237,9 @@ bool rules_set_stand_ins(uint32_t (*class_for)(uint32_t sequence, uint32_t table
 struct rules_match rules_match(const struct weft_flow *packet, uint32_t table)
 {
 	struct backend_port_class port = port_classes_find(packet->ifindex);
-	struct rules_match match = { .table = table, .class_id = port.class_id };
+	uint32_t member = fdb_member_of(&(struct weft_nexthop){ packet->ifindex, packet->source });
+	uint32_t own_class_id = port.class_id ?: stations_class(packet->ifindex, member);
+	struct rules_match match = { .table = table, .class_id = own_class_id };
 
 	for (size_t i = 0; i < rule_count && !port.skip_rules; i++) {
 		if (!weft_rule_matches(&rules[i], packet))
@@ -244,7 +248,7 @@ struct rules_match rules_match(const struct weft_flow *packet, uint32_t table)
 		match.table = rules[i].table ?: table;
 		match.automatic = rules[i].class_id == BACKEND_CLASS_AUTO;
 		match.class_id =
-			(match.automatic ? stand_ins[i] : rules[i].class_id) ?: port.class_id;
+			(match.automatic ? stand_ins[i] : rules[i].class_id) ?: own_class_id;
 		break;
 	}
 	return match;

@@ -13,9 +13,12 @@ struct link {
 	uint32_t ifindex;
 	uint32_t mtu;
 	uint32_t carrier_changes;
+	uint32_t parent; /* of a VLAN or macvlan interface, or 0 */
+	uint16_t vlan;
 	char name[LINK_NAME_SIZE];
 	uint8_t mac[ETH_ALEN];
 	bool ethernet;
+	bool bridge;
 	bool physical; /* it has a permanent address */
 	bool enslaved; /* to anything but a VRF, so it routes nothing itself */
 	bool stacked;  /* it hands its packets to another interface, which may yet drop them */

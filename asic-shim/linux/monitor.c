@@ -6,6 +6,7 @@
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 
+#include "asic-shim/linux/fdb.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/linux/neighbors.h"
@@ -32,6 +33,20 @@ static bool is_stacked(struct nlattr **attributes)
 
 	return kind && nla_strcmp(kind, "veth") && nla_strcmp(kind, "dsa") &&
 	       nla_strcmp(kind, "tun");
+}
+
+static void read_stacking(struct link *link, struct nlattr **attributes)
+{
+	struct nlattr *kind = netlink_inside(attributes[IFLA_LINKINFO], IFLA_INFO_KIND);
+	struct nlattr *data = netlink_inside(attributes[IFLA_LINKINFO], IFLA_INFO_DATA);
+	bool is_vlan = kind && !nla_strcmp(kind, "vlan");
+
+	link->bridge = kind && !nla_strcmp(kind, "bridge");
+	if (is_vlan && netlink_inside(data, IFLA_VLAN_ID))
+		link->vlan = nla_get_u16(netlink_inside(data, IFLA_VLAN_ID));
+	if ((is_vlan || (kind && !nla_strcmp(kind, "macvlan"))) && attributes[IFLA_LINK] &&
+	    !attributes[IFLA_LINK_NETNSID])
+		link->parent = nla_get_u32(attributes[IFLA_LINK]);
 }
 
 static const uint8_t *mac_in(const struct nlattr *attribute)
@@ -68,11 +83,28 @@ static void read_link(struct nlmsghdr *header)
 	link.physical = attributes[IFLA_PERM_ADDRESS];
 	link.enslaved = is_enslaved(attributes);
 	link.stacked = is_stacked(attributes);
+	read_stacking(&link, attributes);
 	link.lazy = !attributes[IFLA_LINK] || nla_get_u32(attributes[IFLA_LINK]) == link.ifindex;
 	if (attributes[IFLA_CARRIER_CHANGES])
 		link.carrier_changes = nla_get_u32(attributes[IFLA_CARRIER_CHANGES]);
 	link.up = (info->ifi_flags & up) == up;
 	links_update(&link);
+}
+
+/* A permanent entry is an address of the switch itself. */
+static void read_fdb_entry(struct nlmsghdr *header, struct nlattr **attributes)
+{
+	const struct ndmsg *info = nlmsg_data(header);
+	const uint8_t *mac = mac_in(attributes[NDA_LLADDR]);
+	bool gone = header->nlmsg_type == RTM_DELNEIGH || info->ndm_state & NUD_PERMANENT;
+	struct fdb_key key = { 0 };
+
+	if (!mac || !attributes[NDA_MASTER])
+		return;
+	key.bridge = nla_get_u32(attributes[NDA_MASTER]);
+	key.vlan = attributes[NDA_VLAN] ? nla_get_u16(attributes[NDA_VLAN]) : 0;
+	memcpy(key.mac, mac, ETH_ALEN);
+	fdb_update(&key, gone ? 0 : info->ndm_ifindex);
 }
 
 static void read_neighbor(struct nlmsghdr *header)
@@ -81,8 +113,11 @@ static void read_neighbor(struct nlmsghdr *header)
 	struct nlattr *attributes[NDA_MAX + 1];
 	struct weft_nexthop address;
 
-	if (nlmsg_parse(header, sizeof(*info), attributes, NDA_MAX, NULL) ||
-	    (info->ndm_family != AF_INET && info->ndm_family != AF_INET6) ||
+	if (nlmsg_parse(header, sizeof(*info), attributes, NDA_MAX, NULL))
+		return;
+	if (info->ndm_family == AF_BRIDGE)
+		read_fdb_entry(header, attributes);
+	if ((info->ndm_family != AF_INET && info->ndm_family != AF_INET6) ||
 	    (info->ndm_flags & NTF_PROXY) || !attributes[NDA_DST] ||
 	    !weft_address_from_bytes(&address.gateway, nla_data(attributes[NDA_DST]),
 				     nla_len(attributes[NDA_DST])))
@@ -116,12 +151,13 @@ static struct nl_sock *open_socket(void)
 }
 
 /* Each dump has its own socket, so that one that fails half way cannot confuse the next. */
-static bool dump(int type)
+static bool dump(int type, uint8_t family)
 {
-	struct rtgenmsg request = { AF_UNSPEC };
+	/* Either kind of header begins with the family. */
+	struct ifinfomsg request = { .ifi_family = family };
+	size_t size = type == RTM_GETLINK ? sizeof(struct ifinfomsg) : sizeof(struct ndmsg);
 	struct nl_sock *socket = open_socket();
-	bool done = socket &&
-		    nl_send_simple(socket, type, NLM_F_DUMP, &request, sizeof(request)) >= 0 &&
+	bool done = socket && nl_send_simple(socket, type, NLM_F_DUMP, &request, size) >= 0 &&
 		    nl_recvmsgs_default(socket) >= 0;
 
 	nl_socket_free(socket);
@@ -131,11 +167,15 @@ static bool dump(int type)
 static bool read_everything(void)
 {
 	links_mark_stale();
-	if (!dump(RTM_GETLINK))
+	if (!dump(RTM_GETLINK, AF_UNSPEC))
 		return false;
 	links_sweep();
+	fdb_mark_stale();
+	if (!dump(RTM_GETNEIGH, AF_BRIDGE))
+		return false;
+	fdb_sweep();
 	neighbors_mark_stale();
-	if (!dump(RTM_GETNEIGH))
+	if (!dump(RTM_GETNEIGH, AF_UNSPEC))
 		return false;
 	neighbors_sweep();
 	return true;

@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <linux/neighbour.h>
 
+#include "asic-shim/linux/fdb.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/sense/host_port.h"
@@ -14,6 +15,7 @@
 struct host {
 	struct weft_address address;
 	enum host_status status;
+	uint32_t member; /* of a bridge: the last that it was seen on */
 	uint16_t state;
 	uint16_t searches;
 	uint64_t quiet_since_ms;
@@ -113,23 +115,32 @@ void host_port_probe(struct host_port *port, uint64_t quiet_ms)
 	}
 }
 
+/* A bridge stays up when one of its members does not. */
+static bool is_plugged_in(const struct host_port *port, struct host *host)
+{
+	host->member = fdb_member_of(&(struct weft_nexthop){ port->ifindex, host->address })
+			       ?: host->member;
+	return !host->member || links_is_up(host->member);
+}
+
 Weft__PortHosts *host_port_report(struct host_port *port, struct report *report)
 {
 	Weft__PortHosts *message = report_new(report, Weft__PortHosts, WEFT__PORT_HOSTS__INIT);
+	size_t room = port->counts[HOST_ADMITTED] + port->counts[HOST_REFUSED];
 	struct host *host;
 
 	message->ifindex = port->ifindex;
 	if (!links_is_up(port->ifindex))
 		return message;
-	message->addresses =
-		report_alloc(report, port->counts[HOST_ADMITTED] + port->counts[HOST_REFUSED],
-			     sizeof(*message->addresses));
+	message->addresses = report_alloc(report, room, sizeof(*message->addresses));
+	message->members = report_alloc(report, room, sizeof(*message->members));
 	index_each (&port->hosts, host) {
 		if (host->status == HOST_REFUSED && port->counts[HOST_ADMITTED] < port->limit)
 			set_status(port, host, HOST_ADMITTED);
-		if (host->status == HOST_ADMITTED)
-			message->addresses[message->n_addresses++] =
-				weft_address_message(&host->address);
+		if (host->status != HOST_ADMITTED || !is_plugged_in(port, host))
+			continue;
+		message->addresses[message->n_addresses++] = weft_address_message(&host->address);
+		message->members[message->n_members++] = host->member;
 	}
 	message->refused = port->counts[HOST_REFUSED];
 	return message;

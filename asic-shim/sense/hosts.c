@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "asic-shim/linux/links.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/linux/neighbors.h"
 #include "asic-shim/sense/host_port.h"
@@ -78,12 +79,16 @@ void hosts_follow_neighbor(const struct weft_nexthop *address, uint16_t state, b
 
 void hosts_follow_link(uint32_t ifindex)
 {
-	struct host_port *port = index_find(&ports, &ifindex);
+	const struct link *link = links_find(ifindex);
+	bool may_be_member = !link || link->enslaved;
+	struct host_port *port;
 
-	if (!port)
-		return;
-	port->changed = true;
-	timer_once(&change_timer, COALESCE_NS);
+	index_each (&ports, port) {
+		if (!may_be_member && port->ifindex != ifindex)
+			continue;
+		port->changed = true;
+		timer_once(&change_timer, COALESCE_NS);
+	}
 }
 
 const char *hosts_check(const Weft__HostWatch *message)

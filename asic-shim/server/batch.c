@@ -6,6 +6,7 @@
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/sets.h"
 #include "asic-shim/fib/settings.h"
+#include "asic-shim/fib/stations.h"
 #include "asic-shim/place/redirects.h"
 #include "asic-shim/place/round.h"
 #include "asic-shim/server/batch.h"
@@ -121,6 +122,7 @@ static void commit(void)
 		round_follow_settings();
 		has_new_settings = false;
 	}
+	stations_commit();
 	guard_commit();
 	backend->commit();
 	if (!syncing)

@@ -13,6 +13,8 @@
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/sets.h"
 #include "asic-shim/fib/settings.h"
+#include "asic-shim/fib/stations.h"
+#include "asic-shim/linux/fdb.h"
 #include "asic-shim/linux/neighbors.h"
 #include "asic-shim/sense/capture.h"
 #include "asic-shim/server/batch.h"
@@ -84,6 +86,10 @@ static const char *trace_flow(const Weft__Flow *message, struct report *report, 
 		return "left to the kernel: the ingress port is not served";
 	if (!backend->trace)
 		return "not traced: the back end cannot";
+	out->member = message->member
+			      ?: fdb_member_of(&(struct weft_nexthop){ flow.ifindex, flow.source });
+	if (backend->stations_set)
+		trace.class_id = stations_class(flow.ifindex, out->member);
 	if (backend->trace(&flow, table, &trace))
 		return "not traced: the back end failed";
 
@@ -139,6 +145,7 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	routes_report(report);
 	rules_report(report);
 	ports_report(report);
+	stations_report(report);
 	channel_report(report);
 	neighbors_report(report);
 	report_punts(report);

@@ -4,6 +4,7 @@
 #include "bgpd-plugin/config/tenants.h"
 #include "bgpd-plugin/shim/exclusive.h"
 #include "bgpd-plugin/state/neighbors.h"
+#include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/ingress.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
@@ -93,12 +94,24 @@ static void add_port(struct list_message *message, ifindex_t ifindex, uint32_t c
 	message->port_list[message->list.n_ports++] = port;
 }
 
+static bool routes_for_a_pinned_member(const struct interface *port)
+{
+	struct interface *member;
+
+	FOR_ALL_INTERFACES (port->vrf, member)
+		if (weft_port_routes_for(port->ifindex, member->ifindex) &&
+		    weft_downlink_pin(member->ifindex) >= 0)
+			return true;
+	return false;
+}
+
 /* Any port of the default VRF but an uplink may have a host on it, which tenants must keep out. */
 static bool needs_rules(const struct interface *port)
 {
 	if (port->vrf->vrf_id != VRF_DEFAULT || weft_port_is_uplink(port->ifindex))
 		return false;
-	return weft_static_config()->tenant_count || weft_downlink_pin(port->ifindex) >= 0;
+	return weft_static_config()->tenant_count || weft_downlink_pin(port->ifindex) >= 0 ||
+	       routes_for_a_pinned_member(port);
 }
 
 /* A port that has been renumbered for another use no longer leads to the neighbour. */

@@ -4,6 +4,7 @@
 #include "bgpd-plugin/paths/nexthop.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/links.h"
+#include "bgpd-plugin/state/stack.h"
 #include "core/flow.h"
 
 #include "bgpd-plugin/show/cli_clippy.c"
@@ -50,6 +51,23 @@ static const char *flaw_in(const Weft__Flow *flow)
 	if (flow->vni && !(udp && flow->dest_port == WEFT_VXLAN_PORT))
 		return "Only VXLAN has a VNI, and that is UDP to port 4789";
 	return NULL;
+}
+
+/* A pin depends on the ingress port. Unless it is given, it is the one of the source's subnet. */
+static void find_ingress(Weft__Flow *flow, const struct bgp *bgp, const union sockunion *source)
+{
+	struct prefix host;
+	const struct interface *port =
+		weft_port_of_subnet(bgp, sockunion2hostprefix(source, &host));
+	uint32_t bridge = weft_stacking_of((ifindex_t)flow->ifindex).bridge;
+
+	if (bridge) {
+		flow->member = flow->ifindex;
+		flow->ifindex = bridge;
+	}
+	if (port &&
+	    (!flow->ifindex || weft_port_routes_for(port->ifindex, (ifindex_t)flow->member)))
+		flow->ifindex = port->ifindex;
 }
 
 /* clang-format off */
@@ -130,8 +148,6 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	const struct bgp *bgp = weft_show_instance(vty, vrf, json);
 	Weft__Query query = WEFT__QUERY__INIT;
 	Weft__Flow flow = WEFT__FLOW__INIT;
-	const struct interface *port;
-	struct prefix host;
 	const struct vrf *table;
 	Weft__Number numbers[3];
 
@@ -156,9 +172,7 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 		return weft_show_refuse_command(vty, json, "There is no such interface in this VRF");
 	if (flaw_in(&flow))
 		return weft_show_refuse_command(vty, json, flaw_in(&flow));
-	/* A pin depends on the ingress port, so assume the one whose subnet has the source. */
-	if (!ingress && (port = weft_port_of_subnet(bgp, sockunion2hostprefix(source, &host))))
-		flow.ifindex = port->ifindex;
+	find_ingress(&flow, bgp, source);
 	query.flow = &flow;
 	return weft_show(vty, vrf, json, weft_draw_flow, &query, NULL);
 }

@@ -103,6 +103,10 @@ int weft_draw_flow(struct weft_view *view)
 
 	weft_put_number(out, NULL, "table", trace->table);
 	weft_put_number(out, NULL, "class", trace->class_id);
+	if (weft_port_name(trace->member)) {
+		weft_put_text(out, NULL, "member", weft_port_name(trace->member));
+		weft_say(out, "in %s -> ", weft_port_name(trace->member));
+	}
 	put_tenant(out, trace->table);
 	put_class(out, config, trace);
 	put_route(out, trace->route);

@@ -7,6 +7,7 @@
 
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/state/drain.h"
+#include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
@@ -131,8 +132,9 @@ static void put_state(struct weft_output *out, size_t uplink, uint32_t table, af
 	}
 }
 
+/* The port is 0 for a configured pin. */
 static void put_pin(struct weft_output *out, const struct weft_prefix *source, int uplink,
-		    bool automatic)
+		    ifindex_t port)
 {
 	const struct weft_tenant *tenant = weft_tenant_of_source(source);
 	struct prefix prefix = weft_prefix_to_frr(source);
@@ -143,8 +145,9 @@ static void put_pin(struct weft_output *out, const struct weft_prefix *source, i
 	weft_put_format(out, "Source", "source", is_host_route(&prefix) ? "%pFXh" : "%pFX",
 			&prefix);
 	weft_put_text(out, "Tenant", "tenant", tenant ? tenant->name : NULL);
+	weft_put_text(out, "Port", "interface", weft_port_name(port));
 	weft_put_text(out, "Pinned", "pinned", weft_static_config()->uplinks[uplink]);
-	weft_put_bool(out, NULL, "automatic", automatic);
+	weft_put_bool(out, NULL, "automatic", port);
 	put_state(out, uplink, tenant ? weft_tenant_place(tenant).table : 0,
 		  family2afi(prefix.family));
 }
@@ -160,6 +163,16 @@ static const struct weft_pin *pin_of(const struct weft_prefix *source)
 	return NULL;
 }
 
+static void put_subnet_pin(struct weft_output *out, const struct weft_prefix *subnet,
+			   const struct interface *routed)
+{
+	struct interface *port;
+
+	FOR_ALL_INTERFACES (routed->vrf, port)
+		if (port == routed || weft_port_routes_for(routed->ifindex, port->ifindex))
+			put_pin(out, subnet, weft_downlink_pin(port->ifindex), port->ifindex);
+}
+
 /* Without tenants no hosts are learned, so the ports' subnets stand for them. */
 static void put_subnet_pins(struct weft_output *out)
 {
@@ -171,7 +184,7 @@ static void put_subnet_pins(struct weft_output *out)
 			struct weft_prefix subnet = weft_prefix_from_frr(CONNECTED_PREFIX(address));
 
 			if (!weft_is_link_local(address->address) && !pin_of(&subnet))
-				put_pin(out, &subnet, weft_downlink_pin(ifp->ifindex), true);
+				put_subnet_pin(out, &subnet, ifp);
 		}
 	}
 }
@@ -191,11 +204,12 @@ int weft_draw_pins(struct weft_view *view)
 	weft_open_table(&view->out, "pins");
 	for (size_t i = 0; statics->pinning && i < statics->pin_count; i++)
 		put_pin(&view->out, &statics->pins[i].source,
-			weft_uplink_position(statics, statics->pins[i].uplink), false);
+			weft_uplink_position(statics, statics->pins[i].uplink), 0);
 	for (const struct weft_host *host = NULL;
 	     statics->uplink_count && (host = weft_host_after(host));)
 		if (!pin_of(&host->prefix))
-			put_pin(&view->out, &host->prefix, weft_downlink_pin(host->ifindex), true);
+			put_pin(&view->out, &host->prefix, weft_downlink_pin(weft_host_port(host)),
+				weft_host_port(host));
 	if (statics->uplink_count && !statics->tenant_count)
 		put_subnet_pins(&view->out);
 	weft_close_table(&view->out);
@@ -238,6 +252,7 @@ int weft_draw_tenants(struct weft_view *view)
 		weft_put_format(out, "Host", "address", "%pFXh", &address);
 		weft_put_text(out, "Tenant", "tenant", tenant ? tenant->name : NULL);
 		weft_put_text(out, "Port", "interface", weft_port_name(host->ifindex));
+		weft_put_text(out, "Member", "member", weft_port_name(host->member));
 		weft_put_age(out, "Age", "ageMs", host->learned_ms);
 	}
 	weft_close_table(out);

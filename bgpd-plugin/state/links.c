@@ -3,10 +3,9 @@
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/state/events.h"
 #include "core/flow.h"
+#include "core/pins.h"
 
 #define ZEBRA_CONFIG_WAIT_S 60
-/* Linux's limit on interfaces that are stacked on each other. */
-#define MAX_NESTING 8
 
 #define LOSS_STALE_MS 5000
 /* A rate of loss wavers. Weights follow it only when it has changed by this factor. */
@@ -67,7 +66,7 @@ struct weft_member weft_member_on(const struct interface *ifp)
 /* An interface whose "bandwidth" is below its parent's speed is taken to have that to itself. */
 static const struct link *port_under(const struct link *link)
 {
-	for (int depth = 0; link->parent && depth < MAX_NESTING; depth++) {
+	for (int depth = 0; link->parent && depth < WEFT_MAX_NESTING; depth++) {
 		const struct link *parent = find(link->parent);
 
 		if (!parent || (link->bandwidth_mbits &&

@@ -82,8 +82,10 @@ static bool take_port(const Weft__PortHosts *port)
 			weft_hosts_add(&hosts, host);
 			changed = true;
 		}
-		if (host)
-			host->report = reports;
+		if (!host)
+			continue;
+		host->report = reports;
+		host->member = i < port->n_members ? (ifindex_t)port->members[i] : 0;
 	}
 	note_refused((ifindex_t)port->ifindex, port->refused);
 	return changed;
@@ -136,11 +138,6 @@ void weft_hosts_refresh(void)
 const struct weft_host *weft_host_after(const struct weft_host *host)
 {
 	return host ? weft_hosts_const_next(&hosts, host) : weft_hosts_const_first(&hosts);
-}
-
-bool weft_port_has_hosts(ifindex_t ifindex)
-{
-	return first_on(ifindex);
 }
 
 uint32_t weft_port_refused_hosts(ifindex_t ifindex)

@@ -10,6 +10,7 @@ PREDECL_RBTREE_UNIQ(weft_hosts);
 struct weft_host {
 	struct weft_hosts_item item;
 	ifindex_t ifindex;
+	ifindex_t member;	   /* of the bridge that it is on, or 0 */
 	struct weft_prefix prefix; /* /32 or /128 */
 	uint64_t learned_ms;
 	uint32_t report; /* the last that listed it */
@@ -22,7 +23,12 @@ void weft_hosts_refresh(void);
 
 /* By port and address. Start from NULL. */
 const struct weft_host *weft_host_after(const struct weft_host *host);
-bool weft_port_has_hosts(ifindex_t ifindex);
+
+/* The port that its packets come in on. */
+static inline ifindex_t weft_host_port(const struct weft_host *host)
+{
+	return host->member ?: host->ifindex;
+}
 
 /* How many neighbours of a port are over the limit. */
 uint32_t weft_port_refused_hosts(ifindex_t ifindex);

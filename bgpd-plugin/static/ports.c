@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/static/ports.h"
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/ingress.h"
 #include "core/pins.h"
@@ -10,6 +11,7 @@ DEFINE_MTYPE_STATIC(WEFT, WEFT_DOWNLINKS, "Weft downlinks");
 struct downlink {
 	ifindex_t ifindex;
 	int position;
+	bool has_hosts;
 };
 
 static struct weft_subnet *subnets;
@@ -51,12 +53,24 @@ static bool scan_port(const struct weft_static_config *statics, struct interface
 	return statics->tenant_count ? subnet_count > before : has_subnet;
 }
 
-static int position_of(ifindex_t ifindex)
+static struct downlink *find(ifindex_t ifindex)
 {
 	for (size_t i = 0; i < downlink_count; i++)
 		if (downlinks[i].ifindex == ifindex)
-			return downlinks[i].position;
-	return -1;
+			return &downlinks[i];
+	return NULL;
+}
+
+static void note_hosts(void)
+{
+	struct downlink *port = NULL;
+
+	for (const struct weft_host *host = NULL; (host = weft_host_after(host));) {
+		if (!port || port->ifindex != weft_host_port(host))
+			port = find(weft_host_port(host));
+		if (port)
+			port->has_hosts = port->position >= 0;
+	}
 }
 
 /* A port that has hosts keeps its position, even if one is made that sorts before it. */
@@ -64,11 +78,13 @@ static void take_positions(const struct weft_downlink *ports, size_t count)
 {
 	struct downlink *numbered = XCALLOC(MTYPE_WEFT_DOWNLINKS, (count + 1) * sizeof(*numbered));
 
+	note_hosts();
 	for (size_t i = 0; i < count; i++) {
-		ifindex_t ifindex = ((const struct interface *)ports[i].user)->ifindex;
-		int before = weft_port_has_hosts(ifindex) ? position_of(ifindex) : -1;
+		const struct downlink *before = find((ifindex_t)ports[i].ifindex);
+		bool keeps = before && before->has_hosts && !ports[i].stacking.has_no_cable;
 
-		numbered[i] = (struct downlink){ ifindex, before < 0 ? ports[i].position : before };
+		numbered[i].ifindex = (ifindex_t)ports[i].ifindex;
+		numbered[i].position = keeps ? before->position : ports[i].position;
 	}
 	XFREE(MTYPE_WEFT_DOWNLINKS, downlinks);
 	downlinks = numbered;
@@ -89,7 +105,9 @@ void weft_downlinks_refresh(void)
 		    weft_uplink_position(statics, ifp->name) >= 0)
 			continue;
 		ports = XREALLOC(MTYPE_TMP, ports, (count + 1) * sizeof(*ports));
-		ports[count++] = (struct weft_downlink){ ifp->name, ifp, scan_port(statics, ifp) };
+		ports[count++] =
+			(struct weft_downlink){ ifp->name, ifp->ifindex, scan_port(statics, ifp),
+						weft_stacking_of(ifp->ifindex) };
 	}
 	if (count)
 		weft_downlinks_number(ports, count);
@@ -121,7 +139,8 @@ bool weft_port_subnets_cover(ifindex_t ifindex, const struct weft_prefix *prefix
 int weft_downlink_pin(ifindex_t ifindex)
 {
 	const struct weft_static_config *statics = weft_static_config();
-	int position = statics->pinning ? position_of(ifindex) : -1;
+	const struct downlink *port = statics->pinning ? find(ifindex) : NULL;
+	int position = port ? port->position : -1;
 
 	return position < 0 ? -1 : position % (int)(statics->uplink_count ?: 1);
 }

@@ -86,15 +86,56 @@ static bool named_alike(const char *a, const char *b)
 	return stem == strcspn(b, "0123456789") && !strncmp(a, b, stem);
 }
 
+static bool is_cable(const struct weft_downlink *port)
+{
+	return !port->stacking.parent && !port->stacking.bond && !port->stacking.has_no_cable;
+}
+
+/* One level. Returns whether any port has come to serve hosts. */
+static bool pass_hosts_down(struct weft_downlink *ports, size_t count)
+{
+	bool passed = false;
+
+	for (const struct weft_downlink *upper = ports; upper < ports + count; upper++) {
+		for (size_t i = 0; i < count && upper->serves_hosts && !is_cable(upper); i++) {
+			bool is_under = ports[i].ifindex == upper->stacking.parent ||
+					ports[i].stacking.bridge == upper->ifindex;
+
+			passed |= is_under && !ports[i].serves_hosts;
+			ports[i].serves_hosts |= is_under;
+		}
+	}
+	return passed;
+}
+
+static int position_under(const struct weft_downlink *ports, size_t count, size_t at)
+{
+	for (int depth = 0; ports[at].stacking.parent && depth < WEFT_MAX_NESTING; depth++) {
+		size_t parent = 0;
+
+		while (parent < count && ports[parent].ifindex != ports[at].stacking.parent)
+			parent++;
+		if (parent == count)
+			return -1;
+		at = parent;
+	}
+	return ports[at].position;
+}
+
 void weft_downlinks_number(struct weft_downlink *ports, size_t count)
 {
 	int next = 0;
 
 	qsort(ports, count, sizeof(*ports), by_name);
+	while (pass_hosts_down(ports, count))
+		continue;
 	for (size_t i = 0; i < count; i++) {
 		ports[i].position = -1;
-		for (size_t j = 0; j < count && ports[i].position < 0; j++)
-			if (ports[j].serves_hosts && named_alike(ports[i].name, ports[j].name))
+		for (size_t j = 0; j < count && is_cable(&ports[i]) && ports[i].position < 0; j++)
+			if (ports[j].serves_hosts && is_cable(&ports[j]) &&
+			    named_alike(ports[i].name, ports[j].name))
 				ports[i].position = next++;
 	}
+	for (size_t i = 0; i < count; i++)
+		ports[i].position = position_under(ports, count, i);
 }

@@ -55,10 +55,21 @@ struct weft_pinning {
 void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks *live,
 			 const struct weft_uplinks *with_path, bool only_affected, uint64_t now_ms);
 
+/* How an interface is built on others. They are given by ifindex, with 0 for none. */
+struct weft_stacking {
+	uint32_t parent;       /* the port of a VLAN interface */
+	uint32_t bridge, bond; /* that it is a member of */
+	bool has_no_cable;     /* it is a bridge, or a tunnel in one */
+};
+
+/* Linux's limit on interfaces that are stacked on each other. */
+#define WEFT_MAX_NESTING 8
+
 struct weft_downlink {
 	const char *name;
-	void *user;
+	uint32_t ifindex;
 	bool serves_hosts;
+	struct weft_stacking stacking;
 
 	/* Result: from 0, or -1 for a port that is no downlink. */
 	int position;
@@ -67,7 +78,10 @@ struct weft_downlink {
 /*
  * Sorts a switch's ports other than uplinks, with swp2 before swp10, and numbers those that are
  * named like one that serves hosts. So a port has its position before it has a host or an address,
- * and a management port, or a bridge, shifts nothing.
+ * and a management port shifts nothing.
+ *
+ * A position is a cable's, or a bond's. Whatever serves hosts by way of a bridge does so through
+ * its members, and a VLAN interface has the position of its port.
  */
 void weft_downlinks_number(struct weft_downlink *ports, size_t count);
 

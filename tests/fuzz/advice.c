@@ -113,7 +113,7 @@ static void send_and_check(uint32_t queue_pair)
 	uint8_t frame[EMU_FRAME_SIZE];
 	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .ctx_in = &context,
 		    .ctx_size_in = sizeof(context));
-	struct backend_trace trace;
+	struct backend_trace trace = { 0 };
 
 	run.data_size_in = emu_frame_build(frame, &flow);
 	memcpy(frame, ports_find(ports[0])->mac, ETH_ALEN);

@@ -159,6 +159,37 @@ static void downlinks_are_numbered_by_name_whether_or_not_they_have_hosts(void *
 	}
 }
 
+static void positions_belong_to_cables_and_bonds(void **state)
+{
+	static const struct weft_downlink wanted[] = {
+		{ "bond1", 1, false, { .bridge = 2 }, 0 },
+		{ "br0", 2, false, { .has_no_cable = true }, -1 },
+		{ "eth0", 3, false, { 0 }, -1 },
+		{ "lan1", 4, false, { .bridge = 5 }, -1 },
+		{ "oob", 5, false, { .has_no_cable = true }, -1 },
+		{ "swp1", 6, false, { .bond = 1 }, -1 },
+		{ "swp2", 7, false, { .bridge = 2 }, 1 },
+		{ "swp3", 8, false, { 0 }, 2 },
+		{ "swp3.10", 9, true, { .parent = 8 }, 2 },
+		{ "swp3.20", 10, false, { .parent = 8, .bridge = 2 }, 2 },
+		{ "swp4", 11, false, { 0 }, 3 },
+		{ "swp33.10", 12, true, { .parent = 99 }, -1 },
+		{ "vlan10", 13, true, { .parent = 2 }, -1 },
+		{ "vni10", 14, false, { .bridge = 2, .has_no_cable = true }, -1 },
+	};
+	struct weft_downlink ports[COUNT(wanted)];
+
+	for (size_t i = 0; i < COUNT(wanted); i++) {
+		ports[i] = wanted[COUNT(wanted) - 1 - i];
+		ports[i].position = 99;
+	}
+	weft_downlinks_number(ports, COUNT(ports));
+	for (size_t i = 0; i < COUNT(wanted); i++) {
+		assert_string_equal(ports[i].name, wanted[i].name);
+		assert_int_equal(ports[i].position, wanted[i].position);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -167,6 +198,7 @@ int main(void)
 		cmocka_unit_test(paths_that_go_together_are_one_loss),
 		cmocka_unit_test(a_pin_never_outlives_its_path_and_always_returns),
 		cmocka_unit_test(downlinks_are_numbered_by_name_whether_or_not_they_have_hosts),
+		cmocka_unit_test(positions_belong_to_cables_and_bonds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

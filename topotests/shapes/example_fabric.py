@@ -48,3 +48,10 @@ def add_host(fabric, name, leaf, port, block, subnet, index=2):
     gateway = Port(leaf, port, GBITS, addresses(1))
     fabric.cables.append((gateway, Port(name, "eth0", GBITS, addresses(index))))
     fabric.hosts[name] = Host(name, gateway, reachable=False)
+
+
+def make_devices(net):
+    """Runs the commands that each switch's example has in its opening comment."""
+    for name, switch in net.fabric.switches.items():
+        for command in re.findall(r"^!   (.*)", switch.config or "", re.MULTILINE):
+            net[name].run(*command.split())

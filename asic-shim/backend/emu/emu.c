@@ -125,6 +125,7 @@ const struct backend emu_backend = {
 	.rules_set = emu_rules_set,
 	.rule_packets = emu_rule_packets,
 	.source_filters_set = emu_source_filters_set,
+	.stations_set = emu_stations_set,
 	.route_set = emu_route_set,
 	.route_remove = emu_route_remove,
 	.group_create = emu_group_create,

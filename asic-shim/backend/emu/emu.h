@@ -26,6 +26,7 @@ struct emu_program {
 	int port_counters_fd;
 	int verdicts_fd;
 	int neighbors_fd;
+	int stations_fd;
 	int routes_fd;
 	int groups_fd;
 	int captures_fd;
@@ -104,6 +105,7 @@ void emu_neighbor_remove(const struct weft_nexthop *neighbor);
 bool emu_neighbor_take_hit(const struct weft_nexthop *neighbor);
 int emu_rules_set(const struct weft_rule *rules, size_t count);
 uint64_t emu_rule_packets(size_t position);
+int emu_stations_set(const struct backend_station *stations, size_t count);
 int emu_source_filters_set(const struct backend_source_filter *filters, size_t count);
 
 /* routes.c */

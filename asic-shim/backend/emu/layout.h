@@ -9,6 +9,8 @@
 #define EMU_LAYOUT_VERSION 2
 
 #define EMU_MAX_PORTS 4096
+/* Room for a full list, and for another that replaces it. */
+#define EMU_MAX_STATIONS 32768
 #define EMU_MAX_SHARES 16384
 #define EMU_ROUTE_LENGTHS 129
 #define EMU_NO_NEXTHOP 0
@@ -70,6 +72,13 @@ struct emu_switch {
 	uint8_t shorter_route[2][EMU_ROUTE_LENGTHS + 1];
 	bool keeps_priority; /* net.ipv4.ip_forward_update_priority is off */
 	bool filters_sources;
+	bool has_stations;
+};
+
+struct emu_station_key {
+	uint32_t ifindex;
+	uint8_t mac[6];
+	uint16_t zero;
 };
 
 struct emu_port {

@@ -89,6 +89,7 @@ static int load(const struct backend_config *config, uint32_t buckets, uint32_t 
 	emu.port_counters_fd = bpf_map__fd(map_named("port_counters"));
 	emu.verdicts_fd = bpf_map__fd(map_named("verdicts"));
 	emu.neighbors_fd = bpf_map__fd(map_named("neighbors"));
+	emu.stations_fd = bpf_map__fd(map_named("stations"));
 	emu.routes_fd = bpf_map__fd(map_named("routes"));
 	emu.groups_fd = bpf_map__fd(map_named("groups"));
 	emu.offers_fd = bpf_map__fd(map_named("offers"));

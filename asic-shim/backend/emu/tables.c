@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Neighbours and rules. */
+/* Neighbours, rules and stations. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <bpf/bpf.h>
 
 #include "asic-shim/backend/emu/emu.h"
+#include "daemon/system.h"
 
 int emu_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN])
 {
@@ -63,6 +65,42 @@ int emu_rules_set(const struct weft_rule *rules, size_t count)
 uint64_t emu_rule_packets(size_t position)
 {
 	return EMU_SHARED(emu.rule_banks[emu.state->rule_bank].packets[position]);
+}
+
+static int compare_stations(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct emu_station_key));
+}
+
+static void remove_stations_but(const struct emu_station_key *sorted, size_t count)
+{
+	struct emu_station_key key, next;
+	bool more = !bpf_map_get_next_key(emu.stations_fd, NULL, &next);
+
+	while (more) {
+		key = next;
+		more = !bpf_map_get_next_key(emu.stations_fd, &key, &next);
+		if (!bsearch(&key, sorted, count, sizeof(key), compare_stations))
+			bpf_map_delete_elem(emu.stations_fd, &key);
+	}
+}
+
+int emu_stations_set(const struct backend_station *stations, size_t count)
+{
+	struct emu_station_key *keys = must_calloc(count + 1, sizeof(*keys));
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++) {
+		keys[i].ifindex = stations[i].ifindex;
+		memcpy(keys[i].mac, stations[i].mac, ETH_ALEN);
+		error = bpf_map_update_elem(emu.stations_fd, &keys[i], &stations[i].class_id,
+					    BPF_ANY);
+	}
+	qsort(keys, count, sizeof(*keys), compare_stations);
+	remove_stations_but(keys, count);
+	free(keys);
+	EMU_SHARED(emu.state->has_stations) = count;
+	return error;
 }
 
 int emu_source_filters_set(const struct backend_source_filter *filters, size_t count)

@@ -73,7 +73,7 @@ int emu_trace(const struct weft_flow *flow, uint32_t table, struct backend_trace
 	run.data_size_in = emu_frame_build(frame, flow);
 	bpf_map_lookup_elem(emu.ports_fd, &flow->ifindex, &port);
 	emu.trace->ingress = (struct emu_port){ .table = table,
-						.class_id = port.class_id,
+						.class_id = trace->class_id ?: port.class_id,
 						.skip_rules = port.skip_rules,
 						.ipv4_off = port.ipv4_off,
 						.ipv6_off = port.ipv6_off };

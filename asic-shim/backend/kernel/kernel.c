@@ -237,5 +237,6 @@ const struct backend kernel_backend = {
 	.redirect_remove = kernel_redirect_remove,
 	.redirects_read = kernel_redirects_read,
 	.set_probes = kernel_set_probes,
+	.stations_set = shadow_stations_set,
 	.source_filters_set = kernel_source_filters_set,
 };

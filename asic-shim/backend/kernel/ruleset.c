@@ -84,6 +84,34 @@ static void put_source_filters(FILE *out)
 		fputs(" } jump sources\n", out);
 }
 
+/* One lookup, ahead of the rules. A map can only jump, so each class's mark has a chain. */
+static void put_stations(FILE *out)
+{
+	const struct backend_station *end = shadow.stations + shadow.station_count, *station;
+	bool has_chain[KERNEL_MAX_SLOTS] = { false };
+
+	for (station = shadow.stations; station < end; station++) {
+		uint32_t mark = kernel_class_mark(station->class_id);
+		uint32_t slot = kernel_mark_number(mark, kernel_marks.class_bits);
+
+		if (has_chain[slot])
+			continue;
+		has_chain[slot] = true;
+		fprintf(out, "add chain " KERNEL_NFT_TABLE " class%x\n", mark);
+		fprintf(out, "add rule " KERNEL_NFT_TABLE " class%x", mark);
+		kernel_put_mark(out, kernel_marks.class_bits, mark);
+		fputc('\n', out);
+	}
+	fputs(ADD_RULE " meta iif . ether saddr vmap {", out);
+	for (station = shadow.stations; station < end; station++) {
+		fprintf(out, " %u . ", station->ifindex);
+		for (size_t i = 0; i < ETH_ALEN; i++)
+			fprintf(out, "%s%02x", i ? ":" : "", station->mac[i]);
+		fprintf(out, " : jump class%x,", kernel_class_mark(station->class_id));
+	}
+	fputs(" }\n", out);
+}
+
 static int compare_treatment(const void *left, const void *right)
 {
 	const struct shadow_port *a = left, *b = right;
@@ -113,7 +141,9 @@ static void put_ports_like(FILE *out, const struct shadow_port *kind)
 			fprintf(out, " %u,", port->ifindex);
 	fputs(" }", out);
 	kernel_put_mark(out, kernel_marks.used, kernel_port_mark(kind));
-	fputs(kind->port_class.skip_rules || !shadow.rule_count ? "\n" : " jump classify\n", out);
+	if (!kind->port_class.skip_rules && (shadow.rule_count || shadow.station_count))
+		fputs(" jump classify", out);
+	fputc('\n', out);
 }
 
 /* Ports that are treated alike share a rule, so that a wide switch is no slower. */
@@ -230,6 +260,8 @@ static char *ruleset(void)
 	if (source_filters)
 		put_source_filters(out);
 	put_foreign(out, marks);
+	if (shadow.station_count)
+		put_stations(out);
 	put_ports(out);
 	kernel_redirects_put(out, "ports");
 	/* A port's table alone was only for the rules and the redirects to go by. */

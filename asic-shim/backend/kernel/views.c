@@ -151,6 +151,31 @@ static void want(const struct shadow_port *port, const struct weft_rule *rule)
 		want_view(mark | kernel_class_mark(choice.class_id), choice, chosen);
 }
 
+static void want_port(const struct shadow_port *port)
+{
+	want(port, NULL);
+	for (size_t i = 0; i < shadow.rule_count; i++)
+		if (shadow_rule_applies(port, &shadow.rules[i]))
+			want(port, &shadow.rules[i]);
+}
+
+static void want_stations(void)
+{
+	struct shadow_port last = { 0 };
+
+	for (size_t i = 0; i < shadow.station_count; i++) {
+		const struct backend_station *station = &shadow.stations[i];
+		const struct shadow_port *port = index_find(&shadow.ports, &station->ifindex);
+
+		if (!port || (last.ifindex == port->ifindex &&
+			      last.port_class.class_id == station->class_id))
+			continue;
+		last = *port;
+		last.port_class.class_id = station->class_id;
+		want_port(&last);
+	}
+}
+
 static void want_all(void)
 {
 	static const struct shadow_port own_tunnels = { .table = RT_TABLE_MAIN };
@@ -159,12 +184,9 @@ static void want_all(void)
 	for (size_t i = 0; i < shadow.rule_count; i++)
 		if (shadow.rules[i].class_id && shadow_rule_applies(&own_tunnels, &shadow.rules[i]))
 			want(&own_tunnels, &shadow.rules[i]);
-	index_each (&shadow.ports, port) {
-		want(port, NULL);
-		for (size_t i = 0; i < shadow.rule_count; i++)
-			if (shadow_rule_applies(port, &shadow.rules[i]))
-				want(port, &shadow.rules[i]);
-	}
+	index_each (&shadow.ports, port)
+		want_port(port);
+	want_stations();
 	/* A redirect tells tables apart by their marks, even those that need no view. */
 	index_each (&shadow.ports, port)
 		slot_try(&tables, table_value(port->table, false));

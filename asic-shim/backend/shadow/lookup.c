@@ -115,6 +115,7 @@ struct backend_group *shadow_trace(const struct weft_flow *flow, uint32_t table,
 	struct shadow_choice choice = shadow_choose(port, rule);
 	const struct shadow_route *route = shadow_find_route(choice.table, &flow->destination);
 
+	choice.class_id = choice.class_id ?: trace->class_id;
 	*trace = (struct backend_trace){ .bucket = BACKEND_NO_BUCKET, .table = table };
 	if (shadow.bypass) {
 		trace->reason = "left to zebra's route: the route table is incomplete";

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "asic-shim/backend/shadow/shadow.h"
+#include "daemon/system.h"
 
 /* A length has only its lowest byte set, so it orders rightly as memory on any machine. */
 int shadow_compare_routes(const void *left, const void *right)
@@ -123,6 +125,16 @@ int shadow_rules_set(const struct weft_rule *rules, size_t count)
 {
 	memcpy(shadow.rules, rules, count * sizeof(*rules));
 	shadow.rule_count = count;
+	shadow.classifier_changed = true;
+	return 0;
+}
+
+int shadow_stations_set(const struct backend_station *stations, size_t count)
+{
+	free(shadow.stations);
+	shadow.stations = must_calloc(count + 1, sizeof(*stations));
+	memcpy(shadow.stations, stations, count * sizeof(*stations));
+	shadow.station_count = count;
 	shadow.classifier_changed = true;
 	return 0;
 }

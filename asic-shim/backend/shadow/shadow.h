@@ -70,6 +70,8 @@ struct shadow {
 	struct index groups;
 	struct weft_rule rules[WEFT_MAX_RULES];
 	size_t rule_count;
+	struct backend_station *stations;
+	size_t station_count;
 
 	/* Since shadow_settle(). Removed routes and destroyed groups last until then. */
 	bool classifier_changed; /* the rules, the ports or the bypass */
@@ -121,6 +123,7 @@ int shadow_port_set(const struct backend_port *port);
 void shadow_port_remove(uint32_t ifindex);
 int shadow_port_set_class(uint32_t ifindex, struct backend_port_class port_class);
 int shadow_rules_set(const struct weft_rule *rules, size_t count);
+int shadow_stations_set(const struct backend_station *stations, size_t count);
 int shadow_route_set(const struct backend_route_key *key, const struct backend_route *route);
 void shadow_route_remove(const struct backend_route_key *key);
 struct backend_group *shadow_group_create(uint32_t path_set, uint32_t class_id,

@@ -124,7 +124,7 @@ static void test_the_bucket_is_that_of_cores_hash(void **state)
 	for (uint32_t i = 0; i < 600; i++) {
 		struct weft_flow flow = rig_flow(i % 2 ? WEFT_IPV4 : WEFT_IPV6);
 		uint32_t seed = random_magnitude(&random, 32), bucket;
-		struct backend_trace trace;
+		struct backend_trace trace = { 0 };
 
 		flow.protocol = protocols[i % 3];
 		flow.source_port = random_magnitude(&random, 16);
@@ -177,7 +177,7 @@ static void test_a_trace_changes_nothing(void **state)
 	struct weft_flow flow = rig_flow(WEFT_IPV4);
 	struct weft_nexthop neighbor = rig_nexthop(2);
 	struct emu_bucket before[RIG_BUCKETS];
-	struct backend_trace trace;
+	struct backend_trace trace = { 0 };
 
 	emu_rules_set(&(struct weft_rule){ .id = 5, .ifindex = RIG_INGRESS, .class_id = 6 }, 1);
 	start_move(HOUR_NS, 0);

@@ -44,6 +44,15 @@ struct {
 	__type(value, struct emu_neighbor);
 } neighbors SEC(".maps");
 
+/* The value is the class. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, EMU_MAX_STATIONS);
+	__type(key, struct emu_station_key);
+	__type(value, uint32_t);
+} stations SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);

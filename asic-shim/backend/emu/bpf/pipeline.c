@@ -49,6 +49,16 @@ WEFT_INLINE enum emu_verdict screen(const struct emu_switch *state, const struct
 	return EMU_FORWARD;
 }
 
+WEFT_INLINE uint32_t class_of_station(struct __sk_buff *skb)
+{
+	struct emu_station_key key = { .ifindex = skb->ingress_ifindex };
+	const uint32_t *class_id = NULL;
+
+	if (frame_load(skb, ETH_ALEN, &key.mac))
+		class_id = bpf_map_lookup_elem(&stations, &key);
+	return class_id ? *class_id : WEFT_DEFAULT_CLASS;
+}
+
 WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port *ingress,
 				    struct packet *packet, struct lookup *lookup,
 				    struct egress *egress, bool real)
@@ -79,6 +89,8 @@ WEFT_INLINE enum emu_verdict decide(struct __sk_buff *skb, const struct emu_port
 
 	lookup->decision.roce_control = packet->roce_control;
 	lookup->decision.mid_message = packet->mid_message;
+	if (state->has_stations && !ingress->class_id)
+		lookup->decision.class_id = class_of_station(skb);
 	if (!ingress->skip_rules)
 		lookup_rule(state, &packet->flow, &lookup->decision, real);
 	verdict = lookup_route(state, &packet->flow, lookup, real);
