@@ -29,6 +29,7 @@
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/ports.h"
 #include "bgpd-plugin/zebra/client.h"
 #include "bgpd-plugin/zebra/drain_watch.h"
@@ -189,6 +190,7 @@ static int weft_fini(void)
 	weft_neighbors_forget_all();
 	weft_hosts_forget_all();
 	weft_downlinks_fini();
+	weft_parallel_fini();
 	return 0;
 }
 

@@ -17,6 +17,7 @@
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/kernel_rules.h"
+#include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
 #include "bgpd-plugin/zebra/client.h"
@@ -41,6 +42,8 @@ static void send_policy(void)
 static void refresh_sessions(bool config_changed)
 {
 	if (weft_uplinks_refresh())
+		weft_refresh_routes();
+	if (weft_parallel_refresh())
 		weft_refresh_routes();
 	weft_sessions_refresh();
 	weft_drain_watch_refresh();

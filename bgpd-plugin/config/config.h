@@ -27,6 +27,7 @@ enum weft_bandwidth_action {
 /* Colours have the classes from 1 up. WEFT_CLASS_ANY lies between these two. */
 #define WEFT_CLASS_AUTO 0x7ffffffeU /* only in rules */
 #define WEFT_CLASS_FIRST_PIN 0x80000000U
+#define WEFT_CLASS_FIRST_PARALLEL 0x80010000U /* see static/parallel.h */
 
 /* Kernel tables, far from any that an operator would choose. Tenants have the ones that follow. */
 #define WEFT_CLOSED_TABLE 2000000000U
@@ -92,7 +93,7 @@ struct weft_static_config {
 	const char **uplinks;
 	struct weft_tenant *tenants;
 	struct weft_pin *pins; /* longest prefix first */
-	bool pinning; /* the mode is static */
+	bool pinning;	       /* the mode is static */
 	bool only_affected;
 	uint32_t hosts_per_port, probe_s;
 };

@@ -5,6 +5,7 @@
 #include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/sets.h"
+#include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_PREFIX, "Weft prefix");
@@ -107,6 +108,7 @@ static bool take_snapshot(struct weft_prefix_state *state, struct bgp_path_info 
 	state->table_mapped = has_table_map(bgp_dest_table(dest));
 	state->bestpath_bandwidth = bgp_dest_table(dest)->bgp->lb_handling;
 	weft_pins_add(snapshot, dest, tenancy.place.table, &state->pins);
+	weft_parallel_add(snapshot);
 	changed = place(state, &snapshot->paths);
 	DEBUGD(&weft_debug_routes, "weft: %pBD has %zu paths and %zu classes, in path set %u", dest,
 	       snapshot->paths.member_count, snapshot->paths.class_count,

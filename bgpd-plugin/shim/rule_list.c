@@ -6,6 +6,7 @@
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/ingress.h"
+#include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
 
@@ -154,6 +155,8 @@ static void add_static_ports(struct list_message *message, bool with_pins)
 			add_port(message, ifp->ifindex, WEFT_DEFAULT_CLASS, true);
 		else if (pin >= 0)
 			add_port(message, ifp->ifindex, WEFT_CLASS_FIRST_PIN + pin, false);
+		else if (with_pins && weft_parallel_class(ifp->ifindex))
+			add_port(message, ifp->ifindex, weft_parallel_class(ifp->ifindex), false);
 	}
 }
 

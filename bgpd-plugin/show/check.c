@@ -14,6 +14,7 @@
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/parallel.h"
 
 #define PROBLEM(view, ...) weft_put_format(&(view)->out, "Problem", NULL, __VA_ARGS__)
 #define WARNING(view, ...) weft_put_format(&(view)->out, "Warning", NULL, __VA_ARGS__)
@@ -59,7 +60,7 @@ static bool needs_shim(const struct weft_config *config)
 {
 	return config->mode == WEFT_MODE_DYNAMIC || weft_config_has_colors(config) ||
 	       weft_config_has_tenants(config) ||
-	       (config->statics.pinning && config->statics.uplink_count);
+	       (config->statics.pinning && (config->statics.uplink_count || weft_parallel_any()));
 }
 
 static void compare_sets(struct weft_view *view)

@@ -71,6 +71,8 @@ static void put_class(struct weft_output *out, const struct weft_config *config,
 
 	if (uplink < config->statics.uplink_count)
 		weft_put_text(out, NULL, "pin", config->statics.uplinks[uplink]);
+	else if (trace->class_id >= WEFT_CLASS_FIRST_PARALLEL)
+		weft_put_text(out, NULL, "pin", name.text);
 	else
 		weft_put_text(out, NULL, "color", name.text);
 	weft_say(out, "%s%s -> ", trace->class_id < WEFT_CLASS_ANY ? "color " : "", name.text);

@@ -3,6 +3,7 @@
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/static/parallel.h"
 
 const Weft__SetState *weft_reply_set(const Weft__Reply *reply, uint32_t id)
 {
@@ -59,8 +60,13 @@ struct weft_color_text weft_class_format(const struct weft_config *config, uint3
 		return (struct weft_color_text){ "auto" };
 	if (class_id < WEFT_CLASS_ANY)
 		return weft_color_format(config, weft_color_of_class(config, class_id));
-	snprintf(result.text, sizeof(result.text), "pin %s",
-		 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink] : "-");
+	if (class_id >= WEFT_CLASS_FIRST_PARALLEL)
+		snprintf(result.text, sizeof(result.text), "link %u of %u",
+			 weft_parallel_position(class_id) + 1, weft_parallel_count(class_id));
+	else
+		snprintf(result.text, sizeof(result.text), "pin %s",
+			 uplink < config->statics.uplink_count ? config->statics.uplinks[uplink]
+							       : "-");
 	return result;
 }
 

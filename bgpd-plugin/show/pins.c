@@ -9,6 +9,7 @@
 #include "bgpd-plugin/state/drain.h"
 #include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
+#include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
 
@@ -197,6 +198,24 @@ static const struct weft_static_config *statics_of(const struct weft_view *view)
 	return view->bgp == bgp_get_default() ? weft_static_config() : &none;
 }
 
+static void put_parallel_links(struct weft_output *out)
+{
+	struct interface *ifp;
+
+	weft_open_table(out, "parallelLinks");
+	FOR_ALL_INTERFACES (vrf_lookup_by_id(VRF_DEFAULT), ifp) {
+		uint32_t class_id = weft_parallel_class(ifp->ifindex);
+
+		if (!class_id)
+			continue;
+		weft_open_row(out);
+		weft_put_text(out, "Port", "interface", ifp->name);
+		weft_put_number(out, "Link", "position", weft_parallel_position(class_id) + 1);
+		weft_put_number(out, "Of", "links", weft_parallel_count(class_id));
+	}
+	weft_close_table(out);
+}
+
 int weft_draw_pins(struct weft_view *view)
 {
 	const struct weft_static_config *statics = statics_of(view);
@@ -213,6 +232,8 @@ int weft_draw_pins(struct weft_view *view)
 	if (statics->uplink_count && !statics->tenant_count)
 		put_subnet_pins(&view->out);
 	weft_close_table(&view->out);
+	if (statics->pinning && weft_parallel_any())
+		put_parallel_links(&view->out);
 	return CMD_SUCCESS;
 }
 

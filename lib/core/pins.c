@@ -139,3 +139,53 @@ void weft_downlinks_number(struct weft_downlink *ports, size_t count)
 	for (size_t i = 0; i < count; i++)
 		ports[i].position = position_under(ports, count, i);
 }
+
+static int by_port(const void *a, const void *b)
+{
+	return strverscmp(((const struct weft_parallel_link *)a)->name,
+			  ((const struct weft_parallel_link *)b)->name);
+}
+
+static int by_router(const void *left, const void *right)
+{
+	const struct weft_parallel_link *a = left, *b = right;
+
+	return a->router != b->router ? (a->router > b->router ? 1 : -1) : by_port(a, b);
+}
+
+static size_t keep_point_to_point(struct weft_parallel_link *links, size_t count)
+{
+	size_t kept = 0;
+
+	qsort(links, count, sizeof(*links), by_port);
+	for (size_t first = 0, end; first < count; first = end) {
+		bool shared = false;
+
+		for (end = first; end < count && links[end].ifindex == links[first].ifindex; end++)
+			shared |= links[end].router != links[first].router;
+		if (!shared)
+			links[kept++] = links[first];
+	}
+	return kept;
+}
+
+size_t weft_parallel_links_number(struct weft_parallel_link *links, size_t count)
+{
+	size_t kept = 0;
+
+	count = keep_point_to_point(links, count);
+	qsort(links, count, sizeof(*links), by_router);
+	for (size_t first = 0, end; first < count; first = end) {
+		end = first + 1;
+		while (end < count && links[end].router == links[first].router)
+			end++;
+		if (end - first == 1 || end - first > WEFT_MAX_UPLINKS)
+			continue;
+		for (size_t i = first; i < end; i++) {
+			links[kept] = links[i];
+			links[kept].position = i - first;
+			links[kept++].count = end - first;
+		}
+	}
+	return kept;
+}

@@ -85,4 +85,21 @@ struct weft_downlink {
  */
 void weft_downlinks_number(struct weft_downlink *ports, size_t count);
 
+/* A port that has a session, and the router at its other end. */
+struct weft_parallel_link {
+	const char *name;
+	uint32_t ifindex;
+	uint64_t router;
+
+	/* Result: which of the links to that router it is, from 0, and how many there are. */
+	uint32_t position, count;
+};
+
+/*
+ * Numbers the links to each router in the order of their names. A port may be listed more than
+ * once. Those that have a parallel link are moved to the front, and their number is returned. A
+ * port that leads to several routers is no such link.
+ */
+size_t weft_parallel_links_number(struct weft_parallel_link *links, size_t count);
+
 #endif

@@ -190,6 +190,26 @@ static void positions_belong_to_cables_and_bonds(void **state)
 	}
 }
 
+static void parallel_links_are_numbered_for_each_router(void **state)
+{
+	struct weft_parallel_link links[] = {
+		{ "swp10", 1, 7, 0, 0 }, { "swp3", 2, 5, 0, 0 },   { "swp9", 3, 7, 0, 0 },
+		{ "swp10", 1, 7, 0, 0 }, { "lone", 4, 6, 0, 0 },   { "shared", 5, 5, 0, 0 },
+		{ "swp1", 6, 5, 0, 0 },	 { "shared", 5, 6, 0, 0 }, { "swp2", 7, 5, 0, 0 },
+	};
+	static const struct weft_parallel_link wanted[] = {
+		{ "swp1", 6, 5, 0, 3 }, { "swp2", 7, 5, 1, 3 },	 { "swp3", 2, 5, 2, 3 },
+		{ "swp9", 3, 7, 0, 2 }, { "swp10", 1, 7, 1, 2 },
+	};
+
+	assert_int_equal(weft_parallel_links_number(links, COUNT(links)), COUNT(wanted));
+	for (size_t i = 0; i < COUNT(wanted); i++) {
+		assert_int_equal(links[i].ifindex, wanted[i].ifindex);
+		assert_int_equal(links[i].position, wanted[i].position);
+		assert_int_equal(links[i].count, wanted[i].count);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -199,6 +219,7 @@ int main(void)
 		cmocka_unit_test(a_pin_never_outlives_its_path_and_always_returns),
 		cmocka_unit_test(downlinks_are_numbered_by_name_whether_or_not_they_have_hosts),
 		cmocka_unit_test(positions_belong_to_cables_and_bonds),
+		cmocka_unit_test(parallel_links_are_numbered_for_each_router),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
