@@ -41,6 +41,8 @@ static void send_policy(void)
 
 static void refresh_sessions(bool config_changed)
 {
+	if (config_changed)
+		weft_links_review();
 	if (weft_uplinks_refresh())
 		weft_refresh_routes();
 	if (weft_parallel_refresh())

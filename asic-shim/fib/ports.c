@@ -22,7 +22,13 @@ struct port {
 	bool stale;
 };
 
+struct speed {
+	uint32_t ifindex;
+	uint64_t bytes_per_s;
+};
+
 static struct index ports = { .compare = index_compare_u32 };
+static struct index overrides = { .compare = index_compare_u32 };
 static struct ports_config config;
 static bool seeded;
 
@@ -84,6 +90,7 @@ static void program_class(struct port *port)
 static void program(struct port *port)
 {
 	const struct link *link = links_find(port->ifindex);
+	const struct speed *override = index_find(&overrides, &port->ifindex);
 	struct backend_port *entry = &port->programmed;
 	int error;
 
@@ -91,7 +98,7 @@ static void program(struct port *port)
 		stop_serving(port);
 		return;
 	}
-	sensing_set_port(port->ifindex, port->speed_bytes_per_s);
+	sensing_set_port(port->ifindex, override ? override->bytes_per_s : port->speed_bytes_per_s);
 	if (port->served && entry->table == port->table && entry->mtu == link->mtu &&
 	    !memcmp(entry->mac, link->mac, ETH_ALEN))
 		return;
@@ -155,6 +162,22 @@ void ports_sweep(void)
 	index_each (&ports, port)
 		if (port->stale)
 			forget(port);
+}
+
+void ports_override_speeds(Weft__PortSpeed *const *messages, size_t count)
+{
+	struct port *port;
+
+	if (!count && !overrides.count)
+		return;
+	index_delete_all(&overrides);
+	for (size_t i = 0; i < count; i++) {
+		struct speed *speed = index_find_or_add(&overrides, &messages[i]->ifindex, *speed);
+
+		speed->bytes_per_s = messages[i]->bytes_per_s;
+	}
+	index_each (&ports, port)
+		program(port);
 }
 
 void ports_follow_link(uint32_t ifindex)

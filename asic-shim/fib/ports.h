@@ -20,6 +20,9 @@ const char *ports_apply(const Weft__Port *message, bool remove);
 void ports_mark_stale(void);
 void ports_sweep(void);
 
+/* In place of the speeds that zebra gives those ports. */
+void ports_override_speeds(Weft__PortSpeed *const *messages, size_t count);
+
 void ports_follow_link(uint32_t ifindex);
 void ports_follow_classes(void);
 void ports_retry(void);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "asic-shim/fib/identity.h"
+#include "asic-shim/fib/ports.h"
 #include "asic-shim/fib/settings.h"
 #include "asic-shim/sense/capture.h"
 #include "asic-shim/sense/hosts.h"
@@ -86,6 +87,7 @@ static void configure(const Weft__Settings *message)
 			backend->set_timing(wanted.sensing || wanted.placement || wanted.capture,
 					    message->capture ? message->capture->threshold_ns : 0);
 	configure_spray(message->spray);
+	ports_override_speeds(message->speeds, message->n_speeds);
 	sensing_configure(message->sensing, message->router_id);
 	configure_placement(message);
 	hosts_configure(message->hosts);

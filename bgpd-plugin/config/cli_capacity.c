@@ -44,6 +44,21 @@ DEFPY_YANG(fabric_downlink_bandwidth, fabric_downlink_bandwidth_cmd,
 	return weft_edit_leaf(vty, no, NULL, "downlink-bandwidth", "true");
 }
 
+DEFPY_YANG(fabric_port, fabric_port_cmd,
+	   "[no] bgp fabric port IFNAME$name ![bandwidth (1-100000000)$mbits]",
+	   NO_STR BGP_FABRIC_STR
+	   "A port that is faster than an interface's bandwidth can be\n" "Interface\n"
+	   "Its speed\n" "Megabits per second\n")
+{
+	struct weft_edit edit = weft_edit_begin(vty, no);
+
+	if (strlen(name) >= IFNAMSIZ)
+		weft_edit_refuse(&edit, "%s is too long for an interface", name);
+	weft_edit_enter(&edit, "port", "name", name);
+	weft_edit_set(&edit, "bandwidth", mbits_str);
+	return weft_edit_commit(&edit);
+}
+
 DEFPY_YANG(fabric_bucket_move, fabric_bucket_move_cmd,
 	   "[no] bgp fabric bucket-move ![gap (0-10000000)$gap force (0-3600000)$force]",
 	   NO_STR BGP_FABRIC_STR
@@ -120,6 +135,7 @@ void weft_cli_capacity_init(void)
 	install_element(BGP_NODE, &fabric_mode_cmd);
 	install_element(BGP_NODE, &fabric_missing_bandwidth_cmd);
 	install_element(BGP_NODE, &fabric_downlink_bandwidth_cmd);
+	install_element(BGP_NODE, &fabric_port_cmd);
 	install_element(BGP_NODE, &fabric_bucket_move_cmd);
 	install_element(BGP_NODE, &fabric_link_health_cmd);
 	install_element(BGP_NODE, &neighbor_fabric_bandwidth_cmd);

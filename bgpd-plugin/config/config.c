@@ -55,6 +55,16 @@ const struct weft_static_config *weft_static_config(void)
 									  : &off.statics;
 }
 
+uint32_t weft_port_bandwidth_mbits(const struct interface *ifp)
+{
+	const struct weft_config *config = weft_config_of_vrf(ifp->vrf->vrf_id);
+
+	for (size_t i = 0; i < config->port_count; i++)
+		if (strmatch(config->ports[i].name, ifp->name))
+			return config->ports[i].bandwidth_mbits;
+	return 0;
+}
+
 bool weft_any_mode_is_set(void)
 {
 	struct instance *instance;

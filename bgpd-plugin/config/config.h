@@ -59,6 +59,11 @@ struct weft_neighbor_config {
 	struct weft_session_marks marks;
 };
 
+struct weft_port_config {
+	const char *name;
+	uint32_t bandwidth_mbits;
+};
+
 struct weft_dynamic_config {
 	struct weft_quality_config quality;
 	struct weft_code_point code;
@@ -123,7 +128,8 @@ struct weft_config {
 	uint32_t move_gap_us;
 	uint32_t move_force_ms;
 
-	size_t neighbor_count;
+	size_t port_count, neighbor_count;
+	struct weft_port_config *ports;
 	struct weft_neighbor_config *neighbors; /* sorted by name */
 
 	struct weft_dynamic_config dynamic;
@@ -164,6 +170,9 @@ const struct weft_static_config *weft_static_config(void);
 
 /* Returns the interface's index in the list of uplinks, or -1. */
 int weft_uplink_position(const struct weft_static_config *statics, const char *name);
+
+/* Returns what "bgp fabric port" gives it, or 0. */
+uint32_t weft_port_bandwidth_mbits(const struct interface *ifp);
 
 bool weft_any_mode_is_set(void);
 

@@ -125,6 +125,7 @@ const struct frr_yang_module_info weft_yang_info = {
 		LINE("/steering", weft_write_mode),
 		LINE("/missing-bandwidth", weft_write_leaf),
 		LINE("/downlink-bandwidth", weft_write_flag),
+		LINE("/port", weft_write_leaves),
 		LINE("/bucket-move", weft_write_leaves),
 		LINE("/link-health/floor", weft_write_inner_leaf),
 		LINE("/drain", weft_write_flag),

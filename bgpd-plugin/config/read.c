@@ -124,6 +124,20 @@ static void read_neighbors(struct weft_reader *reader)
 	      weft_neighbor_config_compare);
 }
 
+static void read_ports(struct weft_reader *reader)
+{
+	struct weft_config *config = reader->config;
+	const struct lyd_node *node;
+
+	config->ports = weft_read_array(reader, reader->instance, "port", sizeof(*config->ports));
+	for_each_child (node, reader->instance, "port") {
+		struct weft_port_config *port = &config->ports[config->port_count++];
+
+		port->name = weft_read_text(reader, node, "name");
+		weft_read_number(&port->bandwidth_mbits, node, "bandwidth");
+	}
+}
+
 /* The switch has one list of rules, and its tenants are the default table's. */
 static void check_rules(struct weft_reader *reader)
 {
@@ -164,6 +178,7 @@ bool weft_config_read(struct weft_config *config, const struct lyd_node *instanc
 	weft_read_static(&reader);
 	weft_read_colors(&reader);
 	read_neighbors(&reader);
+	read_ports(&reader);
 	check_rules(&reader);
 	return !reader.failed;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/shim/settings.h"
 #include "bgpd-plugin/shim/identity.h"
+#include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/static/ports.h"
 
 #define NS_PER_US 1000
@@ -109,6 +110,19 @@ static void *put_hosts(struct settings_message *message)
 	return parts;
 }
 
+static void put_speed(ifindex_t ifindex, uint64_t bytes_per_s, void *context)
+{
+	Weft__PortSpeed *speed = XMALLOC(MTYPE_TMP, sizeof(*speed));
+	Weft__Settings *settings = context;
+
+	weft__port_speed__init(speed);
+	speed->ifindex = ifindex;
+	speed->bytes_per_s = bytes_per_s;
+	settings->speeds = XREALLOC(MTYPE_TMP, settings->speeds,
+				    (settings->n_speeds + 1) * sizeof(Weft__PortSpeed *));
+	settings->speeds[settings->n_speeds++] = speed;
+}
+
 ProtobufCBinaryData weft_settings_pack(void)
 {
 	struct settings_message message = { .settings = WEFT__SETTINGS__INIT };
@@ -126,12 +140,16 @@ ProtobufCBinaryData weft_settings_pack(void)
 		put_placement(&message, &config->dynamic);
 	message.settings.never_reorder = forbids_reordering();
 	message.settings.identity = weft_identity_new();
+	weft_links_each_override(put_speed, &message.settings);
 
 	change.remove = !bgp && !subnets && !message.settings.identity;
 	change.object_case = WEFT__CHANGE__OBJECT_SETTINGS;
 	change.settings = &message.settings;
 	packed = weft_message_pack(&change.base);
 	weft_identity_free(message.settings.identity);
+	for (size_t i = 0; i < message.settings.n_speeds; i++)
+		XFREE(MTYPE_TMP, message.settings.speeds[i]);
+	XFREE(MTYPE_TMP, message.settings.speeds);
 	XFREE(MTYPE_TMP, subnets);
 	return packed;
 }

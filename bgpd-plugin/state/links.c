@@ -22,7 +22,9 @@ struct link {
 	uint32_t epoch;
 	bool up;
 	uint64_t speed_bytes_per_s;
-	uint32_t bandwidth_mbits; /* as configured, or 0 */
+	uint32_t bandwidth_mbits; /* FRR's, or 0 */
+	bool configured;	  /* by that, or by our own command */
+	bool overridden;	  /* zebra would give it another speed */
 	struct weft_congestion congestion, reported;
 	struct weft_link_health health;
 	uint32_t weighed_ppm; /* what the weights go by */
@@ -69,9 +71,9 @@ static const struct link *port_under(const struct link *link)
 	for (int depth = 0; link->parent && depth < WEFT_MAX_NESTING; depth++) {
 		const struct link *parent = find(link->parent);
 
-		if (!parent || (link->bandwidth_mbits &&
-				(!parent->speed_bytes_per_s ||
-				 link->speed_bytes_per_s < parent->speed_bytes_per_s)))
+		if (!parent ||
+		    (link->configured && (!parent->speed_bytes_per_s ||
+					  link->speed_bytes_per_s < parent->speed_bytes_per_s)))
 			break;
 		link = parent;
 	}
@@ -118,8 +120,44 @@ uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp)
 {
 	const struct link *link = ifp ? find(ifp->ifindex) : NULL;
 
-	return link && link->bandwidth_mbits ? link->bandwidth_mbits * WEFT_BYTES_PER_MBIT
-					     : weft_port_speed_bytes_per_s(ifp);
+	return link ? link->speed_bytes_per_s : weft_port_speed_bytes_per_s(ifp);
+}
+
+/* Returns whether it has changed. */
+static bool take_speed(struct link *link, const struct interface *ifp)
+{
+	uint64_t before = link->speed_bytes_per_s, ours = weft_port_bandwidth_mbits(ifp);
+	uint64_t zebras =
+		link->bandwidth_mbits * WEFT_BYTES_PER_MBIT ?: weft_port_speed_bytes_per_s(ifp);
+
+	link->configured = ours || link->bandwidth_mbits;
+	link->speed_bytes_per_s = ours * WEFT_BYTES_PER_MBIT ?: zebras;
+	link->overridden = link->speed_bytes_per_s != zebras;
+	return link->speed_bytes_per_s != before;
+}
+
+void weft_links_each_override(void (*visit)(ifindex_t ifindex, uint64_t bytes_per_s, void *context),
+			      void *context)
+{
+	struct link *link;
+
+	frr_each (links, &links, link)
+		if (link->overridden)
+			visit(link->ifindex, link->speed_bytes_per_s, context);
+}
+
+void weft_links_review(void)
+{
+	bool changed = false;
+	struct link *link;
+
+	frr_each (links, &links, link) {
+		const struct interface *ifp = port_in_any_vrf(link->ifindex);
+
+		changed |= ifp && take_speed(link, ifp);
+	}
+	if (changed)
+		events->changed();
 }
 
 static void give_up_bandwidths(struct event *event)
@@ -285,7 +323,6 @@ int weft_link_changed(struct interface *ifp)
 	bool up = if_is_operative(ifp);
 	ifindex_t parent = parent_of(ifp);
 	struct link *link = find(ifp->ifindex);
-	uint64_t speed;
 
 	if (!link) {
 		link = XCALLOC(MTYPE_WEFT_LINK, sizeof(*link));
@@ -295,8 +332,7 @@ int weft_link_changed(struct interface *ifp)
 	/* A new zebra reports its ports before it has been told their "bandwidth". */
 	if (ifp->bandwidth || !t_zebra_config)
 		link->bandwidth_mbits = ifp->bandwidth;
-	speed = weft_link_speed_bytes_per_s(ifp);
-	if (up == link->up && speed == link->speed_bytes_per_s && parent == link->parent)
+	if (!take_speed(link, ifp) && up == link->up && parent == link->parent)
 		return 0;
 
 	if (up && !link->up)
@@ -305,7 +341,6 @@ int weft_link_changed(struct interface *ifp)
 		note_flap(link);
 	link->up = up;
 	link->parent = parent;
-	link->speed_bytes_per_s = speed;
 	events->changed();
 	return 0;
 }

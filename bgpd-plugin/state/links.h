@@ -22,6 +22,13 @@ const char *weft_port_name(uint32_t ifindex);
 /* Of the interface itself, not its parent. 0 if unknown, or for NULL. */
 uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp);
 
+/* Works the speeds out again, after a change of configuration. */
+void weft_links_review(void);
+
+/* Visits the ports whose speed is not the one that zebra gives the shim. */
+void weft_links_each_override(void (*visit)(ifindex_t ifindex, uint64_t bytes_per_s, void *context),
+			      void *context);
+
 /* For a while, ports keep the "bandwidth" that the last zebra gave them. */
 void weft_links_zebra_came(void);
 
