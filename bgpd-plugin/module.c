@@ -122,6 +122,7 @@ static void on_zebra_report(const Weft__Report *report)
 		weft_links_take_loss(report->loss);
 	if (report->stack) {
 		weft_stack_take(report->stack);
+		weft_links_review();
 		weft_refresh_sessions();
 	}
 	weft_heard_take(report);

@@ -9,6 +9,7 @@
 
 #include "frr/guard.h"
 #include "zebra-dplane/audit.h"
+#include "zebra-dplane/bonds.h"
 #include "zebra-dplane/client.h"
 #include "zebra-dplane/filter.h"
 #include "zebra-dplane/groups.h"
@@ -41,6 +42,7 @@ static int weft_stop(void)
 {
 	weft_shim_stop();
 	weft_provider_stop();
+	weft_bonds_stop();
 	weft_stack_stop();
 	weft_client_stop();
 	weft_restart_stop();
@@ -67,6 +69,7 @@ static int weft_init(void)
 	hook_register(zserv_client_close, weft_client_closed);
 	hook_register(zebra_if_updated, weft_port_mirror);
 	hook_register(zebra_if_updated, weft_stack_port_changed);
+	hook_register(zebra_if_updated, weft_bonds_port_changed);
 	hook_register(rib_fib_changed, weft_route_changed);
 	hook_register(rib_filter, weft_filter_route);
 	hook_register(rib_rmap_changed, weft_filter_changed);

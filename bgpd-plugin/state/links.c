@@ -2,8 +2,9 @@
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/state/events.h"
+#include "bgpd-plugin/state/stack.h"
+#include "core/bond.h"
 #include "core/flow.h"
-#include "core/pins.h"
 
 #define ZEBRA_CONFIG_WAIT_S 60
 
@@ -123,15 +124,39 @@ uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp)
 	return link ? link->speed_bytes_per_s : weft_port_speed_bytes_per_s(ifp);
 }
 
+static struct weft_speeds speeds_of(const struct link *link, const struct interface *ifp)
+{
+	return (struct weft_speeds){
+		(weft_port_bandwidth_mbits(ifp) ?: link->bandwidth_mbits) * WEFT_BYTES_PER_MBIT,
+		weft_port_reported_bytes_per_s(ifp),
+	};
+}
+
+/* It has none unless it is a bond. */
+static struct weft_bond members_of(const struct link *link)
+{
+	struct weft_bond bond = { 0 };
+
+	for (ifindex_t ifindex = 0; (ifindex = weft_bond_member_after(link->ifindex, ifindex));) {
+		const struct interface *ifp = port_in_any_vrf(ifindex);
+
+		if (ifp && find(ifindex))
+			weft_bond_add(&bond, speeds_of(find(ifindex), ifp), if_is_operative(ifp));
+	}
+	return bond;
+}
+
 /* Returns whether it has changed. */
 static bool take_speed(struct link *link, const struct interface *ifp)
 {
-	uint64_t before = link->speed_bytes_per_s, ours = weft_port_bandwidth_mbits(ifp);
-	uint64_t zebras =
-		link->bandwidth_mbits * WEFT_BYTES_PER_MBIT ?: weft_port_speed_bytes_per_s(ifp);
+	const struct weft_speeds speeds = speeds_of(link, ifp);
+	const struct weft_bond bond = members_of(link);
+	uint64_t zebras = link->bandwidth_mbits * WEFT_BYTES_PER_MBIT ?: speeds.reported;
+	uint64_t before = link->speed_bytes_per_s;
 
-	link->configured = ours || link->bandwidth_mbits;
-	link->speed_bytes_per_s = ours * WEFT_BYTES_PER_MBIT ?: zebras;
+	link->configured = speeds.configured;
+	link->speed_bytes_per_s = bond.members ? weft_bond_speed_bytes_per_s(&bond, speeds)
+					       : speeds.configured ?: speeds.reported;
 	link->overridden = link->speed_bytes_per_s != zebras;
 	return link->speed_bytes_per_s != before;
 }
@@ -320,7 +345,8 @@ struct weft_link_health weft_link_health_of(const struct interface *ifp)
 
 int weft_link_changed(struct interface *ifp)
 {
-	bool up = if_is_operative(ifp);
+	bool up = if_is_operative(ifp), changed;
+	const struct interface *bond = port_in_any_vrf(weft_stacking_of(ifp->ifindex).bond);
 	ifindex_t parent = parent_of(ifp);
 	struct link *link = find(ifp->ifindex);
 
@@ -332,7 +358,10 @@ int weft_link_changed(struct interface *ifp)
 	/* A new zebra reports its ports before it has been told their "bandwidth". */
 	if (ifp->bandwidth || !t_zebra_config)
 		link->bandwidth_mbits = ifp->bandwidth;
-	if (!take_speed(link, ifp) && up == link->up && parent == link->parent)
+	changed = take_speed(link, ifp);
+	if (bond && find(bond->ifindex))
+		changed |= take_speed(find(bond->ifindex), bond);
+	if (!changed && up == link->up && parent == link->parent)
 		return 0;
 
 	if (up && !link->up)

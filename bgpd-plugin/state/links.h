@@ -22,7 +22,7 @@ const char *weft_port_name(uint32_t ifindex);
 /* Of the interface itself, not its parent. 0 if unknown, or for NULL. */
 uint64_t weft_link_speed_bytes_per_s(const struct interface *ifp);
 
-/* Works the speeds out again, after a change of configuration. */
+/* Works the speeds out again, after a change of configuration or of a bond's members. */
 void weft_links_review(void);
 
 /* Visits the ports whose speed is not the one that zebra gives the shim. */

@@ -47,6 +47,14 @@ struct weft_stacking weft_stacking_of(ifindex_t ifindex)
 	return port ? port->stacking : key.stacking;
 }
 
+ifindex_t weft_bond_member_after(ifindex_t bond, ifindex_t member)
+{
+	for (size_t i = 0; i < port_count; i++)
+		if (ports[i].ifindex > member && ports[i].stacking.bond == (uint32_t)bond)
+			return ports[i].ifindex;
+	return 0;
+}
+
 bool weft_port_routes_for(ifindex_t ifindex, ifindex_t member)
 {
 	ifindex_t bridge = (ifindex_t)weft_stacking_of(member).bridge;

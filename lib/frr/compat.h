@@ -74,6 +74,7 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 
 #include "zebra/zebra_dplane.h"
 #include "zebra/kernel_netlink.h"
+#include "zebra/rt.h"
 #include "zebra/zebra_router.h"
 #include "zebra/zserv.h"
 
@@ -85,6 +86,12 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 static inline bool weft_kernel_has_groups(void)
 {
 	return zrouter.supports_nhgs;
+}
+
+/* zebra reads a bond's speed only on an event of the bond itself. This is 0 if it is unknown. */
+static inline uint32_t weft_bond_speed_mbits(struct interface *ifp)
+{
+	return kernel_get_speed(ifp, NULL);
 }
 
 /* So that zebra's own sweep finds no route to be older. */
@@ -104,6 +111,12 @@ static inline void weft_forget_restart_time(struct zserv *client)
 static inline bool weft_kernel_has_groups(void)
 {
 	return zrouter.zav.supports_nhgs;
+}
+
+/* zebra follows a bond's members by itself. */
+static inline uint32_t weft_bond_speed_mbits(struct interface *ifp)
+{
+	return ifp->speed;
 }
 
 /* A new zebra would note the time again when bgpd asks for graceful restart. */

@@ -7,6 +7,12 @@
 
 #include "core/bandwidth.h"
 
+/* The link's own, or 0 if that is unknown. */
+static inline uint64_t weft_port_reported_bytes_per_s(const struct interface *ifp)
+{
+	return ifp->speed == UINT32_MAX ? 0 : ifp->speed * WEFT_BYTES_PER_MBIT;
+}
+
 /* FRR's "bandwidth" if it is set, else the link's own. 0 if unknown, or for NULL. */
 static inline uint64_t weft_port_speed_bytes_per_s(const struct interface *ifp)
 {
@@ -14,7 +20,7 @@ static inline uint64_t weft_port_speed_bytes_per_s(const struct interface *ifp)
 		return 0;
 	if (ifp->bandwidth)
 		return ifp->bandwidth * WEFT_BYTES_PER_MBIT;
-	return ifp->speed == UINT32_MAX ? 0 : ifp->speed * WEFT_BYTES_PER_MBIT;
+	return weft_port_reported_bytes_per_s(ifp);
 }
 
 #endif

@@ -49,12 +49,17 @@ sync
 @functools.cache
 def kernel_has(link_type):
     command = ["unshare", "--net", "ip", "link", "add", "name", "trial", "type", *link_type.split()]
-    return subprocess.run(command, capture_output=True).returncode == 0
+    result = subprocess.run(command, capture_output=True, text=True)
+    # Only a kernel that has VLAN interfaces asks which port this one is to be on.
+    return result.returncode == 0 or "link not specified" in result.stderr
+
+
+def link_types(item):
+    return {marker.args[0] for marker in item.iter_markers("needs_link_type")}
 
 
 def missing_link_types(item):
-    wanted = (marker.args[0] for marker in item.iter_markers("needs_link_type"))
-    return {link_type.split()[0] for link_type in wanted if not kernel_has(link_type)}
+    return {link_type.split()[0] for link_type in link_types(item) if not kernel_has(link_type)}
 
 
 def boot(folder, pytest_argv, modules, directory, timeout_s=TIMEOUT_S):
@@ -89,8 +94,9 @@ def boot(folder, pytest_argv, modules, directory, timeout_s=TIMEOUT_S):
 
 
 def run_inside(items, config):
-    modules = sorted(set().union(*map(missing_link_types, items)))
-    lacking = " ".join(modules)
+    wanted = set().union(*map(link_types, items))
+    modules = sorted(f"rtnl-link-{link_type.split()[0]}" for link_type in wanted)
+    lacking = " ".join(sorted(set().union(*map(missing_link_types, items))))
     assert INSIDE not in os.environ, f"user-mode Linux has no {lacking} device either"
     if not shutil.which(KERNEL):
         pytest.skip(f"this kernel has no {lacking} device, and {KERNEL} is not installed")

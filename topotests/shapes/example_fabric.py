@@ -53,5 +53,6 @@ def add_host(fabric, name, leaf, port, block, subnet, index=2):
 def make_devices(net):
     """Runs the commands that each switch's example has in its opening comment."""
     for name, switch in net.fabric.switches.items():
-        for command in re.findall(r"^!   (.*)", switch.config or "", re.MULTILINE):
-            net[name].run(*command.split())
+        for program in ("ip", "bridge"):
+            if commands := re.findall(rf"^!   {program} (.*\n)", switch.config or "", re.MULTILINE):
+                net[name].run(program, "-batch", "-", stdin="".join(commands))
