@@ -51,6 +51,12 @@ static void renew_lease(void)
 		backend->hold_predecessor(until_ns);
 }
 
+static void follow_member(uint32_t member)
+{
+	stations_follow_member(member);
+	hosts_follow_fdb();
+}
+
 /* Traffic leaves a dead link here, without waiting for bgpd or zebra. */
 static void follow_link(uint32_t ifindex, bool was_up)
 {
@@ -181,7 +187,7 @@ int main(int argc, char **argv)
 	backend = options.backend;
 	backend_config = options.tables;
 	links_listen(follow_link);
-	fdb_listen(stations_follow_member);
+	fdb_listen(follow_member);
 	neighbors_listen(hosts_follow_neighbor);
 	ports_configure(&options.ports);
 	capture_bind_to(options.management_vrf);

@@ -116,11 +116,14 @@ void host_port_probe(struct host_port *port, uint64_t quiet_ms)
 }
 
 /* A bridge stays up when one of its members does not. */
-static bool is_plugged_in(const struct host_port *port, struct host *host)
+static bool is_plugged_in(struct host_port *port, struct host *host)
 {
 	host->member = fdb_member_of(&(struct weft_nexthop){ port->ifindex, host->address })
 			       ?: host->member;
-	return !host->member || links_is_up(host->member);
+	if (!host->member || links_is_up(host->member))
+		return true;
+	port->has_unplugged = true;
+	return false;
 }
 
 Weft__PortHosts *host_port_report(struct host_port *port, struct report *report)
@@ -130,6 +133,7 @@ Weft__PortHosts *host_port_report(struct host_port *port, struct report *report)
 	struct host *host;
 
 	message->ifindex = port->ifindex;
+	port->has_unplugged = false;
 	if (!links_is_up(port->ifindex))
 		return message;
 	message->addresses = report_alloc(report, room, sizeof(*message->addresses));

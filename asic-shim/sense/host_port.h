@@ -19,6 +19,7 @@ struct host_port {
 	struct weft_masked_address *subnets;
 	size_t subnet_count;
 	bool changed;	    /* since it was last reported */
+	bool has_unplugged; /* hosts, left out of that report as their bridge member was down */
 	struct index hosts; /* in the order of weft_address_compare() */
 	size_t counts[HOST_STATUSES];
 };

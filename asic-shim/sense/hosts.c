@@ -91,6 +91,18 @@ void hosts_follow_link(uint32_t ifindex)
 	}
 }
 
+void hosts_follow_fdb(void)
+{
+	struct host_port *port;
+
+	index_each (&ports, port) {
+		if (!port->has_unplugged)
+			continue;
+		port->changed = true;
+		timer_once(&change_timer, COALESCE_NS);
+	}
+}
+
 const char *hosts_check(const Weft__HostWatch *message)
 {
 	struct weft_prefix prefix;

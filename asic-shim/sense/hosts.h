@@ -11,5 +11,7 @@ void hosts_configure(const Weft__HostWatch *message);
 /* state is the kernel's NUD_*, and resolved whether packets can be sent to it. */
 void hosts_follow_neighbor(const struct weft_nexthop *address, uint16_t state, bool resolved);
 void hosts_follow_link(uint32_t ifindex);
+/* A bridge has learned or lost an address, so a host may be back on another member. */
+void hosts_follow_fdb(void);
 
 #endif

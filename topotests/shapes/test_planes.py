@@ -21,14 +21,17 @@ from topotests.static.tenant_fabric import SOCKET_FAMILIES, SPREAD_FLOWS, SPREAD
 
 PLANES = (1, 2, 3, 4)
 EVEN = {f"eth{n}": 1 for n in PLANES}
+# No session runs out while a test waits.
+SLOW_TIMERS = "timers bgp 20 180"
 
 
 def describe_fabric():
     fabric = Fabric()
     for n in PLANES:
-        add_switch(fabric, "plane", n)
+        add_switch(fabric, "plane", n).bgp_lines.append(SLOW_TIMERS)
     for server in (1, 2):
-        add_switch(fabric, "server", server, "server-planes")
+        switch = add_switch(fabric, "server", server, "server-planes")
+        switch.config = switch.config.replace(" bgp router-id", f" {SLOW_TIMERS}\n bgp router-id")
         for n in PLANES:
             plug(fabric, f"server{server}", f"eth{n}", f"plane{n}", f"swp{server}")
     return fabric

@@ -94,3 +94,32 @@ def test_a_port_keeps_its_hosts_and_refuses_those_over_the_limit(switch):
 
     zebra = switch.connect()
     expect(zebra, first[1:], refused=40)
+
+
+def test_a_host_that_changes_bridge_member_does_not_wait_for_a_complete_report(switch):
+    def reports():
+        return [(report.complete, bool(each.addresses))
+                for report in zebra.reported("hosts") for each in report.ports]
+
+    def move_to(member, is_listed):
+        switch.inside.run(f"bridge fdb replace {mac} dev {member} master static")
+        wait_for(lambda: reports() and reports()[-1][1] == is_listed, f"the move to {member}", 20)
+
+    def is_back_at_once():
+        move_to("dead", False)
+        before = len(reports())
+        move_to("live", True)
+        return (False, True) in reports()[before:]
+
+    mac = "02:00:00:00:09:09"
+    switch.inside.run(f"""
+        ip link add br0 index 90 up type bridge
+        ip link add name live up master br0 type veth peer name far-live
+        ip link add name dead up master br0 type veth peer name far-dead
+        ip link set dev far-live up
+        ip neighbor add 10.0.9.7 dev br0 lladdr {mac}""")
+    zebra = switch.start()
+    zebra.apply(settings(hosts=pb.HostWatch(subnets=[
+        pb.HostSubnet(ifindex=90, prefix=prefix("10.0.9.0/24"))])))
+    # A complete report may happen to come first.
+    wait_for(is_back_at_once, "a report of the change alone", 40)
