@@ -10,7 +10,9 @@
 
 #include "core/capacity.h"
 #include "core/flow.h"
+#include "core/inline_weights.h"
 #include "core/weights.h"
+#include "frr/clock.h"
 #include "frr/guard.h"
 #include "frr/zapi.h"
 #include "zebra-dplane/fpm.h"
@@ -41,6 +43,11 @@ struct group {
 	uint32_t id;
 	uint32_t parent_id;
 	struct weft_group_record record;
+
+	/* For fpmsyncd: a correction that waits for its turn. */
+	struct nexthop *waiting;
+	struct event *t_turn;
+	uint64_t next_turn_ms;
 };
 
 static int group_compare(const struct group *a, const struct group *b)
@@ -169,15 +176,14 @@ static const Weft__Group *group_for_kernel(const Weft__PathSet *set)
 	return NULL;
 }
 
-/* SONiC's fpmsyncd reads a route's weights one too low, which matters least if they are large. */
-static void scale_up(uint32_t *weights, size_t count)
+/* fpmsyncd reads a route's weights one too low, so each is sent one higher. */
+static void fit_for_fpmsyncd(const Weft__Group *group, uint32_t *weights)
 {
-	uint32_t largest = 1;
+	uint64_t fitted[WEFT_MAX_PATHS];
 
-	for (size_t i = 0; i < count; i++)
-		largest = MAX(largest, weights[i]);
-	for (size_t i = 0; largest > 1 && i < count; i++)
-		weights[i] *= UINT8_MAX / largest;
+	weft_inline_fit(group->weights, group->n_weights, weft_fpmsyncd_max_sum(), fitted);
+	for (size_t i = 0; i < group->n_weights; i++)
+		weights[i] = fitted[i] ? fitted[i] + 1 : 0;
 }
 
 /* The kernel has no weight of zero, so such members are left out. */
@@ -193,10 +199,10 @@ static bool nexthops_from_set(struct nexthop_group *nexthops, const Weft__PathSe
 	 */
 	for (size_t i = 0; i < set->n_members; i++)
 		weights[i] = 1;
-	if (group)
+	if (group && weft_fpmsyncd_takes_weights())
+		fit_for_fpmsyncd(group, weights);
+	else if (group)
 		weft_weights_reduce(group->weights, set->n_members, UINT8_MAX, weights);
-	if (weft_routes_carry_weights())
-		scale_up(weights, set->n_members);
 	for (size_t i = 0; i < set->n_members; i++) {
 		struct nexthop *nexthop = weights[i] ? nexthop_from_member(set->members[i]) : NULL;
 
@@ -225,6 +231,57 @@ static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
 	group_writes += CHECK_FLAG(entry->flags, NEXTHOP_GROUP_VALID) != 0;
 	if (weft_routes_carry_weights())
 		weft_reinstall_soon(entry->id);
+}
+
+static void stop_waiting(struct group *group)
+{
+	event_cancel(&group->t_turn);
+	nexthops_free(group->waiting);
+	group->waiting = NULL;
+}
+
+static void take_turn(struct event *event)
+{
+	struct group *group = EVENT_ARG(event);
+	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
+
+	if (entry && have_same_members(entry->nhg.nexthop, group->waiting))
+		reweight(entry, group->waiting);
+	group->next_turn_ms = weft_now_ms() + WEFT_INLINE_INTERVAL_MS;
+	stop_waiting(group);
+}
+
+/* Both lists have the members that have a weight, in their order. */
+static bool is_worth_writing(const Weft__Group *group, const struct nexthop *now,
+			     const struct nexthop *next)
+{
+	uint64_t wanted[WEFT_MAX_PATHS], fitted[WEFT_MAX_PATHS], written[WEFT_MAX_PATHS];
+	size_t count = 0;
+
+	for (size_t i = 0; group && now && next && i < group->n_weights; i++) {
+		if (!group->weights[i])
+			continue;
+		wanted[count] = group->weights[i];
+		fitted[count] = next->weight - 1;
+		written[count++] = MAX(now->weight - 1, 1);
+		now = now->next;
+		next = next->next;
+	}
+	return count && weft_inline_is_worth_writing(wanted, fitted, written, count);
+}
+
+/* Takes over the next hops, if they are worth writing. */
+static void reweight_seldom(struct group *group, const struct nhg_hash_entry *entry,
+			    const Weft__PathSet *set, struct nexthop_group *nexthops)
+{
+	uint64_t now_ms = weft_now_ms();
+
+	if (!is_worth_writing(group_for_kernel(set), entry->nhg.nexthop, nexthops->nexthop))
+		return;
+	group->waiting = nexthops->nexthop;
+	nexthops->nexthop = NULL;
+	event_add_timer_msec(zrouter.master, take_turn, group,
+			     MAX(group->next_turn_ms, now_ms) - now_ms, &group->t_turn);
 }
 
 static bool have_a_common_member(const struct nexthop *a, const struct nexthop *others)
@@ -298,10 +355,15 @@ struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union 
 		group->parent_id = weft_groups_contain(set->parent_id)
 					   ? set->parent_id
 					   : weft_route_group_id(set->first_route) ?: set->parent_id;
-	if (known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
+	stop_waiting(group);
+	if (!known || !entry || !have_same_members(entry->nhg.nexthop, nexthops.nexthop)) {
+		if (!entry || group_for_kernel(set))
+			replace(set->id, entry, &nexthops);
+	} else if (set->gentle && weft_fpmsyncd_takes_weights()) {
+		reweight_seldom(group, entry, set, &nexthops);
+	} else {
 		reweight(entry, nexthops.nexthop);
-	else if (!entry || group_for_kernel(set))
-		replace(set->id, entry, &nexthops);
+	}
 	nexthops_free(nexthops.nexthop);
 
 	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;
@@ -328,6 +390,7 @@ static void group_delete(struct group *group, struct nhg_hash_entry *entry)
 
 	if (group->record.whole)
 		weft_subsets_del(&group->record.whole->subsets, &group->record);
+	stop_waiting(group);
 	retired_del(&retired, group);
 	groups_del(&groups, group);
 	XFREE(MTYPE_WEFT_GROUP, group->record.members);

@@ -12,6 +12,7 @@
 #include "zebra-dplane/bonds.h"
 #include "zebra-dplane/client.h"
 #include "zebra-dplane/filter.h"
+#include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/kernel_rules.h"
 #include "zebra-dplane/provider.h"
@@ -58,7 +59,8 @@ static int weft_init(void)
 	    !WEFT_GUARD_PATCHED(_hook_zebra_if_updated) || !WEFT_GUARD_PATCHED(_hook_rib_filter) ||
 	    !WEFT_GUARD_PATCHED(_hook_rib_fpm_uses_groups) || !WEFT_GUARD_QOBJ(interface) ||
 	    !weft_guard_layout("struct zebra_router", sizeof(zrouter),
-			       weft_guard_size_of(&zrouter)))
+			       weft_guard_size_of(&zrouter)) ||
+	    !weft_fpm_configure(THIS_MODULE->load_args))
 		return -1;
 
 	weft_store_init();

@@ -24,7 +24,7 @@ Weft__ZebraStatus weft_status_gather(void)
 
 	status.route_writes = weft_provider_route_writes();
 	status.nexthop_compat_mode = nexthop_compat_mode();
-	status.routes_carry_weights = weft_routes_carry_weights();
+	status.routes_carry_weights = weft_routes_carry_weights() && !weft_fpmsyncd_takes_weights();
 	status.restarting = weft_restart_is_under_way();
 	weft_groups_report(&status);
 	weft_shim_report(&status);

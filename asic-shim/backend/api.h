@@ -345,6 +345,9 @@ struct backend {
 
 	/* For a bridge's members. Replaces the list. Those of one port and class come in a row. */
 	int (*stations_set)(const struct backend_station *stations, size_t count);
+
+	/* As problem, but for advice. */
+	const char *(*warning)(size_t index);
 };
 
 struct backend_module {

@@ -36,10 +36,20 @@ void problem_clear(struct problem *problem)
 	problem->standing = false;
 }
 
-const char *problem_at(size_t index)
+static const char *text_at(size_t index, bool is_warning)
 {
 	for (const struct problem *problem = known; problem; problem = problem->next)
-		if (problem->standing && !index--)
+		if (problem->standing && problem->is_warning == is_warning && !index--)
 			return problem->text;
 	return NULL;
+}
+
+const char *problem_at(size_t index)
+{
+	return text_at(index, false);
+}
+
+const char *warning_at(size_t index)
+{
+	return text_at(index, true);
 }

@@ -9,6 +9,7 @@
 struct problem {
 	char text[256];
 	bool standing;
+	bool is_warning; /* advice, which leaves "check" content */
 	struct problem *next;
 };
 
@@ -17,7 +18,8 @@ void problem_raise(struct problem *problem, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void problem_clear(struct problem *problem);
 
-/* As struct backend's problem. */
+/* As struct backend's problem and warning. */
 const char *problem_at(size_t index);
+const char *warning_at(size_t index);
 
 #endif

@@ -141,6 +141,8 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 
 	for (size_t i = 0; i < REPORT_MAX_PROBLEMS && (problem = backend->problem(i)); i++)
 		report_problem(report, "%s", problem);
+	for (size_t i = 0; backend->warning && i < REPORT_MAX_PROBLEMS && backend->warning(i); i++)
+		report_warning(report, "%s", backend->warning(i));
 	audit_report(report, query);
 	routes_report(report);
 	rules_report(report);

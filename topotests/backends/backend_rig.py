@@ -122,6 +122,7 @@ class Rig(Switch):
     def play_fpmsyncd(self):
         for prefix in (*FAR.values(), *NESTED):
             self.sonic.databases.appl.hset(f"ROUTE_TABLE:{prefix}", "ifname", "p4")
+            self.sonic.databases.appl_state.hset(f"ROUTE_TABLE:{prefix}", "protocol", "bgp")
 
     def launch(self, *options, **popen):
         choice = self.sonic.shim_options if self.sonic else ["--backend", self.backend]
@@ -232,6 +233,13 @@ class Rig(Switch):
         def check():
             problems = self.zebra.status().problems
             assert any(words in problem for problem in problems), problems
+
+        eventually(check)
+
+    def expect_warning(self, words):
+        def check():
+            warnings = self.zebra.status().warnings
+            assert any(words in warning for warning in warnings), warnings
 
         eventually(check)
 

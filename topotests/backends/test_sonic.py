@@ -2,6 +2,7 @@
 """The SONiC back end against a real Redis, when things are missing, refused or restarted."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from lab.wait import eventually
 from shim_client import pb, route, rules, settings
 from shim_switch import FAR, ifindex
 from topotests.harness.expect import expect_equal
+from topotests.harness.sonic.switch import set_up_commands
 
 PINNED = rules(ports=[pb.PortClass(ifindex=ifindex(0), class_id=1)])
 SPEED = 50_000_000_000
@@ -69,18 +71,18 @@ def test_a_restart_of_redis_is_survived_with_the_changes_made_meanwhile(rig):
 
 
 def test_a_refused_entry_is_named_and_tried_again(rig):
-    rig.sonic.orchagent.refuses = True
+    rig.sonic.orchagent.acl.refuses = lambda entry: entry["PRIORITY"] == "1"
     start_pinned(rig)
     rig.expect_problem("Inactive")
     rig.expect_exits({flow(): 4})
-    rig.sonic.orchagent.refuses = False
+    rig.sonic.orchagent.acl.refuses = lambda entry: False
     rig.expect_exits({flow(): 1})
     rig.expect_no_problem()
 
 
 def test_entries_grow_with_exceptions_and_not_with_prefixes(rig):
     def steering():
-        return [entry.get("DST_IP") for entry in rig.sonic.orchagent.active.values()
+        return [entry.get("DST_IP") for entry in list(rig.sonic.asic.entries.values())
                 if entry["IP_TYPE"] == "IPV4ANY" and "REDIRECT_ACTION" in entry]
 
     def apart(count):
@@ -102,8 +104,8 @@ def test_a_port_to_another_switch_steers_only_what_has_a_route(rig):
     zebra.apply(rules(ports=[pb.PortClass(ifindex=ifindex(4), class_id=1)]))
 
     def steered():
-        entries = [one for one in rig.sonic.orchagent.active.values() if "REDIRECT_ACTION" in one]
-        return {each.get("DST_IP") or each.get("DST_IPV6") for each in entries}
+        return {each.get("DST_IP") or each.get("DST_IPV6")
+                for each in list(rig.sonic.asic.entries.values()) if "REDIRECT_ACTION" in each}
 
     expect_equal(steered, set(FAR.values()))
 
@@ -118,8 +120,8 @@ def test_counters_give_a_steady_load_and_their_absence_is_named(rig):
         assert int(databases.state.hget("WEFT_PORT_TABLE|p2", "congestion_permille") or 0) > 0
 
     databases = rig.sonic.databases
-    rig.sonic.extra_bytes_per_s["p2"] = 0.6 * SPEED
-    rig.sonic.queue_bytes["p2"] = 40_000
+    rig.sonic.syncd.extra_bytes_per_s["p2"] = 0.6 * SPEED
+    rig.sonic.syncd.queue_bytes["p2"] = 40_000
     zebra = start_pinned(rig)
     zebra.apply(SENSING)
     eventually(check_load)
@@ -133,6 +135,41 @@ def test_counters_give_a_steady_load_and_their_absence_is_named(rig):
     rig.expect_exits({flow(): 1})
 
 
+def test_marks_and_pauses_are_sensed(rig):
+    def check():
+        load = next(each for each in zebra.status().ports if each.ifindex == ifindex(2)).load
+        assert load.marked_percent == pytest.approx(20, abs=5)
+        assert load.paused_percent == pytest.approx(30, abs=10)
+
+    syncd = rig.sonic.syncd
+    syncd.extra_bytes_per_s["p2"], syncd.marked["p2"], syncd.paused["p2"] = SPEED / 2, 0.2, 0.3
+    zebra = start_pinned(rig)
+    zebra.apply(SENSING)
+    eventually(check)
+
+
+def test_check_names_the_manuals_commands_until_they_have_been_run(rig):
+    def named():
+        status = zebra.status()
+        return {command for each in (*status.problems, *status.warnings)
+                for command in re.findall(r'"([^"]+)"', each)}
+
+    def run_what_is_named():
+        commands = named()
+        rig.sonic.configure(*commands)
+        run.update(commands)
+        assert run == set(set_up_commands(["p1", "p4"])) and not commands
+
+    rig.sonic.stop()
+    rig.sonic.start(stock=True)
+    rig.play_fpmsyncd()
+    zebra, run = start_pinned(rig), set()
+    zebra.apply(settings(sensing=pb.Sensing(), placement=pb.Placement()))
+    eventually(run_what_is_named)
+    rig.expect_exits({flow(): 1})
+    rig.expect_no_problem()
+
+
 def test_weights_that_do_not_reach_appl_db_are_reported(rig):
     rig.start(state=state(weights=(0, 0, 1, 3)))
     rig.expect_problem("APPL_DB lacks the weights of")
@@ -140,6 +177,11 @@ def test_weights_that_do_not_reach_appl_db_are_reported(rig):
         rig.sonic.databases.appl.hset(f"ROUTE_TABLE:{prefix}",
                                       mapping={"ifname": "p4,p3", "weight": "3,1"})
     rig.expect_no_problem()
+    rig.sonic.databases.appl_state.flushdb()
+    rig.expect_problem("orchagent has not installed")
+    rig.play_fpmsyncd()
+    rig.sonic.databases.counters.hset("CRM:STATS", "crm_stats_nexthop_group_available", 0)
+    rig.expect_problem("no next-hop group is free")
 
 
 def test_it_removes_what_an_earlier_shim_left_and_nothing_else(rig):

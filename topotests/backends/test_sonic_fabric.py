@@ -6,21 +6,21 @@
                  +--- spine2 ===+            === two 400G links
 """
 
+import time
 from contextlib import contextmanager
 
 import pytest
 
-from lab import probe
 from lab.clos import leaf_spine
 from lab.wait import eventually
-from topotests.harness.expect import assert_shares, expect_equal, expect_healthy, send
+from topotests.harness.expect import expect_equal, expect_healthy, expect_split, send
 from topotests.harness.sonic.switch import Sonic
 
 PREFIX = "10.2.1.0/24"
-MANY = [f"10.{100 + n // 250}.{n % 250}.0/24" for n in range(10_000)]
+MANY = [f"10.{100 + n // 250}.{n % 250}.0/24" for n in range(500)]
 WHOLE = {"to-spine1": 1, "to-spine2": 1}
 DEGRADED = {"to-spine1": 1, "to-spine2": 2}
-GROUPS_OFF = "a reweight rewrites every route"
+LEAST_INTERVAL_S = 10
 
 
 def describe_fabric():
@@ -30,7 +30,7 @@ def describe_fabric():
 def prepare(net):
     leaf = net["leaf1"]
     net.sonic = Sonic(leaf.entered, [port.name for port in net.fabric.ports("leaf1")], fpm=True)
-    leaf.zebra_options = "-M dplane_fpm_nl"
+    leaf.zebra_options = "-M dplane_fpm_nl -M weft:fpmsyncd"
     leaf.shim_options = net.sonic.shim_options
 
 
@@ -45,7 +45,7 @@ def sonic(topology):
 def expect_weights(sonic, weights, prefixes=(PREFIX,)):
     def check():
         for prefix in prefixes:
-            assert_shares(probe.percentages(sonic.orchagent.weights(prefix)), weights, 0.3)
+            assert sonic.orchagent.routing.weights(prefix) == weights
 
     eventually(check)
 
@@ -73,7 +73,7 @@ def many_prefixes(net, sonic, prefixes):
     finally:
         leaf.configure_bgp("address-family ipv4 unicast", "no redistribute kernel")
         leaf.ip("route flush proto 99")
-        expect_equal(lambda: sonic.orchagent.held["ROUTE_TABLE"].keys() & prefixes, set())
+        expect_equal(lambda: set(sonic.orchagent.routing.routes) & set(prefixes), set())
 
 
 @contextmanager
@@ -89,50 +89,33 @@ def in_mode(net, mode):
         set_mode("capacity")
 
 
-def test_a_reweight_of_10000_prefixes_is_one_group_write(net, sonic):
+def test_weights_reach_the_chip_exactly_and_packets_follow_them(net, sonic):
     expect_healthy(net["leaf1"])
-    assert not any(GROUPS_OFF in each for each in net["leaf1"].show("fabric check")["warnings"])
-    writes = sonic.orchagent.writes
+    assert not any("rewrites" in each for each in net["leaf1"].show("fabric check")["warnings"])
     with many_prefixes(net, sonic, MANY):
-        # The routes may still be on their way from an earlier set, which has the same weights.
-        group = str(net["leaf1"].show(f"fabric route {PREFIX}")["pathSet"])
-        routes = sonic.orchagent.held["ROUTE_TABLE"]
-        expect_equal(lambda: {routes[each]["nexthop_group"] for each in (PREFIX, *MANY)}, {group})
-        routes_before, groups_before = writes["ROUTE_TABLE"], writes["NEXTHOP_GROUP_TABLE", group]
         with net.link_down("spine1", "to-leaf2-1"):
-            expect_weights(sonic, DEGRADED, MANY)
+            expect_weights(sonic, DEGRADED, [*MANY, "2001:db8:2:1::/64"])
+            expect_split(net, "leaf1", {"spine1": 1, "spine2": 2})
             expect_healthy(net["leaf1"])
-            assert writes["ROUTE_TABLE"] == routes_before
-            assert writes["NEXTHOP_GROUP_TABLE", group] == groups_before + 1
+        expect_weights(sonic, WHOLE, MANY)
 
 
-def test_without_fpm_groups_the_routes_carry_the_new_weights(net, sonic):
-    leaf = net["leaf1"]
-    leaf.configure("no fpm use-next-hop-groups")
-    try:
-        assert any(GROUPS_OFF in each for each in leaf.show("fabric check")["warnings"])
-        with many_prefixes(net, sonic, MANY[:500]):
-            assert "nexthop_group" not in sonic.orchagent.held["ROUTE_TABLE"][MANY[0]]
-            with net.link_down("spine1", "to-leaf2-1"):
-                expect_weights(sonic, DEGRADED, [*MANY[:500], "2001:db8:2:1::/64"])
-                expect_healthy(leaf)
-            expect_weights(sonic, WHOLE, MANY[:500])
-    finally:
-        leaf.configure("fpm use-next-hop-groups")
-
-
-def test_counters_drive_dynamic_mode(net, sonic):
+def test_counters_drive_dynamic_mode_and_seldom_rewrite_a_route(net, sonic):
     def check_relieved():
-        assert probe.percentages(sonic.orchagent.weights(PREFIX))["to-spine2"] < 35
+        weights = sonic.orchagent.routing.weights(PREFIX)
+        assert weights["to-spine2"] < 0.35 * sum(weights.values())
 
     expect_weights(sonic, WHOLE)
+    history, started_s = sonic.orchagent.routing.history[PREFIX], time.monotonic()
+    history.clear()
     with in_mode(net, "dynamic"):
-        sonic.extra_bytes_per_s["to-spine2"] = 0.98 * 400e9 / 8
+        sonic.syncd.extra_bytes_per_s["to-spine2"] = 0.98 * 400e9 / 8
         try:
             eventually(check_relieved)
+            assert len(history) <= 1 + (time.monotonic() - started_s) / LEAST_INTERVAL_S, history
             expect_healthy(net["leaf1"])
         finally:
-            sonic.extra_bytes_per_s.clear()
+            sonic.syncd.extra_bytes_per_s.clear()
     expect_weights(sonic, WHOLE)
 
 
@@ -154,6 +137,18 @@ def test_a_pin_is_an_acl_entry_that_fails_over_and_survives_a_restart_of_redis(n
 
         with leaf.bgp_configured("neighbor to-spine1 shutdown"):
             expect_exit(net, "to-spine2")
+
+
+def test_fpm_groups_are_reported(net, sonic):
+    leaf = net["leaf1"]
+    leaf.configure("fpm use-next-hop-groups")
+    try:
+        eventually(lambda: check_problem(leaf, "no fpm use-next-hop-groups"))
+        with net.link_down("spine1", "to-leaf2-1"):
+            expect_weights(sonic, DEGRADED)
+    finally:
+        leaf.configure("no fpm use-next-hop-groups")
+    expect_healthy(leaf)
 
 
 def check_problem(switch, words):

@@ -34,14 +34,13 @@ class Router(Node):
         self.shim = None
         self.is_paused = False
         # A module's prepare() may change these.
-        self.zebra_options = ""
+        self.zebra_options = " ".join(switch.daemon_options("zebra"))
         self.shim_options = ["--backend", switch.backend, *switch.daemon_options("weft-shim")]
 
     def boot(self, config):
-        zebra, bgpd = (" ".join(self.switch.daemon_options(name)) for name in ("zebra", "bgpd"))
         daemons = [
-            (TopoRouter.RD_ZEBRA, f"{zebra} {self.zebra_options}"),
-            (TopoRouter.RD_BGP, bgpd),
+            (TopoRouter.RD_ZEBRA, self.zebra_options),
+            (TopoRouter.RD_BGP, " ".join(self.switch.daemon_options("bgpd"))),
         ]
         # FRR's harness cannot copy from a path with a space in it.
         copy = self.logs / "boot.conf"

@@ -55,7 +55,8 @@ struct backend_group {
 	uint64_t move_gap_ns;
 	uint64_t deadline_ns; /* of the moves that may wait for a gap, or 0 if none may */
 	void *user;
-	uint32_t failed_audits; /* for the back end too */
+	uint32_t failed_audits; /* for the back end too, as is the next */
+	uint64_t audited_digest;
 	size_t size;
 	uint16_t *targets;
 	size_t count;

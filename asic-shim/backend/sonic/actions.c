@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "asic-shim/backend/sonic/sonic.h"
+#include "asic-shim/backend/sonic/acl.h"
 #include "asic-shim/linux/links.h"
 #include "daemon/text.h"
 
@@ -13,7 +13,6 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 static struct index actions = { .compare = sonic_compare_names };
-static struct index resolved = { .compare = compare_addresses };
 static struct problem unweighted;
 
 static struct sonic_action *intern(char *field)
@@ -23,7 +22,7 @@ static struct sonic_action *intern(char *field)
 
 struct sonic_action *sonic_action_forward(void)
 {
-	return intern(text_format("PACKET_ACTION\nFORWARD\n"));
+	return intern(text_format(SONIC_FORWARD));
 }
 
 static size_t next_live(const struct backend_group *group, size_t from)
@@ -57,46 +56,53 @@ static bool is_even(const struct backend_group *group)
 	return most - least <= 1;
 }
 
-/* orchagent refuses the whole entry for one next hop that is unresolved. */
+/* NULL if no member can be used. */
 static struct sonic_action *redirect(const struct backend_group *group)
 {
 	const char *comma = "";
-	bool any_resolved = false;
 	struct text text;
 
-	for (size_t i = next_live(group, 0); i < group->count; i = next_live(group, i + 1))
-		any_resolved |= index_find(&resolved, &group->members[i].nexthop) != NULL;
-
-	fputs("REDIRECT_ACTION\n", text_open(&text));
+	fputs(SONIC_REDIRECT, text_open(&text));
 	for (size_t i = next_live(group, 0); i < group->count; i = next_live(group, i + 1)) {
 		const struct weft_nexthop *nexthop = &group->members[i].nexthop;
-		const struct link *link = links_find(nexthop->ifindex);
 
-		if (!link || (any_resolved && !index_find(&resolved, nexthop)))
+		if (!sonic_neighbor_is_usable(nexthop))
 			continue;
 		fprintf(text.file, "%s%s@%s", comma, text_of_address(&nexthop->gateway).text,
-			link->name);
+			links_find(nexthop->ifindex)->name);
 		comma = ",";
 	}
 	fputc('\n', text.file);
-	return intern(text_close(&text));
+	if (*comma)
+		return intern(text_close(&text));
+	free(text_close(&text));
+	return NULL;
 }
 
 struct sonic_action *sonic_action_for(struct shadow_set *set, uint32_t class_id)
 {
 	const struct backend_group *ordinary = shadow_outcome(set, WEFT_DEFAULT_CLASS).group;
 	struct shadow_outcome outcome = shadow_outcome(set, class_id);
+	const struct backend_group *group = outcome.group;
 
-	if (!outcome.group && !outcome.may_use_default)
-		return intern(text_format("PACKET_ACTION\nDROP\n"));
-	if (!outcome.group || (ordinary && split_alike(outcome.group, ordinary)))
-		return sonic_action_forward();
-	if (!is_even(outcome.group))
-		problem_raise(&unweighted,
-			      "an ACL entry has no weights, so a class of path set %u "
-			      "is split evenly",
-			      set->id);
-	return redirect(outcome.group);
+	for (int standbys = 0; group && standbys <= BACKEND_MAX_STANDBYS; standbys++) {
+		struct sonic_action *action;
+
+		if (ordinary && split_alike(group, ordinary))
+			return sonic_action_forward();
+		action = redirect(group);
+		if (action && !is_even(group))
+			problem_raise(&unweighted,
+				      "an ACL entry has no weights, so a class of path set %u "
+				      "is split evenly",
+				      set->id);
+		if (action)
+			return action;
+		group = group->has_standby ? shadow_outcome(set, group->standby_class_id).group
+					   : NULL;
+	}
+	return outcome.may_use_default ? sonic_action_forward()
+				       : intern(text_format("PACKET_ACTION\nDROP\n"));
 }
 
 void sonic_actions_reset(void)
@@ -106,21 +112,4 @@ void sonic_actions_reset(void)
 	problem_clear(&unweighted);
 	index_each (&actions, action)
 		sonic_forget(&actions, action);
-}
-
-int sonic_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN])
-{
-	shadow.classifier_changed |= !index_find(&resolved, neighbor);
-	index_find_or_add(&resolved, neighbor, struct weft_nexthop);
-	return 0;
-}
-
-void sonic_neighbor_remove(const struct weft_nexthop *neighbor)
-{
-	struct weft_nexthop *known = index_find(&resolved, neighbor);
-
-	if (!known)
-		return;
-	index_delete(&resolved, known);
-	shadow.classifier_changed = true;
 }

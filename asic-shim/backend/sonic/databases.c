@@ -10,10 +10,9 @@
 #include "asic-shim/backend/sonic/sonic.h"
 
 struct sonic_database sonic_databases[SONIC_DB_COUNT] = {
-	[SONIC_APPL] = { .name = "APPL_DB" },
-	[SONIC_CONFIG] = { .name = "CONFIG_DB" },
-	[SONIC_STATE] = { .name = "STATE_DB" },
-	[SONIC_COUNTERS] = { .name = "COUNTERS_DB" },
+	[SONIC_APPL] = { .name = "APPL_DB" },	[SONIC_CONFIG] = { .name = "CONFIG_DB" },
+	[SONIC_STATE] = { .name = "STATE_DB" }, [SONIC_COUNTERS] = { .name = "COUNTERS_DB" },
+	[SONIC_ASIC] = { .name = "ASIC_DB" },	[SONIC_APPL_STATE] = { .name = "APPL_STATE_DB" },
 };
 
 static json_object *member(json_object *object, const char *key, json_type type)

@@ -3,15 +3,16 @@
  * Rules, port classes and routes, multiplied out into ACL entries. From the highest priority down:
  * destinations that are never steered, each rule in its order, and the ports' own classes.
  */
+#include <netinet/in.h>
 #include <stdlib.h>
 
-#include "asic-shim/backend/sonic/sonic.h"
+#include "asic-shim/backend/sonic/acl.h"
 #include "core/rules.h"
-#include "daemon/system.h"
 #include "daemon/text.h"
 
 #define DEPTHS 32
-#define EXCEPTION_PRIORITY 9000
+/* In all the tables of an NVIDIA switch together. Other chips have few more. */
+#define MAX_PORT_RANGES 16
 #define UNMATCHABLE (WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP | WEFT_FIELD_VNI)
 
 struct ingress {
@@ -27,15 +28,15 @@ struct plan {
 	struct ingress *ports;
 	size_t port_count;
 	struct index port_lists;
-	struct sonic_entry model; /* of those that are being added */
-	struct sonic_entry *entries;
+	struct sonic_request model; /* of those that are being added */
+	struct sonic_request *entries;
 	size_t count, limit;
 	bool steers, too_deep;
 };
 
 static struct problem unmatchable, foreign_table, not_physical, no_room;
 
-static void add(struct plan *plan, struct sonic_entry entry)
+static void add(struct plan *plan, struct sonic_request entry)
 {
 	if (plan->count < plan->limit)
 		plan->entries[plan->count] = entry;
@@ -45,19 +46,19 @@ static void add(struct plan *plan, struct sonic_entry entry)
 static void take_step(const struct sonic_step *step, void *context)
 {
 	struct plan *plan = context;
-	struct sonic_entry entry = plan->model;
+	struct sonic_request entry = plan->model;
 	bool steers = step->action != sonic_action_forward();
 
 	/* The ports' classes have the lowest priority, so they need no catch-all that forwards. */
-	if (!entry.rule && !step->prefix && !steers)
+	if (entry.rule_position == WEFT_MAX_RULES && !step->prefix && !steers)
 		return;
-	if (step->prefix &&
-	    (!entry.destination.length || weft_prefix_covers(&entry.destination, step->prefix)))
-		entry.destination = *step->prefix;
-	else if (step->prefix && !weft_prefix_covers(step->prefix, &entry.destination))
+	if (step->prefix && (!entry.match.destination.length ||
+			     weft_prefix_covers(&entry.match.destination, step->prefix)))
+		entry.match.destination = *step->prefix;
+	else if (step->prefix && !weft_prefix_covers(step->prefix, &entry.match.destination))
 		return;
 	entry.priority += step->depth;
-	entry.action = step->action;
+	entry.action = step->action->field;
 	plan->steers |= steers;
 	plan->too_deep |= step->depth >= DEPTHS;
 	add(plan, entry);
@@ -91,6 +92,19 @@ static const char *take_ports(struct plan *plan, const struct ingress *model,
 	return *(char **)sonic_intern(&plan->port_lists, text_close(&text), sizeof(char *));
 }
 
+static struct weft_acl_match match_of(const struct weft_rule *rule)
+{
+	return (struct weft_acl_match){
+		.source = weft_masked_to_prefix(&rule->source),
+		.destination = weft_masked_to_prefix(&rule->destination),
+		.protocol = rule->fields & WEFT_FIELD_UDP_PORT ? IPPROTO_UDP : 0,
+		.has_dscp = rule->fields & WEFT_FIELD_DSCP,
+		.dscp = rule->dscp,
+		.has_source_port = rule->fields & WEFT_FIELD_UDP_PORT,
+		.source_port = rule->udp_source_port,
+	};
+}
+
 /* Without a rule, this is for the packets that match none. */
 static void add_rule(struct plan *plan, const struct weft_rule *rule, size_t position)
 {
@@ -106,14 +120,13 @@ static void add_rule(struct plan *plan, const struct weft_rule *rule, size_t pos
 	for (struct ingress *each = plan->ports; each < plan->ports + plan->port_count; each++) {
 		if (!each->pending)
 			continue;
-		plan->model = (struct sonic_entry){
-			.rule = rule,
+		plan->model = (struct sonic_request){
 			.rule_position = position,
 			.ports = take_ports(plan, each, rule),
 			.priority = 1 + (WEFT_MAX_RULES - position) * DEPTHS,
 		};
 		if (rule)
-			plan->model.destination = weft_masked_to_prefix(&rule->destination);
+			plan->model.match = match_of(rule);
 		/* Between switches, a guess could send a packet round in a loop. */
 		sonic_destinations_walk(&plan->destinations, shadow_choose(each->port, rule),
 					each->faces_hosts, take_step, plan);
@@ -130,11 +143,11 @@ static const char *ports_of(struct plan *plan, uint32_t table)
 
 static void add_exception(struct plan *plan, uint32_t table, const struct weft_prefix *prefix)
 {
-	add(plan, (struct sonic_entry){ .rule_position = WEFT_MAX_RULES,
-					.ports = ports_of(plan, table),
-					.destination = *prefix,
-					.priority = EXCEPTION_PRIORITY,
-					.action = sonic_action_forward() });
+	add(plan, (struct sonic_request){ .rule_position = WEFT_MAX_RULES,
+					  .ports = ports_of(plan, table),
+					  .match.destination = *prefix,
+					  .priority = SONIC_EXCEPTION_PRIORITY,
+					  .action = SONIC_FORWARD });
 }
 
 static void add_exceptions(struct plan *plan)
@@ -169,8 +182,28 @@ static void add_exceptions(struct plan *plan)
 	}
 }
 
-static void plan_family(struct plan *plan, uint32_t family)
+static size_t count_port_ranges(void)
 {
+	struct index ranges = { .compare = index_compare_u32 };
+	size_t count;
+
+	for (const struct weft_rule *rule = shadow.rules; rule < shadow.rules + shadow.rule_count;
+	     rule++) {
+		uint32_t ends = rule->udp_source_port.low << 16 | rule->udp_source_port.high;
+
+		if ((rule->fields & (WEFT_FIELD_UDP_PORT | UNMATCHABLE)) == WEFT_FIELD_UDP_PORT &&
+		    rule->udp_source_port.low != rule->udp_source_port.high)
+			index_find_or_add(&ranges, &ends, uint32_t);
+	}
+	count = ranges.count;
+	index_delete_all(&ranges);
+	return count;
+}
+
+static void plan_family(struct plan *plan, struct sonic_table *table)
+{
+	uint32_t family = table->family;
+
 	plan->family = family;
 	plan->destinations = sonic_destinations_list(family);
 	plan->count = 0;
@@ -192,15 +225,23 @@ static void plan_family(struct plan *plan, uint32_t family)
 			      "IPv%u traffic ignores its classes and pins: prefixes "
 			      "with different paths are nested over %d deep",
 			      family, DEPTHS - 1);
-	} else if (plan->steers && plan->count > plan->limit) {
+	} else if (plan->steers && count_port_ranges() > MAX_PORT_RANGES) {
+		problem_raise(
+			&no_room,
+			"traffic ignores its classes and pins: they have %zu port ranges, and "
+			"a chip may hold only %d",
+			count_port_ranges(), MAX_PORT_RANGES);
+	} else if (plan->steers && (plan->count > plan->limit || plan->count > table->room)) {
 		problem_raise(&no_room,
 			      "IPv%u traffic ignores its classes and pins: they need %zu "
-			      "ACL entries, and max-acl-entries is %zu",
-			      family, plan->count, plan->limit);
+			      "ACL entries, and %s %zu",
+			      family, plan->count,
+			      plan->limit < table->room ? "max-acl-entries is"
+							: "the table has room for",
+			      plan->limit < table->room ? plan->limit : table->room);
 	} else if (plan->steers) {
-		sonic_acl_put_table(family, ports_of(plan, 0));
 		for (size_t i = 0; i < plan->count; i++)
-			sonic_acl_put_entry(family, &plan->entries[i]);
+			sonic_entry_plan(table, &plan->entries[i]);
 	}
 	free(plan->destinations.at);
 }
@@ -232,6 +273,22 @@ static bool list_ports(struct plan *plan)
 	return any;
 }
 
+/* The tables are bound to every port, so that a port that gets a class changes only entries. */
+static char *physical_ports(void)
+{
+	const struct sonic_port *port;
+	const char *comma = "";
+	struct text text;
+
+	text_open(&text);
+	index_each (&sonic_ports, port)
+		if (port->physical) {
+			fprintf(text.file, "%s%s", comma, port->name);
+			comma = ",";
+		}
+	return text_close(&text);
+}
+
 void sonic_plan(size_t max_entries)
 {
 	struct plan plan = {
@@ -240,6 +297,8 @@ void sonic_plan(size_t max_entries)
 		.entries = must_calloc(max_entries, sizeof(*plan.entries)),
 		.limit = max_entries,
 	};
+	struct sonic_table *table;
+	bool classifies;
 	char **list;
 
 	problem_clear(&unmatchable);
@@ -247,9 +306,12 @@ void sonic_plan(size_t max_entries)
 	problem_clear(&not_physical);
 	problem_clear(&no_room);
 	sonic_actions_reset();
-	if (!shadow.bypass && list_ports(&plan)) {
-		plan_family(&plan, WEFT_IPV4);
-		plan_family(&plan, WEFT_IPV6);
+	classifies = !shadow.bypass && list_ports(&plan);
+	sonic_tables_configure(physical_ports(), classifies);
+	sonic_each_table (table) {
+		sonic_entries_unplan(table, SONIC_FOR_CLASS);
+		if (classifies)
+			plan_family(&plan, table);
 	}
 	index_each (&plan.port_lists, list)
 		sonic_forget(&plan.port_lists, list);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "asic-shim/backend/sonic/sonic.h"
-#include "daemon/system.h"
+#include "daemon/text.h"
+
+#define MAX_WORDS 32
 
 /* The most that a Redis which hangs can hold the shim up, once a second. */
 static const struct timeval timeout = { .tv_usec = 500000 };
@@ -76,11 +79,18 @@ void sonic_send(enum sonic_db db, const char *format, ...)
 	va_end(arguments);
 }
 
-void sonic_send_words(enum sonic_db db, size_t count, const char **words)
+void sonic_send_fields(enum sonic_db db, const char *hash, const char *fields)
 {
+	const char *words[MAX_WORDS] = { "HSET", hash };
+	char *copy = text_format("%s", fields), *rest = copy;
+	size_t count = 2;
+
+	while (rest && *rest && count < MAX_WORDS)
+		words[count++] = strsep(&rest, "\n");
 	if (connections[db].context &&
 	    redisAppendCommandArgv(connections[db].context, count, words, NULL) == REDIS_OK)
 		connections[db].outstanding++;
+	free(copy);
 }
 
 const redisReply *sonic_receive(enum sonic_db db)
@@ -113,6 +123,11 @@ bool sonic_number(const redisReply *reply, uint64_t *number)
 	return !*end;
 }
 
+void sonic_copy_oid(char oid[SONIC_OID_SIZE], const redisReply *reply)
+{
+	snprintf(oid, SONIC_OID_SIZE, "%s", sonic_text(reply) ?: "");
+}
+
 const redisReply *sonic_element(const redisReply *reply, size_t index)
 {
 	return reply->type == REDIS_REPLY_ARRAY && index < reply->elements ? reply->element[index]
@@ -129,5 +144,33 @@ void sonic_drain(enum sonic_db db)
 			verdict = reply->element[i];
 		if (verdict->type == REDIS_REPLY_ERROR)
 			fail(db, verdict->str);
+	}
+}
+
+void sonic_scan(enum sonic_db db, const char *pattern, void (*visit)(const char *name))
+{
+	struct index found = { .compare = sonic_compare_names };
+	char position[24] = "0", **each;
+
+	do {
+		const redisReply *reply, *names;
+
+		sonic_send(db, "SCAN %s MATCH %s COUNT 2000", position, pattern);
+		reply = sonic_receive(db);
+		names = sonic_element(reply, 1);
+		for (size_t i = 0; i < names->elements; i++) {
+			const char *name = sonic_text(names->element[i]);
+
+			if (name)
+				sonic_intern(&found, text_format("%s", name + (*name == '_')),
+					     sizeof(*each));
+		}
+		snprintf(position, sizeof(position), "%s",
+			 sonic_text(sonic_element(reply, 0)) ?: "0");
+	} while (strcmp(position, "0") != 0);
+
+	index_each (&found, each) {
+		visit(*each);
+		sonic_forget(&found, each);
 	}
 }

@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "asic-shim/backend/shadow/guardian.h"
 #include "asic-shim/backend/sonic/sonic.h"
 #include "daemon/privileges.h"
-#include "daemon/system.h"
+#include "daemon/timer.h"
 
 #define MAX_ACL_ENTRIES 65536
+/* orchagent tells nobody of a status, so it is polled, and less often the longer it takes. */
+#define MAX_LOOK_MS 50
+#define NEIGHBOR_WAIT_MS 2000
 
 static const char *config_path = "/var/run/redis/sonic-db/database_config.json";
 static size_t max_acl_entries = 256;
@@ -46,8 +50,9 @@ static bool connect_and_adopt(void)
 {
 	if (!sonic_connect(config_path))
 		return false;
-	sonic_records_adopt(&sonic_acl);
-	sonic_records_adopt(&sonic_state);
+	sonic_acl_adopt();
+	sonic_state_adopt();
+	sonic_warm_refresh();
 	return true;
 }
 
@@ -56,10 +61,9 @@ static void withdraw(bool for_good)
 {
 	if (!connect_and_adopt())
 		return;
-	sonic_records_begin(&sonic_acl);
-	sonic_records_flush(&sonic_acl);
-	sonic_records_begin(&sonic_state);
-	sonic_records_flush(&sonic_state);
+	if (!for_good || !sonic_warm_is_under_way())
+		sonic_acl_withdraw();
+	sonic_state_withdraw();
 	sonic_disconnect();
 }
 
@@ -84,18 +88,39 @@ static void sonic_close(void)
 		withdraw(true);
 }
 
+static void sonic_commit(void);
+
+static void look_again(uint64_t sent_ms)
+{
+	static struct timer timer = { .run = sonic_commit };
+	uint64_t asked_ms = sonic_neighbors_await(), now_ms = monotonic_ms();
+
+	if (shadow.classifier_changed)
+		sent_ms = now_ms;
+	else if (now_ms < asked_ms + NEIGHBOR_WAIT_MS)
+		sent_ms = MAX(sent_ms, asked_ms);
+	if (sent_ms)
+		timer_once(&timer, MIN(1 + (now_ms - sent_ms) / 4, MAX_LOOK_MS) * NS_PER_MS);
+}
+
 static void sonic_commit(void)
 {
-	if (!shadow_has_changes())
-		return;
+	static bool plan_is_stale;
+	bool holds;
+
 	if (shadow.classifier_changed && sonic_ports_refresh())
 		sonic_counters_refresh();
+	holds = sonic_warm_holds();
+	if (!holds)
+		sonic_acl_survey(false);
+	plan_is_stale |= shadow_has_changes();
 	shadow_settle();
-	if (!sonic_is_connected())
+	if (holds || !sonic_is_connected())
 		return;
-	sonic_records_begin(&sonic_acl);
-	sonic_plan(max_acl_entries);
-	sonic_records_flush(&sonic_acl);
+	if (plan_is_stale)
+		sonic_plan(max_acl_entries);
+	plan_is_stale = false;
+	look_again(sonic_acl_advance());
 }
 
 static void sonic_maintain(void)
@@ -104,12 +129,16 @@ static void sonic_maintain(void)
 		if (!connect_and_adopt())
 			return;
 		log_line("connected to SONiC's databases");
-		shadow.classifier_changed = true;
+		sonic_neighbors_doubt();
 	}
 	shadow.classifier_changed |= sonic_ports_refresh();
 	sonic_counters_refresh();
+	sonic_warm_refresh();
+	if (!sonic_warm_holds())
+		sonic_acl_survey(true);
 	sonic_commit();
-	sonic_acl_audit();
+	sonic_counters_check();
+	sonic_setup_check();
 	sonic_weights_audit();
 	sonic_state_publish();
 }
@@ -153,6 +182,8 @@ const struct backend sonic_backend = {
 	.commit = sonic_commit,
 	.maintain = sonic_maintain,
 	.problem = problem_at,
+	.warning = warning_at,
+	.port_paused_us = sonic_port_paused_us,
 	.privileges = &privileges,
 	.abilities = &abilities,
 };

@@ -11,6 +11,10 @@
 
 #include "asic-shim/backend/problems.h"
 #include "asic-shim/backend/shadow/shadow.h"
+#include "core/acl.h"
+#include "daemon/system.h"
+
+#define SONIC_OID_SIZE 48
 
 extern const struct backend sonic_backend;
 
@@ -20,6 +24,8 @@ enum sonic_db {
 	SONIC_CONFIG,
 	SONIC_STATE,
 	SONIC_COUNTERS,
+	SONIC_ASIC,
+	SONIC_APPL_STATE,
 	SONIC_DB_COUNT
 };
 
@@ -43,67 +49,77 @@ bool sonic_connect(const char *config_path);
 void sonic_disconnect(void);
 bool sonic_is_connected(void);
 void sonic_send(enum sonic_db db, const char *format, ...);
-void sonic_send_words(enum sonic_db db, size_t count, const char **words);
+/* HSET, of names and values in turn that each end in a newline. */
+void sonic_send_fields(enum sonic_db db, const char *hash, const char *fields);
 /* The answer lasts until that database's next. It is never NULL. */
 const redisReply *sonic_receive(enum sonic_db db);
 /* NULL unless it is a string. */
 const char *sonic_text(const redisReply *reply);
 /* False unless it is a whole number. */
 bool sonic_number(const redisReply *reply, uint64_t *number);
+/* Empty unless it is a string. */
+void sonic_copy_oid(char oid[SONIC_OID_SIZE], const redisReply *reply);
 /* Nil unless it is an array that long. */
 const redisReply *sonic_element(const redisReply *reply, size_t index);
 /* Takes all the outstanding answers, and counts an error among them as a failure. */
 void sonic_drain(enum sonic_db db);
+/* Visits the keys that match, those of a producer without their "_". The visitor may use Redis. */
+void sonic_scan(enum sonic_db db, const char *pattern, void (*visit)(const char *name));
 
 static inline const char *sonic_separator(enum sonic_db db)
 {
 	return sonic_databases[db].separator;
 }
 
-/* records.c: hashes that we own, of which only the differences are written. */
-struct sonic_record {
-	char *name;   /* the table, the separator and the key */
-	char *fields; /* names and values in turn, each ending in a newline */
-	bool wanted, written;
-	uint32_t failed_audits;
-	size_t rule_position; /* WEFT_MAX_RULES if it stands for no rule */
-};
-
-struct sonic_records {
-	enum sonic_db db;
-	const char *pattern; /* of all our names */
-	struct index all;
-};
-
+/* names.c */
 /* These three are for any index of objects that begin with a name of their own. */
 int sonic_compare_names(const void *left, const void *right);
 /* Returns the object of that name, which is added if there is none. Takes over the string. */
 void *sonic_intern(struct index *index, char *name, size_t size);
 void sonic_forget(struct index *index, void *object);
 
-/* After connecting: all is to be written again, and what an earlier shim left is to be removed. */
-void sonic_records_adopt(struct sonic_records *records);
-/* What is not put between these two is removed. */
-void sonic_records_begin(struct sonic_records *records);
-void sonic_records_flush(struct sonic_records *records);
-/* Takes over both strings. */
-struct sonic_record *sonic_records_put(struct sonic_records *records, char *name, char *fields);
+/* producer.c. How far a record has come. From SONIC_TAKEN on, orchagent holds it. */
+enum sonic_progress {
+	SONIC_GONE,
+	SONIC_LEAVING,
+	SONIC_QUEUED,
+	SONIC_TAKEN,
+	SONIC_ACTIVE,
+	SONIC_INVALID,
+	SONIC_NO_ROOM,
+};
+
+/* orchagent is taken to have dropped what it has held this long without a word. */
+#define SONIC_GIVE_UP_MS 30000
+
+/* NULL fields delete the key. sonic_drain() must follow before APPL_DB is asked anything. */
+void sonic_produce(const char *table, const char *key, const char *fields);
+void sonic_progress_ask(const char *table, const char *key);
+enum sonic_progress sonic_progress_receive(void);
+void sonic_progress_follow(enum weft_acl_state *state, uint64_t *sent_ms,
+			   enum sonic_progress progress);
 
 /* ports.c */
 #define SONIC_MAX_QUEUES 32
+
+/* SONiC's counter steps once in each poll, and this one runs smoothly between. */
+struct sonic_counter {
+	uint64_t polled, polled_ns, read_ns;
+	double rate_per_ns, smooth;
+};
 
 struct sonic_port {
 	uint32_t ifindex;
 	char name[16];
 	bool physical;
-	bool bundle;	   /* a PortChannel or a VLAN */
-	char counters[48]; /* its oid, or empty */
-	char queues[SONIC_MAX_QUEUES][48];
-	size_t queue_count;
+	bool bundle;		 /* a PortChannel or a VLAN */
+	uint64_t up_during_hold; /* the end of the last warm restart's hold in which it was up */
 
-	/* SONiC's counter steps once in each poll, and this one runs smoothly between. */
-	uint64_t polled_bytes, polled_ns, read_ns;
-	double rate_bytes_per_ns, smooth_bytes;
+	char counters[SONIC_OID_SIZE]; /* its oid, or empty */
+	char queues[SONIC_MAX_QUEUES][SONIC_OID_SIZE];
+	size_t queue_count, summed_queues;
+	bool has_occupancy;
+	struct sonic_counter sent_bytes, sent_packets, marked_packets;
 };
 
 extern struct index sonic_ports;
@@ -114,7 +130,16 @@ bool sonic_ports_refresh(void);
 bool sonic_is_next_hop_port(uint32_t ifindex);
 
 /* counters.c */
+struct sonic_polling {
+	bool enabled;
+	uint32_t period_ms;
+};
+
+/* Of one group in FLEX_COUNTER_TABLE. What is not set there is as in stock. */
+struct sonic_polling sonic_polling_read(const char *group, struct sonic_polling stock);
 void sonic_counters_refresh(void);
+void sonic_counters_check(void);
+bool sonic_port_paused_us(uint32_t ifindex, uint64_t *paused_us);
 void sonic_port_loads(struct backend_port_load *loads, size_t count);
 struct backend_port_counters sonic_port_counters(uint32_t ifindex);
 
@@ -128,6 +153,13 @@ struct sonic_action *sonic_action_forward(void);
 struct sonic_action *sonic_action_for(struct shadow_set *set, uint32_t class_id);
 /* Frees them all. Call it before each plan. */
 void sonic_actions_reset(void);
+
+/* neighbors.c */
+bool sonic_neighbor_is_usable(const struct weft_nexthop *nexthop);
+/* Looks again for those that orchagent lacked. Returns when the latest was first wanted, or 0. */
+uint64_t sonic_neighbors_await(void);
+/* Has each looked up again when it is next wanted. */
+void sonic_neighbors_doubt(void);
 int sonic_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN]);
 void sonic_neighbor_remove(const struct weft_nexthop *neighbor);
 
@@ -156,33 +188,37 @@ struct sonic_destinations sonic_destinations_list(uint32_t family);
 void sonic_destinations_walk(struct sonic_destinations *list, struct shadow_choice choice,
 			     bool may_guess, sonic_step_taker *take, void *context);
 
-/* plan.c */
-struct sonic_entry {
-	const struct weft_rule *rule; /* NULL if it matches only ports and a destination */
-	size_t rule_position;
-	const char *ports;
-	struct weft_prefix destination;
-	uint32_t priority;
-	const struct sonic_action *action;
-};
-
-/* Puts the entries that the shadow calls for, or none if they would exceed the limit. */
+/* plan.c: plans the entries that the shadow calls for, or none if they would not fit. */
 void sonic_plan(size_t max_entries);
 
-/* acl.c */
-extern struct sonic_records sonic_acl;
-
-void sonic_acl_put_table(uint32_t family, const char *ports);
-void sonic_acl_put_entry(uint32_t family, const struct sonic_entry *entry);
-void sonic_acl_audit(void);
+/* tables.c and entries.c: see acl.h. */
+/* After connecting: takes on what an earlier shim left. */
+void sonic_acl_adopt(void);
+/* Reads the statuses of what is on its way, or of everything. */
+void sonic_acl_survey(bool all);
+/* Sends the next step. Returns 0 if no other is to follow soon, or else when the last was sent. */
+uint64_t sonic_acl_advance(void);
+/* Removes everything, and waits a little for that. */
+void sonic_acl_withdraw(void);
+size_t sonic_acl_count(void);
 uint64_t sonic_rule_packets(size_t position);
+
+/* warm.c */
+void sonic_warm_refresh(void);
+bool sonic_warm_is_under_way(void);
+/* Whether the ACL is to be left as it is. */
+bool sonic_warm_holds(void);
+
+/* setup.c */
+void sonic_setup_check(void);
 
 /* weights.c */
 void sonic_weights_audit(void);
 
 /* state.c */
-extern struct sonic_records sonic_state;
-
+/* After connecting: all is to be written again, and what an earlier shim left is to be removed. */
+void sonic_state_adopt(void);
 void sonic_state_publish(void);
+void sonic_state_withdraw(void);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The WEFT_ tables of STATE_DB, which SONiC's gNMI server can stream. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "asic-shim/backend/sonic/sonic.h"
@@ -7,11 +8,66 @@
 #include "asic-shim/sense/sensing.h"
 #include "daemon/text.h"
 
-struct sonic_records sonic_state = {
-	.db = SONIC_STATE,
-	.pattern = "WEFT_*_TABLE?*",
-	.all.compare = sonic_compare_names,
+struct record {
+	char *name;
+	char *fields;
+	bool wanted, written;
 };
+
+static struct index records = { .compare = sonic_compare_names };
+
+static void adopt(const char *name)
+{
+	sonic_intern(&records, text_format("%s", name), sizeof(struct record));
+}
+
+void sonic_state_adopt(void)
+{
+	struct record *record;
+
+	index_each (&records, record)
+		record->written = false;
+	sonic_scan(SONIC_STATE, "WEFT_*_TABLE?*", adopt);
+}
+
+/* Takes over both strings. */
+static void put(char *name, char *fields)
+{
+	struct record *record = sonic_intern(&records, name, sizeof(*record));
+
+	record->written &= record->fields && !strcmp(record->fields, fields);
+	free(record->fields);
+	record->fields = fields;
+	record->wanted = true;
+}
+
+/* Writes the differences. What has not been put since the last time is removed. */
+static void flush(void)
+{
+	struct record *record;
+
+	sonic_send(SONIC_STATE, "MULTI");
+	index_each (&records, record) {
+		if (!record->wanted || !record->written)
+			sonic_send(SONIC_STATE, "DEL %s", record->name);
+		if (!record->wanted) {
+			free(record->fields);
+			sonic_forget(&records, record);
+			continue;
+		}
+		if (!record->written)
+			sonic_send_fields(SONIC_STATE, record->name, record->fields);
+		record->written = true;
+		record->wanted = false;
+	}
+	sonic_send(SONIC_STATE, "EXEC");
+	sonic_drain(SONIC_STATE);
+}
+
+void sonic_state_withdraw(void)
+{
+	flush();
+}
 
 static void put_switch(char *name)
 {
@@ -19,13 +75,11 @@ static void put_switch(char *name)
 
 	while (problem_at(problems))
 		problems++;
-	sonic_records_put(&sonic_state, name,
-			  text_format("software\n%s\nroutes\n%zu\ngroups\n%zu\nacl_records\n%zu\n"
-				      "problems\n%zu\nfirst_problem\n%.*s\n",
-				      WEFT_SOFTWARE, shadow.routes.count, shadow.groups.count,
-				      sonic_acl.all.count, problems,
-				      (int)strcspn(problem_at(0) ?: "", "\n"),
-				      problem_at(0) ?: ""));
+	put(name,
+	    text_format("software\n%s\nroutes\n%zu\ngroups\n%zu\nacl_records\n%zu\n"
+			"problems\n%zu\nfirst_problem\n%.*s\n",
+			WEFT_SOFTWARE, shadow.routes.count, shadow.groups.count, sonic_acl_count(),
+			problems, (int)strcspn(problem_at(0) ?: "", "\n"), problem_at(0) ?: ""));
 }
 
 static void put_port(const struct sonic_port *port)
@@ -37,10 +91,8 @@ static void put_port(const struct sonic_port *port)
 	fprintf(text_open(&text), "class\n%u\n", served ? served->port_class.class_id : 0);
 	if (congestion.present)
 		fprintf(text.file, "congestion_permille\n%u\n", congestion.permille);
-	sonic_records_put(
-		&sonic_state,
-		text_format("WEFT_PORT_TABLE%s%s", sonic_separator(SONIC_STATE), port->name),
-		text_close(&text));
+	put(text_format("WEFT_PORT_TABLE%s%s", sonic_separator(SONIC_STATE), port->name),
+	    text_close(&text));
 }
 
 static void put_group(const struct backend_group *group)
@@ -66,10 +118,9 @@ static void put_group(const struct backend_group *group)
 		}
 		fputc('\n', text.file);
 	}
-	sonic_records_put(&sonic_state,
-			  text_format("WEFT_GROUP_TABLE%s%u%s%u", separator, group->set->id,
-				      separator, group->class_id),
-			  text_close(&text));
+	put(text_format("WEFT_GROUP_TABLE%s%u%s%u", separator, group->set->id, separator,
+			group->class_id),
+	    text_close(&text));
 }
 
 void sonic_state_publish(void)
@@ -81,9 +132,8 @@ void sonic_state_publish(void)
 	/* A reload of SONiC's configuration may flush the database. */
 	sonic_send(SONIC_STATE, "EXISTS %s", name);
 	if (!sonic_receive(SONIC_STATE)->integer)
-		sonic_records_adopt(&sonic_state);
+		sonic_state_adopt();
 
-	sonic_records_begin(&sonic_state);
 	put_switch(name);
 	index_each (&sonic_ports, port)
 		if (port->physical || port->bundle)
@@ -91,5 +141,5 @@ void sonic_state_publish(void)
 	index_each (&shadow.groups, group)
 		if (group->in_service)
 			put_group(group);
-	sonic_records_flush(&sonic_state);
+	flush();
 }

@@ -1,21 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Checks, for one route of each set, that the weights zebra sends by FPM have reached APPL_DB. */
-#include <math.h>
+/*
+ * Checks, for one route of each set, that the weights that zebra sends by FPM have reached
+ * orchagent. It says only whether the chip has the route, and not with which weights.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <linux/rtnetlink.h>
 
 #include "asic-shim/backend/sonic/sonic.h"
 #include "asic-shim/linux/links.h"
+#include "core/inline_weights.h"
 #include "daemon/text.h"
 
-/* Both sides round to 8 bits, and fpmsyncd reads an inline weight one too low. */
-#define TOLERANCE 0.01
-/* New weights may still be on their way. */
+/* Both sides round, and zebra leaves small corrections unwritten. */
+#define ROUNDING 0.01
+#define TOLERANCE (WEFT_INLINE_DEAD_BAND * WEFT_INLINE_DEAD_BAND)
+/* New weights may still be on their way, and a correction may be waiting for its turn. */
 #define AUDITS_OF_GRACE 3
+#define AUDITS_OF_GRACE_FOR_WEIGHTS (AUDITS_OF_GRACE + WEFT_INLINE_INTERVAL_MS / 1000)
 #define SETS_PER_AUDIT 64
 
-static struct problem stale;
+enum finding {
+	ARRIVED,
+	NOT_INSTALLED,
+	OTHER_MEMBERS,
+	OTHER_WEIGHTS,
+};
+
+static struct problem stale, named_groups, no_groups;
 
 static double wanted_share(const struct backend_group *group, const char *port)
 {
@@ -47,40 +59,93 @@ static double weight_of(const char *ports, const char *weights, const char *port
 	return sum;
 }
 
-static bool agrees(const struct backend_group *group, const char *ports, const char *weights)
+static enum finding compare(const struct backend_group *group, const char *ports,
+			    const char *weights)
 {
-	double total = weight_of(ports, weights, NULL);
+	double total = weight_of(ports, weights, NULL), ours = 0;
+	enum finding finding = ARRIVED;
 
 	for (size_t i = 0; total > 0 && i < group->count; i++) {
 		const struct link *link = links_find(group->members[i].nexthop.ifindex);
+		double share = link ? weight_of(ports, weights, link->name) / total : 0;
+		double wanted = link ? wanted_share(group, link->name) : 0;
 
-		if (link && fabs(weight_of(ports, weights, link->name) / total -
-				 wanted_share(group, link->name)) > TOLERANCE)
-			return false;
+		if (share == 0 && wanted > ROUNDING)
+			return OTHER_MEMBERS;
+		if (share > wanted * TOLERANCE + ROUNDING)
+			finding = OTHER_WEIGHTS;
+		ours += share;
 	}
-	return total > 0;
+	return ours > 0 ? finding : OTHER_MEMBERS;
 }
 
-static bool has_arrived(const struct backend_group *group, const struct weft_prefix *prefix)
+static enum finding look_at(struct backend_group *group, const struct weft_prefix *prefix)
 {
 	/* fpmsyncd names a host route by its address alone. */
 	bool is_host = prefix->length == 8 * weft_address_size(&prefix->address);
 	struct address_text key =
 		is_host ? text_of_address(&prefix->address) : text_of_prefix(prefix);
+	const char *name, *weights;
 	const redisReply *reply;
-	const char *name;
+	enum finding finding;
+	uint64_t digest;
 
 	sonic_send(SONIC_APPL, "HMGET ROUTE_TABLE%s%s ifname weight nexthop_group",
 		   sonic_separator(SONIC_APPL), key.text);
 	reply = sonic_receive(SONIC_APPL);
 	name = sonic_text(sonic_element(reply, 2));
 	if (name && *name) {
+		problem_raise(&named_groups,
+			      "orchagent drops a next-hop group's packets when it goes to or from "
+			      "one member: configure \"no fpm use-next-hop-groups\" in FRR");
 		sonic_send(SONIC_APPL, "HMGET NEXTHOP_GROUP_TABLE%s%s ifname weight",
 			   sonic_separator(SONIC_APPL), name);
 		reply = sonic_receive(SONIC_APPL);
 	}
-	return agrees(group, sonic_text(sonic_element(reply, 0)) ?: "",
-		      sonic_text(sonic_element(reply, 1)) ?: "");
+	weights = sonic_text(sonic_element(reply, 1)) ?: "";
+	finding = compare(group, sonic_text(sonic_element(reply, 0)) ?: "", weights);
+	/* Weights that change are not stuck, though they may never catch up. */
+	digest = weft_hash_bytes(0, weights, strlen(weights));
+	if (digest != group->audited_digest)
+		group->failed_audits = 0;
+	group->audited_digest = digest;
+	if (finding != ARRIVED)
+		return finding;
+
+	sonic_send(SONIC_APPL_STATE, "EXISTS ROUTE_TABLE%s%s", sonic_separator(SONIC_APPL_STATE),
+		   key.text);
+	return sonic_receive(SONIC_APPL_STATE)->integer ? ARRIVED : NOT_INSTALLED;
+}
+
+static void report(const struct backend_group *group, const struct weft_prefix *prefix,
+		   enum finding finding)
+{
+	if (group->failed_audits <
+	    (finding == OTHER_WEIGHTS ? AUDITS_OF_GRACE_FOR_WEIGHTS : AUDITS_OF_GRACE))
+		return;
+	if (finding == NOT_INSTALLED)
+		problem_raise(&stale, "orchagent has not installed %s (path set %u)",
+			      text_of_prefix(prefix).text, group->set->id);
+	else
+		problem_raise(&stale,
+			      "APPL_DB lacks the weights of %s (path set %u): is fpmsyncd running?",
+			      text_of_prefix(prefix).text, group->set->id);
+}
+
+static void check_room(void)
+{
+	const redisReply *reply;
+	uint64_t available;
+
+	sonic_send(SONIC_COUNTERS,
+		   "HMGET CRM%sSTATS crm_stats_nexthop_group_available "
+		   "crm_stats_nexthop_group_member_available",
+		   sonic_separator(SONIC_COUNTERS));
+	reply = sonic_receive(SONIC_COUNTERS);
+	for (size_t i = 0; i < reply->elements; i++)
+		if (sonic_number(sonic_element(reply, i), &available) && !available)
+			problem_raise(&no_groups, "no next-hop group is free, so a route that is "
+						  "reweighted may be left with one next hop");
 }
 
 /* NULL if there is nothing to compare. */
@@ -102,23 +167,25 @@ void sonic_weights_audit(void)
 	static size_t turn;
 
 	problem_clear(&stale);
+	problem_clear(&no_groups);
+	check_room();
 	turn++;
+	problem_clear(&named_groups);
 	index_each (&shadow.groups, group) {
 		const struct shadow_route *route = route_to_check(group);
 		bool is_due = position++ % turns == turn % turns ||
 			      (group->failed_audits && behind < SETS_PER_AUDIT);
+		enum finding finding;
 
 		if (!route || !is_due)
 			continue;
-		if (has_arrived(group, &route->key.prefix) || !sonic_is_connected()) {
+		finding = look_at(group, &route->key.prefix);
+		if (finding == ARRIVED || !sonic_is_connected()) {
 			group->failed_audits = 0;
 			continue;
 		}
 		behind++;
-		if (++group->failed_audits >= AUDITS_OF_GRACE)
-			problem_raise(
-				&stale,
-				"APPL_DB lacks the weights of %s (path set %u): is fpmsyncd running?",
-				text_of_prefix(&route->key.prefix).text, group->set->id);
+		group->failed_audits++;
+		report(group, &route->key.prefix, finding);
 	}
 }

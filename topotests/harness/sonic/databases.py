@@ -10,7 +10,8 @@ import redis
 from lab.node import stop
 from lab.wait import wait_until
 
-LAYOUT = {"APPL_DB": (0, ":"), "COUNTERS_DB": (2, ":"), "CONFIG_DB": (4, "|"), "STATE_DB": (6, "|")}
+LAYOUT = {"APPL_DB": (0, ":"), "ASIC_DB": (1, ":"), "COUNTERS_DB": (2, ":"), "CONFIG_DB": (4, "|"),
+          "STATE_DB": (6, "|"), "APPL_STATE_DB": (14, ":")}
 
 POP = """
 local popped = {}
@@ -34,7 +35,7 @@ class Databases:
         self.config_file = folder / "database_config.json"
         self.config_file.write_text(json.dumps(self.description()))
         self.server = None
-        self.appl, self.counters, self.config, self.state = (
+        self.appl, self.asic, self.counters, self.config, self.state, self.appl_state = (
             redis.Redis(unix_socket_path=str(self.socket), db=number, decode_responses=True)
             for number, _ in LAYOUT.values()
         )

@@ -7,34 +7,24 @@ import socket
 import struct
 
 from topotests.harness.sonic.databases import produce
+from topotests.harness.sonic.netlink import attributes, messages, number, records
 
 FPM_PORT = 2620
 RTM_NEWROUTE, RTM_DELROUTE, RTM_NEWNEXTHOP, RTM_DELNEXTHOP = 24, 25, 104, 105
-RTA_DST, RTA_OIF, RTA_MULTIPATH, RTA_NH_ID = 1, 4, 9, 30
-NHA_ID, NHA_GROUP, NHA_OIF = 1, 2, 5
+RTA_DST, RTA_OIF, RTA_GATEWAY, RTA_MULTIPATH, RTA_VIA, RTA_NH_ID = 1, 4, 5, 9, 18, 30
+NHA_ID, NHA_GROUP, NHA_OIF, NHA_GATEWAY = 1, 2, 5, 6
 MAIN_TABLE = 254
 
 
-def records(data, length_format):
-    """Splits what begins with its own length, padded to 4 octets."""
-    while len(data) >= 4:
-        (length,) = struct.unpack_from(length_format, data)
-        yield data[:length]
-        data = data[(length + 3) & ~3:]
-
-
-def attributes(data):
-    return {struct.unpack_from("=2xH", each)[0] & 0x3FFF: each[4:] for each in records(data, "=H")}
-
-
-def number(octets):
-    return struct.unpack("=I", octets)[0]
+def gateway_of(found):
+    octets = found[RTA_VIA][2:] if RTA_VIA in found else found.get(RTA_GATEWAY)
+    return str(ipaddress.ip_address(octets)) if octets else ""
 
 
 class Fpmsyncd:
     def __init__(self, databases, entered):
         self.databases = databases
-        self.ports, self.groups, self.installed = {}, {}, set()
+        self.nexthops, self.groups, self.installed = {}, {}, set()
         with entered():
             self.names = dict(socket.if_nameindex())
             self.listener = socket.create_server(("127.0.0.1", FPM_PORT))
@@ -43,7 +33,7 @@ class Fpmsyncd:
         while not stopping.is_set():
             if select.select([self.listener], [], [], 0.05)[0]:
                 with self.listener.accept()[0] as zebra:
-                    self.ports, self.groups, self.installed = {}, {}, set()
+                    self.nexthops, self.groups, self.installed = {}, {}, set()
                     self.read(zebra, stopping)
 
     def read(self, zebra, stopping):
@@ -56,8 +46,8 @@ class Fpmsyncd:
             pending += more
             with self.databases.appl.pipeline() as pipeline:
                 while len(pending) >= max(size := int.from_bytes(pending[2:4], "big"), 4):
-                    for message in records(pending[4:size], "=I"):
-                        self.take(pipeline, struct.unpack_from("=4xH", message)[0], message[16:])
+                    for kind, body in messages(pending[4:size]):
+                        self.take(pipeline, kind, body)
                     pending = pending[size:]
                 pipeline.execute()
 
@@ -76,12 +66,14 @@ class Fpmsyncd:
 
     def fields(self, members):
         return {
-            "ifname": ",".join(self.names.get(ifindex, "unknown") for ifindex, _ in members),
-            "weight": ",".join(str(weight) for _, weight in members),
+            "nexthop": ",".join(gateway for gateway, _, _ in members),
+            "ifname": ",".join(self.names.get(ifindex, "unknown") for _, ifindex, _ in members),
+            "weight": ",".join(str(weight) for _, _, weight in members),
         }
 
     def write_group(self, pipeline, group):
-        members = [(self.ports.get(member), weight) for member, weight in self.groups[group]]
+        members = [(*self.nexthops.get(member, ("", 0)), weight)
+                   for member, weight in self.groups[group]]
         produce(pipeline, "NEXTHOP_GROUP_TABLE", group, self.fields(members))
 
     def take_nexthop(self, pipeline, kind, found):
@@ -95,7 +87,8 @@ class Fpmsyncd:
             if identity in self.installed:
                 self.write_group(pipeline, identity)
         elif NHA_OIF in found:
-            self.ports[identity] = number(found[NHA_OIF])
+            gateway = gateway_of({RTA_GATEWAY: found.get(NHA_GATEWAY)})
+            self.nexthops[identity] = gateway, number(found[NHA_OIF])
 
     def route_fields(self, pipeline, found):
         identity = number(found[RTA_NH_ID]) if RTA_NH_ID in found else None
@@ -105,8 +98,10 @@ class Fpmsyncd:
                 self.write_group(pipeline, identity)
             return {"nexthop_group": identity}
         if RTA_MULTIPATH in found:
-            hops = [struct.unpack_from("=3xBI", hop) for hop in records(found[RTA_MULTIPATH], "=H")]
+            hops = [(gateway_of(attributes(hop[8:])), *struct.unpack_from("=3xBI", hop))
+                    for hop in records(found[RTA_MULTIPATH], "=H")]
             # The field holds the weight less one, and the real fpmsyncd takes it as it is.
-            return self.fields([(ifindex, weight or 1) for weight, ifindex in hops])
-        ifindex = number(found[RTA_OIF]) if RTA_OIF in found else self.ports.get(identity)
-        return self.fields([(ifindex, 1)])
+            return self.fields([(gateway, port, weight or 1) for gateway, weight, port in hops])
+        if RTA_OIF in found:
+            return self.fields([(gateway_of(found), number(found[RTA_OIF]), 1)])
+        return self.fields([(*self.nexthops.get(identity, ("", 0)), 1)])

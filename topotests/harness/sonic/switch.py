@@ -1,34 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The whole stand-in for one switch, each part in a thread."""
 
+import re
 import subprocess
 import tempfile
 import threading
-import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from topotests.harness.sonic.asic import Asic
+from topotests.harness.sonic.cli import run_command
 from topotests.harness.sonic.databases import Databases
 from topotests.harness.sonic.fpmsyncd import Fpmsyncd
+from topotests.harness.sonic.neighsyncd import Neighsyncd
 from topotests.harness.sonic.orchagent import Orchagent
+from topotests.harness.sonic.syncd import Syncd
 
-POLL_MS = 300
-LOSSLESS_QUEUE = 3
+MANUAL = Path(__file__).parents[3] / "docs/sonic.md"
+STOCK = ("counterpoll port enable", "counterpoll acl enable")
+
+
+def set_up_commands(ports):
+    """The manual's, with the one that names a port repeated for each."""
+    block = re.search(r"## Setting up\n.*?```\n(.*?)```", MANUAL.read_text(), re.S)[1]
+    lines = [line.partition("#")[0].strip() for line in block.splitlines()]
+    return list(dict.fromkeys(line.replace("Ethernet0", port) for line in lines for port in ports))
 
 
 class Sonic:
-    """entered() moves the calling thread into the switch's network namespace."""
+    """entered() moves the calling thread into the switch's network namespace.
+
+    With fpm, packets go by the routes that zebra has sent through it. Without, by the kernel's.
+    """
 
     def __init__(self, entered, ports, *, fpm=False):
         self.entered = entered
         self.ports = list(ports)
         self.folder = tempfile.TemporaryDirectory(prefix="weft-sonic.")
         self.databases = Databases(Path(self.folder.name), entered)
-        self.orchagent = Orchagent(self.databases, self.run, ports)
+        self.asic = Asic(self.run)
+        self.syncd = Syncd(self.databases, self.asic, entered, self.ports)
+        self.parts = [self.syncd, Neighsyncd(self.databases, entered)]
         self.fpmsyncd = Fpmsyncd(self.databases, entered) if fpm else None
-        # By port: traffic that only the counters know of, and the queue that they report.
-        self.extra_bytes_per_s, self.queue_bytes = Counter(), Counter()
+        if fpm:
+            self.asic.take_over_routing(self.ports)
+            self.parts.append(self.fpmsyncd)
         self.shim_options = ["--backend", "sonic", "--backend-option",
                              f"database-config={self.databases.config_file}"]
         self.running = []
@@ -38,23 +54,26 @@ class Sonic:
         with self.entered():
             return subprocess.check_output(["sh", "-ec", script], text=True)
 
-    def start(self):
-        """With empty databases, as after a restart of SONiC's database container."""
-        self.databases.start()
-        config, counters = self.databases.config, self.databases.counters
-        config.hset("FLEX_COUNTER_TABLE|PORT",
-                    mapping={"FLEX_COUNTER_STATUS": "enable", "POLL_INTERVAL": POLL_MS})
-        for n, port in enumerate(self.ports):
-            config.hset(f"PORT|{port}", "admin_status", "up")
-            counters.hset("COUNTERS_PORT_NAME_MAP", port, f"oid:0x1{n:04x}")
-            counters.hset("COUNTERS_QUEUE_NAME_MAP", f"{port}:{LOSSLESS_QUEUE}", f"oid:0x15{n:04x}")
-        self.write_counters(Counter())
+    def configure(self, *commands):
+        for command in commands:
+            run_command(self.databases.config, command)
 
-        parts = [self.orchagent.serve, self.poll_counters]
-        parts += [self.fpmsyncd.serve] if self.fpmsyncd else []
+    def start(self, *, stock=False):
+        """With empty databases and ACL tables, as after a restart of the database container."""
+        self.databases.start()
+        self.asic.reset()
+        self.orchagent = Orchagent(self.databases, self.asic, self.ports)
+        self.databases.state.hset("ACL_STAGE_CAPABILITY_TABLE|INGRESS", "action_list",
+                                  "PACKET_ACTION,REDIRECT_ACTION,MIRROR_INGRESS_ACTION")
+        for port in self.ports:
+            self.databases.config.hset(f"PORT|{port}", "admin_status", "up")
+        self.configure(*STOCK, *([] if stock else set_up_commands(self.ports)))
+        self.syncd.start()
+
+        parts = [self.orchagent, *self.parts]
         self.stopping = threading.Event()
         pool = ThreadPoolExecutor(len(parts))
-        self.running = [pool.submit(part, self.stopping) for part in parts]
+        self.running = [pool.submit(part.serve, self.stopping) for part in parts]
         pool.shutdown(wait=False)
 
     def stop(self):
@@ -73,23 +92,3 @@ class Sonic:
             if self.fpmsyncd:
                 self.fpmsyncd.listener.close()
             self.folder.cleanup()
-
-    def write_counters(self, extra_bytes):
-        with self.entered():
-            lines = Path("/proc/thread-self/net/dev").read_text().splitlines()[2:]
-        sent = {words[0]: int(words[9]) for words in (x.replace(":", " ").split() for x in lines)}
-        for n, port in enumerate(self.ports):
-            octets = sent[port] + int(extra_bytes[port])
-            write = self.databases.counters.hset
-            write(f"COUNTERS:oid:0x1{n:04x}", "SAI_PORT_STAT_IF_OUT_OCTETS", octets)
-            write(f"COUNTERS:oid:0x15{n:04x}", "SAI_QUEUE_STAT_CURR_OCCUPANCY_BYTES",
-                  self.queue_bytes[port])
-
-    def poll_counters(self, stopping):
-        extra_bytes, last = Counter(), time.monotonic()
-        while not stopping.wait(POLL_MS / 1000):
-            now = time.monotonic()
-            for port in self.ports:
-                extra_bytes[port] += self.extra_bytes_per_s[port] * (now - last)
-            last = now
-            self.write_counters(extra_bytes)

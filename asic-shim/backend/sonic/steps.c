@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Takes one table's entries from what the chip has to what is planned. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "asic-shim/backend/sonic/acl.h"
+
+/* So that routes do not wait long behind our entries in orchagent's queue. */
+#define MAX_ADDS_AT_ONCE 64
+/* An entry is invalid while orchagent lacks its next hop, which may be only just behind. */
+#define MAX_REFUSALS 3
+#define REFUSAL_PAUSE_MS 100
+
+static bool is_on_its_way(const struct sonic_entry *entry)
+{
+	return entry->order.state == WEFT_ACL_ADDING || entry->order.state == WEFT_ACL_REMOVING;
+}
+
+static void send_entry(struct sonic_entry *entry, bool add)
+{
+	sonic_produce(SONIC_RULES, entry->key, add ? entry->fields : NULL);
+	entry->order.state = add ? WEFT_ACL_ADDING : WEFT_ACL_REMOVING;
+	entry->sent_ms = monotonic_ms();
+	entry->was_active &= !add;
+	entry->counter[0] = 0;
+}
+
+static void note_invalid(struct sonic_table *table, const struct sonic_entry *entry)
+{
+	sonic_neighbors_doubt();
+	table->next_add_ms = monotonic_ms() + REFUSAL_PAUSE_MS;
+	if (++table->refusals < MAX_REFUSALS)
+		return;
+	if (entry->purpose == SONIC_FOR_TRIAL)
+		sonic_table_fail(table, "has failed its self-test", "its entry is left Inactive");
+	else
+		sonic_table_fail(table, "has an entry that is left Inactive", entry->key);
+}
+
+void sonic_steps_survey(struct sonic_table *table, bool all)
+{
+	struct sonic_entry *entry, *invalid = NULL;
+	struct index refused = { .compare = sonic_compare_names };
+	bool full = false, silent = false;
+	size_t held = 0;
+
+	index_each (&table->entries, entry)
+		if (is_on_its_way(entry) || (all && entry->order.state == WEFT_ACL_ACTIVE))
+			sonic_progress_ask(SONIC_RULES, entry->key);
+	index_each (&table->entries, entry) {
+		enum sonic_progress progress = SONIC_ACTIVE;
+
+		if (entry->order.state == WEFT_ACL_ABSENT)
+			continue;
+		if (is_on_its_way(entry) || all)
+			progress = sonic_progress_receive();
+		/* One that is being removed may have been there when another was refused. */
+		entry->was_active |= progress == SONIC_ACTIVE;
+		held += entry->was_active;
+		sonic_progress_follow(&entry->order.state, &entry->sent_ms, progress);
+		if (entry->order.state != WEFT_ACL_ACTIVE)
+			entry->counter[0] = 0;
+		if (progress == SONIC_INVALID || progress == SONIC_NO_ROOM)
+			index_add(&refused, entry);
+		if (progress == SONIC_INVALID && entry->planned)
+			invalid = entry;
+		full |= progress == SONIC_NO_ROOM;
+		silent |= progress == SONIC_TAKEN &&
+			  monotonic_ms() > entry->sent_ms + SONIC_GIVE_UP_MS;
+	}
+
+	index_each (&refused, entry)
+		send_entry(entry, false);
+	sonic_drain(SONIC_APPL);
+	if (invalid)
+		note_invalid(table, invalid);
+	if (full && !held)
+		sonic_table_fail(table, "has failed its self-test", "the chip takes no entry");
+	else if (full)
+		sonic_room_note_refusal(table, held);
+	if (silent)
+		sonic_table_fail(table, "has an entry with no status", "see orchagent's log");
+	if (refused.count)
+		sonic_entries_unplan(table, SONIC_FOR_TRIAL);
+	index_remove_all(&refused);
+}
+
+/* While the self-test runs, the other entries stay as they are. */
+static bool is_wanted(const struct sonic_entry *entry, bool tested)
+{
+	if (tested || entry->purpose == SONIC_FOR_TRIAL)
+		return entry->planned;
+	return entry->order.state == WEFT_ACL_ADDING || entry->order.state == WEFT_ACL_ACTIVE;
+}
+
+static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
+{
+	struct weft_acl_entry **list = must_calloc(table->entries.count + 1, sizeof(*list));
+	size_t count = 0, adding = 0, held = sonic_entries_held(table), max_adds = 0;
+	struct sonic_entry *entry;
+
+	index_each (&table->entries, entry) {
+		entry->order.wanted = to_plan && is_wanted(entry, tested);
+		adding += entry->order.state == WEFT_ACL_ADDING;
+		list[count++] = &entry->order;
+	}
+	if (held < table->room && adding < MAX_ADDS_AT_ONCE && monotonic_ms() >= table->next_add_ms)
+		max_adds = MIN(table->room - held, MAX_ADDS_AT_ONCE - adding);
+	weft_acl_next(list, count, max_adds);
+	free(list);
+}
+
+bool sonic_steps_take(struct sonic_table *table, bool to_plan)
+{
+	bool tested, moving = false, lacking = false;
+	struct sonic_entry *entry;
+
+	table->draining &= sonic_entries_held(table) > 0;
+	to_plan &= !table->draining;
+	if (!to_plan)
+		sonic_entries_unplan(table, SONIC_FOR_TRIAL);
+	tested = to_plan && sonic_trials_self_test(table);
+	mark_due(table, to_plan, tested);
+	if (tested)
+		sonic_trials_prove_room(table);
+
+	index_each (&table->entries, entry) {
+		if (entry->order.due)
+			send_entry(entry, entry->order.wanted);
+		if (is_on_its_way(entry))
+			sonic_tables_note_wait(entry->key, entry->sent_ms);
+		moving |= is_on_its_way(entry);
+		if (entry->order.state != WEFT_ACL_ABSENT)
+			continue;
+		lacking |= to_plan && entry->planned;
+		if (!entry->planned)
+			sonic_entry_forget(table, entry);
+	}
+	sonic_drain(SONIC_APPL);
+
+	if (lacking && !moving && sonic_entries_held(table) >= table->room)
+		table->draining = true;
+	if (moving || lacking || (to_plan && !tested))
+		return true;
+	table->refusals = 0;
+	table->proved_room = 0;
+	return false;
+}
