@@ -2,6 +2,7 @@
 """The shim tests' switch, for any back end. Unless a test says otherwise, class 0 leaves by p4."""
 
 import itertools
+import os
 import select
 import signal
 import socket
@@ -125,8 +126,10 @@ class Rig(Switch):
             self.sonic.databases.appl_state.hset(f"ROUTE_TABLE:{prefix}", "protocol", "bgp")
 
     def launch(self, *options, **popen):
-        choice = self.sonic.shim_options if self.sonic else ["--backend", self.backend]
-        return super().launch(*choice, *options, **popen)
+        if not self.sonic:
+            return super().launch("--backend", self.backend, *options, **popen)
+        environment = os.environ | self.sonic.shim_environment
+        return super().launch(*self.sonic.shim_options, *options, env=environment, **popen)
 
     def spawn(self, *argv):
         with self.inside.entered():
@@ -182,8 +185,13 @@ class Rig(Switch):
         return repeating(send, len(frame(flows[0].packet(bytes(PAYLOAD_BYTES)))) / bytes_per_s)
 
     def two_flows_on_p1(self, family, **fields):
+        def find_pair():
+            found = [each for each, uplink in zip(flows, self.exits(flows)) if uplink == 1]
+            assert 2 <= len(found) < len(flows)
+            return found[:2]
+
         flows = many_flows(family, 40, **fields)
-        return [each for each, uplink in zip(flows, self.exits(flows)) if uplink == 1][:2]
+        return eventually(find_pair)
 
     def part_two_flows(self, family=4, **fields):
         """Two that hash to p1 and would each fill it, until one is on p2. Returns that one."""
@@ -207,6 +215,14 @@ class Rig(Switch):
             receiver.bind(("", dest_port))
             self.taps[number].send(frame(bytes(packet), number))
             assert select.select([receiver], [], [], 1)[0], "the packet was not delivered"
+
+    def expect_at_once(self, each, *uplinks):
+        """SONiC's orchagent makes a change some time after the shim has asked for it."""
+
+        def check():
+            assert self.exits([each])[0] in uplinks
+
+        eventually(check) if self.sonic else check()
 
     def expect_exits(self, wanted):
         def check():

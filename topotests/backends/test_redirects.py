@@ -40,7 +40,10 @@ def backend(request):
 def test_colliding_flows_part_and_stay_in_their_class_and_tenant(rig, family):
     rig.start(state=placing_state())
     moved = rig.part_two_flows(family, dscp=1)
-    rig.expect_exits({moved: 2, moved._replace(dscp=0): 4, moved._replace(dscp=2): 3})
+    rig.expect_exits({moved: 2, moved._replace(dscp=0): 4})
+    if lacks("tables", rig.backend):
+        return rig.expect_exits({moved._replace(dscp=2): 4})
+    rig.expect_exits({moved._replace(dscp=2): 3})
     rig.expect_no_problem()
 
 
@@ -81,9 +84,9 @@ def test_a_redirect_ends_with_its_link(rig):
     rig.start(state=placing_state())
     moved = rig.part_two_flows(dscp=1)
     rig.set_link(2, "down")
-    assert rig.exits([moved]) == [1]
+    rig.expect_at_once(moved, 1)
     rig.set_link(1, "down")
-    assert rig.exits([moved]) == [None]
+    rig.expect_at_once(moved, None)
 
 
 @pytest.mark.parametrize("change, uplink", [
@@ -93,11 +96,13 @@ def test_a_redirect_ends_with_its_link(rig):
     ([rules(CLASS_AND_TENANT[1])], 4),
     ([rules(pb.Rule(id=1, dscp=pb.Number(value=1), class_id=1, table=TENANT))], 3),
 ], ids=["route", "member", "no route", "class", "tenant"])
-def test_a_redirect_ends_when_its_flow_may_no_longer_take_it(rig, change, uplink):
+def test_a_redirect_ends_when_its_flow_may_no_longer_take_it(request, rig, change, uplink):
+    if request.node.callspec.id.endswith("tenant"):
+        require("tables", rig.backend)
     zebra = rig.start(state=placing_state())
     moved = rig.part_two_flows(dscp=1)
     zebra.apply(*change)
-    assert rig.exits([moved])[0] in (uplink if isinstance(uplink, tuple) else (uplink,))
+    rig.expect_at_once(moved, *(uplink if isinstance(uplink, tuple) else [uplink]))
 
 
 def own_exits(rig, family, source_port, dest_port=REFLECTOR_PORT):

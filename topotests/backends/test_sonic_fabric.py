@@ -28,10 +28,7 @@ def describe_fabric():
 
 
 def prepare(net):
-    leaf = net["leaf1"]
-    net.sonic = Sonic(leaf.entered, [port.name for port in net.fabric.ports("leaf1")], fpm=True)
-    leaf.zebra_options = "-M dplane_fpm_nl -M weft:fpmsyncd"
-    leaf.shim_options = net.sonic.shim_options
+    net.sonic = Sonic.beneath(net, "leaf1")
 
 
 @pytest.fixture(scope="module")

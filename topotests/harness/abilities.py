@@ -22,7 +22,6 @@ LACKS = {
     "sonic": NOT_IN_SOFTWARE
     | {
         "latency": "it cannot time packets",
-        "redirects": "it cannot sample flows or redirect them",
         "probes": "it cannot keep a probe to its colour",
         "default_class": "class 0 reaches the ASIC by FPM, and not through the shim",
         "class_weights": "an ACL entry has no weights",
@@ -34,7 +33,7 @@ LACKS = {
 
 def lacks(ability, backend=BACKEND):
     """The reason, or None. For a module, WEFT_BACKEND_LACKS lists the abilities."""
-    assert ability in LACKS["sonic"], f"no such ability: {ability}"
+    assert ability in (*LACKS["sonic"], "redirects"), f"no such ability: {ability}"
     if backend in LACKS:
         return LACKS[backend].get(ability)
     listed = ability in os.environ.get("WEFT_BACKEND_LACKS", "").split(",")

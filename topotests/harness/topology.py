@@ -36,6 +36,7 @@ class Router(Node):
         # A module's prepare() may change these.
         self.zebra_options = " ".join(switch.daemon_options("zebra"))
         self.shim_options = ["--backend", switch.backend, *switch.daemon_options("weft-shim")]
+        self.shim_environment = {}
 
     def boot(self, config):
         daemons = [
@@ -50,7 +51,8 @@ class Router(Node):
 
     def start_shim(self):
         assert self.shim is None
-        self.shim = self.start("weft-shim", *self.shim_options, log="weft-shim.out")
+        settings = [f"{name}={value}" for name, value in self.shim_environment.items()]
+        self.shim = self.start("env", *settings, "weft-shim", *self.shim_options, log="weft-shim.out")
 
     def stop_shim(self, *, kill=False):
         shim, self.shim = self.shim, None

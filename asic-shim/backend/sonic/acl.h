@@ -19,12 +19,14 @@
 /* The classes lie below all of these. */
 #define SONIC_EXCEPTION_PRIORITY 9000
 #define SONIC_TRIAL_PRIORITY 8999
+#define SONIC_FLOW_PRIORITY 8500
 
 #define SONIC_FORWARD "PACKET_ACTION\nFORWARD\n"
 #define SONIC_REDIRECT "REDIRECT_ACTION\n"
 
 enum sonic_purpose {
 	SONIC_FOR_CLASS,
+	SONIC_FOR_FLOW,
 	SONIC_FOR_TRIAL, /* it matches no real packet, and goes once it is known to fit */
 };
 
@@ -44,6 +46,7 @@ struct sonic_entry {
 	struct weft_acl_entry order;
 	enum sonic_purpose purpose;
 	size_t rule_position;
+	uint64_t flow_id;
 	bool planned;
 	bool was_active; /* since it was last added */
 	uint64_t sent_ms;
@@ -78,6 +81,9 @@ struct sonic_table {
 	/* trials.c */
 	enum sonic_test tested;
 	size_t proved_room;
+
+	/* redirects.c */
+	size_t room_for_flows;
 
 	/* room.c */
 	char oid[SONIC_OID_SIZE];
@@ -123,6 +129,9 @@ void sonic_trials_prove_room(struct sonic_table *table);
 const char *sonic_room_why_no_table(void);
 void sonic_room_refresh(struct sonic_table *table);
 void sonic_room_note_refusal(struct sonic_table *table, size_t held);
+
+/* redirects.c: leaves that flow to its route for a while. */
+void sonic_redirect_note_refusal(uint64_t id);
 
 /* tables.c */
 /* The ports to bind them to, and whether a table that has no entry is likely to get some. */

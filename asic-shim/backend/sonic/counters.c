@@ -12,7 +12,6 @@
 #define QUEUE_BYTES "SAI_QUEUE_STAT_CURR_OCCUPANCY_BYTES"
 #define MARKED_PACKETS "SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS"
 #define PFC_PRIORITIES 8
-#define STOCK_PORT_POLL_MS 1000
 #define STOCK_MARK_POLL_MS 10000
 /* Marks that come later than this would be taken for the present load. */
 #define MAX_MARK_POLL_MS 2000
@@ -20,7 +19,7 @@
 #define IDLE_POLLS 2
 #define REFRESHES_PER_MAP_READ 10
 
-static struct sonic_polling port_polling = { true, STOCK_PORT_POLL_MS }, mark_polling;
+static struct sonic_polling port_polling = { true, SONIC_COUNTER_PERIOD_MS }, mark_polling;
 static bool sensed, incomplete = true;
 static struct problem absent, no_queues = { .is_warning = true }, no_marks = { .is_warning = true };
 
@@ -95,7 +94,7 @@ void sonic_counters_refresh(void)
 	struct sonic_port *port;
 
 	port_polling =
-		sonic_polling_read("PORT", (struct sonic_polling){ true, STOCK_PORT_POLL_MS });
+		sonic_polling_read("PORT", (struct sonic_polling){ true, SONIC_COUNTER_PERIOD_MS });
 	mark_polling = sonic_polling_read("WRED_ECN_QUEUE",
 					  (struct sonic_polling){ false, STOCK_MARK_POLL_MS });
 	refreshes++;

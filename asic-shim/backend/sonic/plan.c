@@ -307,7 +307,8 @@ void sonic_plan(size_t max_entries)
 	problem_clear(&no_room);
 	sonic_actions_reset();
 	classifies = !shadow.bypass && list_ports(&plan);
-	sonic_tables_configure(physical_ports(), classifies);
+	sonic_tables_configure(physical_ports(),
+			       classifies || (!shadow.bypass && sonic_samples_are_watched()));
 	sonic_each_table (table) {
 		sonic_entries_unplan(table, SONIC_FOR_CLASS);
 		if (classifies)

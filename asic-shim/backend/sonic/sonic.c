@@ -16,7 +16,15 @@
 #define NEIGHBOR_WAIT_MS 2000
 
 static const char *config_path = "/var/run/redis/sonic-db/database_config.json";
-static size_t max_acl_entries = 256;
+static uint32_t max_acl_entries = 256;
+
+static struct backend_abilities abilities = {
+	.samples_per_s = SONIC_SAMPLES_PER_S,
+	.counter_period_ms = SONIC_COUNTER_PERIOD_MS,
+	.redirects = 128,
+	.why_no_timing = "SONiC's orchagent neither reads a queue's delay nor captures by it",
+	.why_no_spray = "SONiC's orchagent cannot spray one group or one DSCP",
+};
 
 static const char *value_of(const char *option, const char *key)
 {
@@ -25,24 +33,32 @@ static const char *value_of(const char *option, const char *key)
 	return !strncmp(option, key, length) && option[length] == '=' ? option + length + 1 : NULL;
 }
 
+static bool read_count(const char *text, uint32_t *count)
+{
+	unsigned long number;
+	char *end;
+
+	if (!text || !isdigit((unsigned char)*text))
+		return false;
+	number = strtoul(text, &end, 10);
+	*count = number;
+	return !*end && number <= MAX_ACL_ENTRIES;
+}
+
 static bool read_option(const char *option)
 {
 	const char *path = value_of(option, "database-config");
-	const char *entries = value_of(option, "max-acl-entries");
-	char *end;
 
 	if (path && *path) {
 		config_path = path;
 		return true;
 	}
-	if (entries && isdigit((unsigned char)*entries)) {
-		max_acl_entries = strtoul(entries, &end, 10);
-		if (!*end && max_acl_entries <= MAX_ACL_ENTRIES)
-			return true;
-	}
-	log_line(
-		"the sonic back end takes database-config=PATH and max-acl-entries=0..%d, not \"%s\"",
-		MAX_ACL_ENTRIES, option);
+	if (read_count(value_of(option, "max-acl-entries"), &max_acl_entries) ||
+	    read_count(value_of(option, "max-redirects"), &abilities.redirects))
+		return true;
+	log_line("the sonic back end takes database-config=PATH, and max-acl-entries=N and "
+		 "max-redirects=N up to %d, not \"%s\"",
+		 MAX_ACL_ENTRIES, option);
 	return false;
 }
 
@@ -119,6 +135,7 @@ static void sonic_commit(void)
 		return;
 	if (plan_is_stale)
 		sonic_plan(max_acl_entries);
+	sonic_redirects_plan(max_acl_entries, plan_is_stale);
 	plan_is_stale = false;
 	look_again(sonic_acl_advance());
 }
@@ -136,6 +153,8 @@ static void sonic_maintain(void)
 	sonic_warm_refresh();
 	if (!sonic_warm_holds())
 		sonic_acl_survey(true);
+	sonic_samples_maintain();
+	sonic_redirects_maintain();
 	sonic_commit();
 	sonic_counters_check();
 	sonic_setup_check();
@@ -159,12 +178,6 @@ static int sonic_trace(const struct weft_flow *flow, uint32_t table, struct back
 /* Redis's sockets are not open to FRR's user, and the shim's own socket is in FRR's folder. */
 static const struct backend_privileges privileges = { CAPABILITY(CAP_DAC_OVERRIDE), true };
 
-static const struct backend_abilities abilities = {
-	.counter_period_ms = 1000,
-	.why_no_timing = "SONiC's orchagent neither reads a queue's delay nor captures by it",
-	.why_no_spray = "SONiC's orchagent cannot spray one group or one DSCP",
-};
-
 const struct backend sonic_backend = {
 	.name = "sonic",
 	SHADOW_CALLS,
@@ -186,4 +199,9 @@ const struct backend sonic_backend = {
 	.port_paused_us = sonic_port_paused_us,
 	.privileges = &privileges,
 	.abilities = &abilities,
+	.watch_flows = sonic_watch_flows,
+	.samples_take = sonic_samples_take,
+	.redirect_set = sonic_redirect_set,
+	.redirect_remove = sonic_redirect_remove,
+	.redirects_read = sonic_redirects_read,
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The SONiC back end. Class 0 reaches the ASIC without it, as zebra's groups by way of fpmsyncd,
- * and it only checks them. Other classes become ACL entries. It senses from COUNTERS_DB, and
- * publishes its state in STATE_DB.
+ * and it only checks them. Other classes, and placed flows, become ACL entries. It senses from
+ * COUNTERS_DB, and publishes its state in STATE_DB.
  */
 #ifndef WEFT_SHIM_BACKEND_SONIC_SONIC_H
 #define WEFT_SHIM_BACKEND_SONIC_SONIC_H
@@ -15,6 +15,10 @@
 #include "daemon/system.h"
 
 #define SONIC_OID_SIZE 48
+/* What the stock CoPP lets through to the CPU, from all ports together. */
+#define SONIC_SAMPLES_PER_S 1000
+/* The stock period of the ports' counters, and the least that counterpoll allows an ACL's. */
+#define SONIC_COUNTER_PERIOD_MS 1000
 
 extern const struct backend sonic_backend;
 
@@ -202,6 +206,20 @@ uint64_t sonic_acl_advance(void);
 void sonic_acl_withdraw(void);
 size_t sonic_acl_count(void);
 uint64_t sonic_rule_packets(size_t position);
+
+/* samples.c */
+int sonic_watch_flows(bool enabled);
+bool sonic_samples_are_watched(void);
+void sonic_samples_take(void (*take)(const struct backend_sample *sample));
+void sonic_samples_maintain(void);
+
+/* redirects.c */
+int sonic_redirect_set(const struct backend_redirect *wanted);
+void sonic_redirect_remove(uint64_t id);
+void sonic_redirects_read(void (*take)(const struct backend_redirect_counter *counter));
+/* Plans the flows' entries, in the room that the classes have left. */
+void sonic_redirects_plan(size_t max_entries, bool classes_changed);
+void sonic_redirects_maintain(void);
 
 /* warm.c */
 void sonic_warm_refresh(void);

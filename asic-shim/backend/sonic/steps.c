@@ -62,7 +62,9 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 			entry->counter[0] = 0;
 		if (progress == SONIC_INVALID || progress == SONIC_NO_ROOM)
 			index_add(&refused, entry);
-		if (progress == SONIC_INVALID && entry->planned)
+		if (progress == SONIC_INVALID && entry->planned && entry->purpose == SONIC_FOR_FLOW)
+			sonic_redirect_note_refusal(entry->flow_id);
+		else if (progress == SONIC_INVALID && entry->planned)
 			invalid = entry;
 		full |= progress == SONIC_NO_ROOM;
 		silent |= progress == SONIC_TAKEN &&

@@ -14,6 +14,7 @@ from topotests.harness.sonic.databases import Databases
 from topotests.harness.sonic.fpmsyncd import Fpmsyncd
 from topotests.harness.sonic.neighsyncd import Neighsyncd
 from topotests.harness.sonic.orchagent import Orchagent
+from topotests.harness.sonic.sampler import Sampler, preload
 from topotests.harness.sonic.syncd import Syncd
 
 MANUAL = Path(__file__).parents[3] / "docs/sonic.md"
@@ -40,15 +41,26 @@ class Sonic:
         self.databases = Databases(Path(self.folder.name), entered)
         self.asic = Asic(self.run)
         self.syncd = Syncd(self.databases, self.asic, entered, self.ports)
-        self.parts = [self.syncd, Neighsyncd(self.databases, entered)]
+        self.sampler = Sampler(self.databases, self.run, entered, self.ports)
+        self.parts = [self.syncd, self.sampler, Neighsyncd(self.databases, entered)]
         self.fpmsyncd = Fpmsyncd(self.databases, entered) if fpm else None
         if fpm:
             self.asic.take_over_routing(self.ports)
             self.parts.append(self.fpmsyncd)
         self.shim_options = ["--backend", "sonic", "--backend-option",
                              f"database-config={self.databases.config_file}"]
+        self.shim_environment = {"LD_PRELOAD": preload()}
         self.running = []
         self.start()
+
+    @classmethod
+    def beneath(cls, net, name):
+        """For a topotest's prepare(). That switch's daemons will start as on SONiC."""
+        router = net[name]
+        sonic = cls(router.entered, [port.name for port in net.fabric.ports(name)], fpm=True)
+        router.zebra_options = "-M dplane_fpm_nl -M weft:fpmsyncd"
+        router.shim_options, router.shim_environment = sonic.shim_options, sonic.shim_environment
+        return sonic
 
     def run(self, script):
         with self.entered():

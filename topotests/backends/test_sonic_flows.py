@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Large flows on SONiC: its samples, and the room for their entries. See test_redirects.py too."""
+
+import pytest
+
+from backend_rig import CLASS_AND_TENANT, SPEED, many_flows, placing_state
+from shim_client import rules
+from topotests.harness.expect import expect_equal
+
+
+@pytest.fixture
+def backend():
+    return "sonic"
+
+
+def start_placing(rig, *options):
+    state = placing_state()
+    state[-2] = rules(CLASS_AND_TENANT[0])
+    zebra = rig.start(*options, state=state)
+    rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
+    return zebra
+
+
+def flow_entries(rig):
+    return [each for each in list(rig.sonic.asic.entries.values()) if each["PRIORITY"] == "8500"]
+
+
+def test_a_placed_flow_is_one_exact_entry_that_goes_with_the_shim(rig):
+    start_placing(rig)
+    moved = rig.part_two_flows(dscp=1)
+    assert {"PRIORITY": "8500", "IP_TYPE": "IPV4ANY", "IN_PORTS": "p0", "SRC_IP": "10.0.0.2/32",
+            "DST_IP": "10.2.0.9/32", "DSCP": "1", "IP_PROTOCOL": "17",
+            "L4_SRC_PORT": str(moved.source_port), "L4_DST_PORT": "4791",
+            "REDIRECT_ACTION": "fe80::1@p2"} in flow_entries(rig)
+    rig.expect_no_problem()
+    rig.process.kill()
+    expect_equal(lambda: rig.sonic.asic.entries, {})
+
+
+def test_flows_that_do_not_fit_leave_the_classes_alone(rig):
+    """The class needs five entries."""
+    start_placing(rig, "--backend-option", "max-acl-entries=6")
+    with rig.sending(many_flows(count=4, dscp=1), 0.8 * SPEED):
+        rig.expect_warning("WEFT_V4 has no room for more large flows")
+        expect_equal(lambda: len(flow_entries(rig)), 1)
+    rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
+    rig.expect_no_problem()
+
+
+def test_a_refused_flow_leaves_the_classes_alone(rig):
+    start_placing(rig)
+    rig.sonic.orchagent.acl.refuses = lambda entry: entry["PRIORITY"] == "8500"
+    with rig.sending(many_flows(count=4, dscp=1), 0.8 * SPEED):
+        rig.expect_warning("orchagent refuses a large flow's entry")
+    rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
+    rig.expect_no_problem()
+
+
+def test_samples_that_are_capped_or_name_no_port_are_reported(rig):
+    start_placing(rig)
+    with rig.sending(many_flows(count=100), 100_000):
+        rig.expect_warning("config sflow interface sample-rate p0 2")
+        rig.sonic.configure("config sflow interface sample-rate p0 50")
+        rig.sonic.sampler.names_egress = False
+        rig.expect_warning("their samples name no egress port")
