@@ -194,10 +194,13 @@ def test_nothing_is_steered_before_the_self_test_has_passed(rig):
     sonic = rig.sonic
     sonic.orchagent.acl.refuses = lambda one: "REDIRECT_ACTION" in one and "SRC_IP" in one
     start_pinned(rig)
-    rig.expect_problem("WEFT_V4 has failed its self-test")
+    rig.expect_problem("WEFT_V4 has failed its self-test: its entry is left Inactive")
     rig.expect_exits({flow(): 4, flow(6): 1})
-    assert not [key for key in list(sonic.asic.writes) if "WEFT_V4" in key[1]]
+    sonic.orchagent.acl.names_counters = False
     sonic.orchagent.acl.refuses = lambda one: False
+    rig.expect_problem("WEFT_V4 has failed its self-test: its entry has no counter")
+    assert not any("WEFT_V4:RULE_1_" in each[1] for each in list(sonic.asic.writes))
+    sonic.orchagent.acl.names_counters = True
     rig.expect_exits({flow(): 1})
     rig.expect_no_problem()
 

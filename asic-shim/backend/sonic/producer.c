@@ -62,6 +62,7 @@ void sonic_progress_follow(enum weft_acl_state *state, uint64_t *sent_ms,
 
 	if (!sonic_is_connected())
 		return;
+	/* If it now loses its status, as when orchagent restarts, its wait begins here. */
 	if (*state == WEFT_ACL_ACTIVE)
 		*sent_ms = monotonic_ms();
 	if (progress == SONIC_GONE || (progress == SONIC_LEAVING && *state != WEFT_ACL_REMOVING) ||

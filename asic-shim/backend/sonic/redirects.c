@@ -65,7 +65,9 @@ int sonic_redirect_set(const struct backend_redirect *wanted)
 
 	if (!can_match(wanted))
 		return -ENOTSUP;
-	if (!sonic_is_connected() || !sonic_neighbor_is_usable(&wanted->nexthop))
+	if (!sonic_is_connected() || sonic_warm_holds())
+		return -EAGAIN;
+	if (!sonic_neighbor_is_usable(&wanted->nexthop))
 		return -EHOSTUNREACH;
 	if (!index_find(&redirects, &wanted->id) && count_in(table) >= table->room_for_flows) {
 		problem_raise(&left_out, "%s has no room for more large flows", table->name);

@@ -6,8 +6,6 @@
 #include "asic-shim/backend/sonic/acl.h"
 
 #define DISCARD_PORT 9
-/* orchagent names a counter before it gives the entry's status, so this is only a margin. */
-#define COUNTER_WAIT_MS 500
 
 /* It has every exact match, and goes from a reserved address to the same one. */
 static struct sonic_entry *plan_trial(struct sonic_table *table, uint32_t number,
@@ -63,8 +61,8 @@ bool sonic_trials_self_test(struct sonic_table *table)
 	sonic_entries_unplan(table, SONIC_FOR_TRIAL);
 	trial = plan_trial(table, 1, action);
 	if (!sonic_entry_find_counter(trial)) {
-		if (trial->order.state == WEFT_ACL_ACTIVE &&
-		    monotonic_ms() > trial->sent_ms + COUNTER_WAIT_MS)
+		/* orchagent names an entry's counter before it gives its status. */
+		if (trial->order.state == WEFT_ACL_ACTIVE && sonic_is_connected())
 			sonic_table_fail(table, "has failed its self-test",
 					 "its entry has no counter");
 		return false;

@@ -17,6 +17,7 @@ class AclOrch:
         self.neighbors = neighbors
         self.types, self.table_types = {}, {}
         self.refuses = lambda entry: False
+        self.names_counters = True
         # What the real one would log as an error, or might die of.
         self.errors = []
 
@@ -87,5 +88,6 @@ class AclOrch:
         oid = f"{self.asic.oid[key]:#x}"
         self.databases.asic.hset(COUNTER_OBJECT + oid, "SAI_ACL_COUNTER_ATTR_TABLE_ID",
                                  f"oid:{self.asic.oid[table]:#x}")
-        self.databases.counters.hset("ACL_COUNTER_RULE_MAP", key, f"oid:{oid}")
+        if self.names_counters:
+            self.databases.counters.hset("ACL_COUNTER_RULE_MAP", key, f"oid:{oid}")
         return self.set_status(RULES, key, "Active")
