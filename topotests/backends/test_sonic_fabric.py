@@ -97,6 +97,15 @@ def test_weights_reach_the_chip_exactly_and_packets_follow_them(net, sonic):
         expect_weights(sonic, WHOLE, MANY)
 
 
+def test_a_link_on_which_fec_fails_is_named_at_both_ends(net, sonic):
+    """One block in a hundred, of 640 bytes."""
+    sonic.syncd.bad_blocks_per_s["to-spine1"] = 400e9 / 8 / 640 / 100
+    eventually(lambda: check_problem(net["leaf1"], "to-spine1 loses"))
+    eventually(lambda: check_problem(net["spine1"], "to-leaf1 loses"))
+    sonic.syncd.bad_blocks_per_s.clear()
+    expect_healthy(net["leaf1"])
+
+
 def test_counters_drive_dynamic_mode_and_seldom_rewrite_a_route(net, sonic):
     def check_relieved():
         weights = sonic.orchagent.routing.weights(PREFIX)

@@ -3,8 +3,9 @@
 
 import pytest
 
-from backend_rig import CLASS_AND_TENANT, SPEED, many_flows, placing_state
-from shim_client import rules
+from backend_rig import CLASS_AND_TENANT, SPEED, flow, many_flows, placing_state
+from shim_client import agent_pb, rules
+from test_shim_agent import FOREVER_MS, GRAY, FakeAgent, color, colored_state, port
 from topotests.harness.expect import expect_equal
 
 
@@ -63,3 +64,28 @@ def test_samples_that_are_capped_or_name_no_port_are_reported(rig):
         rig.sonic.configure("config sflow interface sample-rate p0 50")
         rig.sonic.sampler.names_egress = False
         rig.expect_warning("their samples name no egress port")
+
+
+def test_the_controller_chooses_a_class_a_color_and_a_flow_a_port(rig):
+    """DSCP 26 is "color auto". DSCP 10 is black, which has p1 and p2. Gray has p3."""
+    black, state = flow(dscp=10), colored_state()
+    state[5].path_set.groups[2].standby_class_id.SetInParent()
+    rig.start(state=state)
+    agent = FakeAgent(rig)
+    with agent.socket:
+        rig.expect_split(many_flows(dscp=10), (1, 1, 0, 0))
+        other = 3 - rig.exits([black])[0]
+        with rig.sending([black], 50_000):
+            large = agent.snapshot_where(lambda snapshot: snapshot.large_flows).large_flows[0]
+            agent.decide(classes=[color(GRAY, force_ms=1)], flows=[port(large, other, force_ms=1)])
+            rig.expect_exits({black: other, flow(dscp=26): 3})
+
+
+def test_the_agent_is_told_that_no_probe_is_kept_to_its_color(rig):
+    rig.start(state=colored_state())
+    agent = FakeAgent(rig)
+    with agent.socket:
+        probing = agent_pb.Probing(ports=[agent_pb.ProbePort(udp_port=5002, color=GRAY)])
+        agent.send(advice=agent_pb.Advice(lease_ms=FOREVER_MS, probing=probing))
+        rig.expect_warning("cannot keep a probe to its color")
+        assert not agent.decide().probe_ports

@@ -228,6 +228,18 @@ bool sonic_port_paused_us(uint32_t ifindex, uint64_t *paused_us)
 	return any;
 }
 
+bool sonic_port_uncorrected_blocks(uint32_t ifindex, uint64_t *blocks)
+{
+	const struct sonic_port *port = index_find(&sonic_ports, &ifindex);
+
+	if (!port || !port->counters[0])
+		return false;
+	sonic_send(SONIC_COUNTERS,
+		   "HGET COUNTERS%s%s SAI_PORT_STAT_IF_IN_FEC_NOT_CORRECTABLE_FRAMES",
+		   sonic_separator(SONIC_COUNTERS), port->counters);
+	return sonic_number(sonic_receive(SONIC_COUNTERS), blocks);
+}
+
 struct backend_port_counters sonic_port_counters(uint32_t ifindex)
 {
 	const struct sonic_port *port = index_find(&sonic_ports, &ifindex);

@@ -197,6 +197,7 @@ const struct backend sonic_backend = {
 	.problem = problem_at,
 	.warning = warning_at,
 	.port_paused_us = sonic_port_paused_us,
+	.port_uncorrected_blocks = sonic_port_uncorrected_blocks,
 	.privileges = &privileges,
 	.abilities = &abilities,
 	.watch_flows = sonic_watch_flows,

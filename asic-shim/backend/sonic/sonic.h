@@ -144,6 +144,7 @@ struct sonic_polling sonic_polling_read(const char *group, struct sonic_polling 
 void sonic_counters_refresh(void);
 void sonic_counters_check(void);
 bool sonic_port_paused_us(uint32_t ifindex, uint64_t *paused_us);
+bool sonic_port_uncorrected_blocks(uint32_t ifindex, uint64_t *blocks);
 void sonic_port_loads(struct backend_port_load *loads, size_t count);
 struct backend_port_counters sonic_port_counters(uint32_t ifindex);
 
