@@ -51,8 +51,8 @@ class Router(Node):
 
     def start_shim(self):
         assert self.shim is None
-        settings = [f"{name}={value}" for name, value in self.shim_environment.items()]
-        self.shim = self.start("env", *settings, "weft-shim", *self.shim_options, log="weft-shim.out")
+        env = ["env", *(f"{name}={value}" for name, value in self.shim_environment.items())]
+        self.shim = self.start(*env, "weft-shim", *self.shim_options, log="weft-shim.out")
 
     def stop_shim(self, *, kill=False):
         shim, self.shim = self.shim, None

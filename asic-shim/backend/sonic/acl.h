@@ -60,23 +60,23 @@ enum sonic_test {
 };
 
 struct sonic_table {
-	uint32_t family;
 	const char *name;
 	struct index entries;
+	uint32_t family;
 
 	/* tables.c */
 	enum weft_acl_state state;
 	uint64_t sent_ms;
 	char *bound_ports;
-	bool failed; /* it is to be removed, and made again at retry_ms */
-	uint32_t failures;
-	uint64_t retry_ms;
 	struct problem problem;
+	uint64_t retry_ms;
+	uint32_t failures;
+	bool failed; /* it is to be removed, and made again at retry_ms */
 
 	/* steps.c */
 	bool draining; /* there is no room for the new entries beside the old */
-	uint32_t refusals;
 	uint64_t next_add_ms;
+	uint32_t refusals;
 
 	/* trials.c */
 	enum sonic_test tested;

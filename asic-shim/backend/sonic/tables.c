@@ -218,12 +218,11 @@ static bool advance(struct sonic_table *table, const char *type, bool needed)
 			return true;
 		if (needed)
 			return make_table(table, type);
-	} else if (table->state == WEFT_ACL_ADDING) {
-		return true;
-	} else if (strcmp(table->bound_ports, sonic_tables_ports()) != 0) {
+	} else if (table->state == WEFT_ACL_ACTIVE &&
+		   strcmp(table->bound_ports, sonic_tables_ports()) != 0) {
 		send_table(table, type);
 		return true;
-	} else if (sonic_steps_take(table, true)) {
+	} else if (table->state == WEFT_ACL_ADDING || sonic_steps_take(table, true)) {
 		return true;
 	}
 	table->failures = 0;
