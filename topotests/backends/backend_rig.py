@@ -120,8 +120,8 @@ class Rig(Switch):
             self.sonic = Sonic(self.inside.entered, [f"p{n}" for n in (0, *UPLINKS)])
             self.play_fpmsyncd()
 
-    def play_fpmsyncd(self):
-        for prefix in (*FAR.values(), *NESTED):
+    def play_fpmsyncd(self, *more):
+        for prefix in (*FAR.values(), *NESTED, *more):
             self.sonic.databases.appl.hset(f"ROUTE_TABLE:{prefix}", "ifname", "p4")
             self.sonic.databases.appl_state.hset(f"ROUTE_TABLE:{prefix}", "protocol", "bgp")
 
@@ -202,7 +202,9 @@ class Rig(Switch):
             return pair[exits.index(2)]
 
         pair = self.two_flows_on_p1(family, **fields)
-        with self.sending(pair, 0.8 * SPEED):
+        # One sender's flows part only above 1.6 times its port's speed. SONiC's counters, which
+        # average a whole second, would sit on that line.
+        with self.sending(pair, (0.9 if self.sonic else 0.8) * SPEED):
             return eventually(check)
 
     def receive_udp(self, number, each, dest_port):

@@ -108,6 +108,7 @@ def redirects(rig):
 def test_a_full_table_leaves_nothing_pending_and_nothing_half_done(rig):
     sonic = rig.sonic
     sonic.asic.entry_room = 6
+    rig.play_fpmsyncd(*(f"10.{second}.{third}.0/24" for second in (2, 100) for third in range(6)))
     zebra = start_pinned(rig)
     rig.expect_exits({flow(): 1})
     zebra.apply(*apart(5))
