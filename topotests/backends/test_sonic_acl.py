@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from backend_rig import flow, frame, group, paths, state
-from lab.wait import TIMEOUT_S, wait_until
+from lab.wait import TIMEOUT_S
 from shim_client import pb, route, rules
 from shim_switch import UPLINKS, ifindex, wait_for
 from shim_traffic import repeating
@@ -185,8 +185,7 @@ def test_no_table_is_asked_for_that_the_switch_cannot_give(rig):
     # The count is out of date by the time that the second table is made.
     sonic.asic.table_room = 1
     sonic.syncd.poll_room()
-    wait_until("a refusal", lambda: sonic.asic.writes["refused table"])
-    rig.expect_problem("no ingress ACL table is free")
+    rig.expect_problem("WEFT_V6 cannot be made: the chip has no room for it")
     expect_equal(sonic.orchagent.pending, [])
     rig.expect_exits({flow(): 1, flow(6): 4})
 
