@@ -59,6 +59,7 @@ def test_a_forced_move_is_made_with_the_last_packet_of_a_message(rig, family, me
                 opcodes.append(data[-PAYLOAD_BYTES - BTH.size])
         assert len(opcodes) > len(message)
 
+    require("message_ends", rig.backend)
     opcodes = []
     rig.start(state=placing_state())
     pair = [Messages(each, message) for each in rig.two_flows_on_p1(family, dscp=1)]

@@ -22,6 +22,7 @@ LACKS = {
     "sonic": NOT_IN_SOFTWARE
     | {
         "latency": "it cannot time packets",
+        "message_ends": "it cannot move a flow at the end of a message",
         "probes": "it cannot keep a probe to its colour",
         "default_class": "class 0 reaches the ASIC by FPM, and not through the shim",
         "class_weights": "an ACL entry has no weights",
