@@ -323,7 +323,10 @@ void channel_report(struct report *report)
 			report_warning(report, "port %s has no channel: %s",
 				       links_find(peer->ifindex)->name, strerror(peer->error));
 	if (peers.count && !backend->port_frames)
-		report_warning(report, "the %s back end cannot find lossy links", backend->name);
+		report_warning(report, "the %s back end %s", backend->name,
+			       backend->port_uncorrected_blocks
+				       ? "finds lossy links only by FEC's counter"
+				       : "cannot find lossy links");
 }
 
 void channel_open(struct event_base *base)

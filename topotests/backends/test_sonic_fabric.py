@@ -104,6 +104,7 @@ def test_a_link_on_which_fec_fails_is_named_at_both_ends(net, sonic):
     eventually(lambda: check_problem(net["spine1"], "to-leaf1 loses"))
     sonic.syncd.bad_blocks_per_s.clear()
     expect_healthy(net["leaf1"])
+    assert "only by FEC's counter" in str(net["leaf1"].show("fabric check"))
 
 
 def test_counters_drive_dynamic_mode_and_seldom_rewrite_a_route(net, sonic):
