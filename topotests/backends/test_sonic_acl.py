@@ -144,6 +144,28 @@ def test_a_port_range_is_sent_only_when_it_will_fit(rig):
     rig.expect_problem("17 port ranges")
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_old_and_new_port_ranges_together_stay_within_the_limit(rig, nested):
+    """Nested ranges all overlap, so no old one may go before every new one has come."""
+    def ranges(width):
+        lows = {n: 9000 - n if nested else 1000 * n for n in range(1, 10)}
+        return rules(*(port_rule(n, low, max(low, 9000 * nested) + width)
+                       for n, low in lows.items()))
+
+    def held():
+        return sum("L4_SRC_PORT_RANGE" in each for each in list(sonic.asic.entries.values()))
+
+    sonic = rig.sonic
+    zebra = rig.start(state=[*state(group(1, 1)), ranges(9)])
+    expect_equal(held, 18)
+    entries = list(sonic.asic.entries)
+    zebra.apply(ranges(19))
+    rig.expect_exits({flow(family, source_port=9019): 1 for family in (4, 6)})
+    expect_equal(held, 18)
+    assert sonic.orchagent.acl.errors == []
+    assert nested or not any(sonic.asic.writes["remove", key] for key in entries if "_9000_" in key)
+
+
 def test_a_change_that_orchagent_has_not_taken_is_reported(rig):
     zebra = start_pinned(rig)
     rig.expect_exits({flow(): 1})
@@ -171,7 +193,7 @@ def test_a_stall_of_redis_rewrites_nothing(rig):
     assert sonic.orchagent.acl.errors == []
 
 
-def test_no_table_is_asked_for_that_the_switch_cannot_give(rig):
+def test_a_table_that_the_switch_cannot_give_is_reported(rig):
     sonic, capability = rig.sonic, "ACL_STAGE_CAPABILITY_TABLE|INGRESS"
     sonic.databases.state.hset(capability, "action_list", "PACKET_ACTION")
     sonic.asic.table_room = 0
@@ -180,14 +202,23 @@ def test_no_table_is_asked_for_that_the_switch_cannot_give(rig):
     rig.expect_problem("cannot redirect")
     sonic.databases.state.hset(capability, "action_list", "PACKET_ACTION,REDIRECT_ACTION")
     rig.expect_problem("no ingress ACL table is free")
-    assert not sonic.asic.writes["refused table"]
 
     # The count is out of date by the time that the second table is made.
     sonic.asic.table_room = 1
-    sonic.syncd.poll_room()
-    rig.expect_problem("WEFT_V6 cannot be made: the chip has no room for it")
+    sonic.databases.counters.hset("CRM:ACL_STATS:INGRESS:PORT", "crm_stats_acl_table_available", 1)
+    rig.expect_problem("cannot be made: the chip has no room for it")
     expect_equal(sonic.orchagent.pending, [])
-    rig.expect_exits({flow(): 1, flow(6): 4})
+    expect_equal(lambda: set(rig.exits([flow(), flow(6)])), {1, 4})
+
+
+def test_pins_return_after_a_restart_though_crm_still_counts_their_tables(rig):
+    start_pinned(rig)
+    rig.expect_exits({flow(): 1, flow(6): 1})
+    rig.sonic.syncd.poll_room()
+    assert rig.stop() == 0
+    expect_equal(lambda: rig.sonic.asic.tables, {})
+    start_pinned(rig)
+    rig.expect_exits({flow(): 1, flow(6): 1})
 
 
 def test_nothing_is_steered_before_the_self_test_has_passed(rig):
@@ -233,7 +264,9 @@ def test_entries_last_through_a_warm_reboot_unless_a_link_fails(rig, link_fails)
     rig.expect_exits({flow(): 1, flow(6): 1})
     if link_fails:
         rig.set_link(1, "down")
-        return rig.expect_exits({flow(): 4, flow(6): 4})
+        rig.expect_exits({flow(): 4, flow(6): 4})
+        sonic.databases.state.hset(WARM, "enable", "false")
+        return
     zebra.apply(*state(group(1, 1, standby=0))[5:], PINNED)
     sonic.databases.state.hset(WARM, "enable", "false")
     zebra.apply(*apart(1))

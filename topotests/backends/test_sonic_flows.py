@@ -4,8 +4,9 @@
 import pytest
 
 from backend_rig import CLASS_AND_TENANT, SPEED, flow, many_flows, placing_state
-from shim_client import agent_pb, rules
+from shim_client import agent_pb, pb, rules
 from test_shim_agent import FOREVER_MS, GRAY, FakeAgent, color, colored_state, port
+from test_sonic_acl import host_rule
 from topotests.harness.expect import expect_equal
 
 
@@ -46,6 +47,24 @@ def test_flows_that_do_not_fit_leave_the_classes_alone(rig):
         expect_equal(lambda: len(flow_entries(rig)), 1)
     rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
     rig.expect_no_problem()
+
+
+def test_flows_make_way_before_a_full_table_is_emptied(rig):
+    """The old class entry, nine new ones and the two exceptions fill the table."""
+    def classes(*dscps):
+        return rules(*(host_rule(n, dscp=pb.Number(value=n), class_id=1) for n in dscps))
+
+    asic, state = rig.sonic.asic, placing_state()
+    asic.entry_room, state[-2] = 12, classes(1)
+    zebra = rig.start(state=state)
+    rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
+    exceptions = [key for key in asic.keys_in("WEFT_V4") if "_9000_" in key]
+    with rig.sending(many_flows(count=4, dscp=1), 0.8 * SPEED):
+        expect_equal(lambda: bool(flow_entries(rig)), True)
+        zebra.apply(classes(*range(9, 0, -1)))
+        expect_equal(lambda: (len(asic.keys_in("WEFT_V4")), flow_entries(rig)), (11, []))
+    rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
+    assert [asic.writes["remove", key] for key in exceptions] == [0, 0]
 
 
 def test_a_refused_flow_leaves_the_classes_alone(rig):

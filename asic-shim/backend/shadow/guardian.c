@@ -25,6 +25,7 @@
 /* How often the guardian looks at the lease, while the shim runs and once it has gone. */
 #define WATCH_MS 100
 #define LOOK_MS 20
+#define LINGER_LOOK_MS 500
 /* For a shim that has found tables to hold, until it first renews the lease. */
 #define FIRST_TERM_NS (3 * NS_PER_S)
 
@@ -43,16 +44,16 @@ static uint64_t term_ns;
 /* The guardian sees the pipe close when the shim goes. */
 static int lock_fd = -1, lease_fd = -1, pipe_fd = -1;
 static pid_t child;
+static struct sockaddr_un lock_address = { .sun_family = AF_UNIX };
 
 /* An abstract socket belongs to the network namespace, and goes with its last holder. */
 static int lock(const char *name)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "weft-shim/%s", name);
+	snprintf(lock_address.sun_path + 1, sizeof(lock_address.sun_path) - 1, "weft-shim/%s",
+		 name);
 	lock_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	for (int tries = 0; tries < LOCK_TRIES; tries++) {
-		if (!bind(lock_fd, (struct sockaddr *)&address, sizeof(address)))
+		if (!bind(lock_fd, (struct sockaddr *)&lock_address, sizeof(lock_address)))
 			return 0;
 		usleep(LOCK_PAUSE_US);
 	}
@@ -100,6 +101,27 @@ static void guard(int shim, uint64_t generation, void (*withdraw)(bool for_good)
 		run_dir_remove_file(LEASE_FILE);
 	withdraw(true);
 	_exit(0);
+}
+
+void guardian_linger(uint64_t limit_ms, bool (*is_over)(void))
+{
+	uint64_t until_ms = monotonic_ms() + limit_ms;
+	pid_t heir = fork();
+	int held = STDOUT_FILENO; /* where guard() has put the lock */
+
+	/* A shim that stops waits for its own child. */
+	if (heir > 0)
+		_exit(0);
+	if (heir < 0)
+		return;
+	do {
+		close(held);
+		poll(NULL, 0, LINGER_LOOK_MS);
+		held = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		if (bind(held, (struct sockaddr *)&lock_address, sizeof(lock_address)) &&
+		    errno == EADDRINUSE)
+			_exit(0);
+	} while (monotonic_ms() < until_ms && !is_over());
 }
 
 static int start_child(void (*withdraw)(bool for_good))

@@ -22,6 +22,12 @@ int guardian_start(const char *name, void (*withdraw)(bool for_good));
  */
 void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), size_t size);
 
+/*
+ * For withdraw, once the shim has gone: lets the shim's stop finish and another shim start. It
+ * returns when that time is over or is_over says so, and exits if another shim has come.
+ */
+void guardian_linger(uint64_t limit_ms, bool (*is_over)(void));
+
 /* As struct backend's renew_lease, lease_fd and leave. */
 void guardian_renew(uint64_t until_ns);
 int guardian_lease_fd(void);

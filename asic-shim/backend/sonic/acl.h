@@ -21,6 +21,9 @@
 #define SONIC_TRIAL_PRIORITY 8999
 #define SONIC_FLOW_PRIORITY 8500
 
+/* In all the tables of an NVIDIA switch together. Other chips have few more. */
+#define SONIC_MAX_PORT_RANGES 16
+
 #define SONIC_FORWARD "PACKET_ACTION\nFORWARD\n"
 #define SONIC_REDIRECT "REDIRECT_ACTION\n"
 
@@ -74,7 +77,9 @@ struct sonic_table {
 	bool failed; /* it is to be removed, and made again at retry_ms */
 
 	/* steps.c */
-	bool draining; /* there is no room for the new entries beside the old */
+	bool shedding; /* the flows' entries are out until the classes' have changed */
+	bool draining; /* even so, there is no room for the new entries beside the old */
+	bool moving;   /* its last step left some entry on its way */
 	uint64_t next_add_ms;
 	uint32_t refusals;
 
@@ -103,8 +108,10 @@ char *sonic_type_fields(const struct sonic_table *table);
 struct sonic_entry *sonic_entry_plan(struct sonic_table *table,
 				     const struct sonic_request *request);
 void sonic_entries_unplan(struct sonic_table *table, enum sonic_purpose purpose);
-/* One that an earlier shim left. Nothing is known of what it matches. */
+/* One that an earlier shim left. Of what it matches, only its port range is read. */
 void sonic_entry_inherit(struct sonic_table *table, const char *key);
+/* One field of its record in APPL_DB, or NULL. It lasts until that database's next answer. */
+const char *sonic_entry_read(const struct sonic_entry *entry, const char *field);
 void sonic_entry_forget(struct sonic_table *table, struct sonic_entry *entry);
 bool sonic_entry_has_range(const struct sonic_entry *entry);
 /* How many take room in the chip, or may. */
@@ -115,6 +122,7 @@ bool sonic_entry_find_counter(struct sonic_entry *entry);
 /* steps.c */
 /* Reads the statuses of the entries that are on their way, or of all. */
 void sonic_steps_survey(struct sonic_table *table, bool all);
+void sonic_steps_delete_pending(struct sonic_table *table);
 /* Sends what is due, towards the plan or towards no entry. True if there is more to come. */
 bool sonic_steps_take(struct sonic_table *table, bool to_plan);
 
@@ -125,8 +133,9 @@ bool sonic_trials_self_test(struct sonic_table *table);
 void sonic_trials_prove_room(struct sonic_table *table);
 
 /* room.c */
-/* Why the switch cannot give one more table, or NULL. */
+/* Why it is of no use to ask for a table, or NULL. */
 const char *sonic_room_why_no_table(void);
+const char *sonic_room_why_table_refused(void);
 void sonic_room_refresh(struct sonic_table *table);
 void sonic_room_note_refusal(struct sonic_table *table, size_t held);
 

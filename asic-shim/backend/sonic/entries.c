@@ -119,6 +119,31 @@ void sonic_entries_unplan(struct sonic_table *table, enum sonic_purpose purpose)
 		entry->planned &= entry->purpose != purpose;
 }
 
+const char *sonic_entry_read(const struct sonic_entry *entry, const char *field)
+{
+	const char *separator = sonic_separator(SONIC_APPL), *value;
+
+	/* orchagent moves it from the first of these to the second. */
+	sonic_send(SONIC_APPL, "HGET _" SONIC_RULES "%s%s %s", separator, entry->key, field);
+	value = sonic_text(sonic_receive(SONIC_APPL));
+	if (value)
+		return value;
+	sonic_send(SONIC_APPL, "HGET " SONIC_RULES "%s%s %s", separator, entry->key, field);
+	return sonic_text(sonic_receive(SONIC_APPL));
+}
+
+static void inherit_range(struct sonic_entry *entry)
+{
+	const char *range = sonic_entry_read(entry, "L4_SRC_PORT_RANGE");
+	const char *dash = range ? strchr(range, '-') : NULL;
+
+	if (!dash)
+		return;
+	entry->order.match.has_source_port = true;
+	entry->order.match.source_port.low = strtoul(range, NULL, 10);
+	entry->order.match.source_port.high = strtoul(dash + 1, NULL, 10);
+}
+
 void sonic_entry_inherit(struct sonic_table *table, const char *key)
 {
 	struct sonic_entry *entry =
@@ -134,6 +159,7 @@ void sonic_entry_inherit(struct sonic_table *table, const char *key)
 	entry->order.match.ports = UINT64_MAX;
 	entry->order.priority = rule ? strtoul(rule + strlen(RULE_PREFIX), NULL, 10) : 0;
 	entry->rule_position = WEFT_MAX_RULES;
+	inherit_range(entry);
 }
 
 void sonic_entry_forget(struct sonic_table *table, struct sonic_entry *entry)

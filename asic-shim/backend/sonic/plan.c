@@ -11,8 +11,6 @@
 #include "daemon/text.h"
 
 #define DEPTHS 32
-/* In all the tables of an NVIDIA switch together. Other chips have few more. */
-#define MAX_PORT_RANGES 16
 #define UNMATCHABLE (WEFT_FIELD_DEST_QP | WEFT_FIELD_SOURCE_QP | WEFT_FIELD_VNI)
 
 struct ingress {
@@ -225,12 +223,12 @@ static void plan_family(struct plan *plan, struct sonic_table *table)
 			      "IPv%u traffic ignores its classes and pins: prefixes "
 			      "with different paths are nested over %d deep",
 			      family, DEPTHS - 1);
-	} else if (plan->steers && count_port_ranges() > MAX_PORT_RANGES) {
+	} else if (plan->steers && count_port_ranges() > SONIC_MAX_PORT_RANGES) {
 		problem_raise(
 			&no_room,
 			"traffic ignores its classes and pins: they have %zu port ranges, and "
 			"a chip may hold only %d",
-			count_port_ranges(), MAX_PORT_RANGES);
+			count_port_ranges(), SONIC_MAX_PORT_RANGES);
 	} else if (plan->steers && (plan->count > plan->limit || plan->count > table->room)) {
 		problem_raise(&no_room,
 			      "IPv%u traffic ignores its classes and pins: they need %zu "

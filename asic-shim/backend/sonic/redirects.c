@@ -13,7 +13,7 @@
 #include "asic-shim/linux/links.h"
 #include "daemon/text.h"
 
-/* Left free in a table whose room is known, as a new entry comes before the old one goes. */
+/* The least that is left free in a table whose room is known. */
 #define SPARE_ENTRIES 8
 #define STOCK_POLL_MS 10000
 #define REFUSAL_HOLDS_MS 30000
@@ -62,6 +62,7 @@ static size_t count_in(const struct sonic_table *table)
 int sonic_redirect_set(const struct backend_redirect *wanted)
 {
 	const struct sonic_table *table = table_of(wanted);
+	struct redirect *redirect;
 
 	if (!can_match(wanted))
 		return -ENOTSUP;
@@ -73,8 +74,11 @@ int sonic_redirect_set(const struct backend_redirect *wanted)
 		problem_raise(&left_out, "%s has no room for more large flows", table->name);
 		return -ENOSPC;
 	}
-	*(struct redirect *)index_find_or_add(&redirects, &wanted->id, struct redirect) =
-		(struct redirect){ *wanted, 0 };
+	redirect = index_find_or_add(&redirects, &wanted->id, struct redirect);
+	/* The same next hop would only be refused again. */
+	if (memcmp(&redirect->wanted.nexthop, &wanted->nexthop, sizeof(wanted->nexthop)) != 0)
+		redirect->refused_until_ms = 0;
+	redirect->wanted = *wanted;
 	changed = true;
 	return 0;
 }
@@ -131,13 +135,16 @@ static void plan_entry(struct sonic_table *table, const struct backend_redirect 
 
 static void plan_table(struct sonic_table *table, size_t max_entries)
 {
-	size_t room = MIN(max_entries, table->room - MIN(table->room, SPARE_ENTRIES)), count = 0;
+	size_t classes = 0, count = 0, room;
 	const struct sonic_entry *entry;
 	const struct redirect *redirect;
 
 	sonic_entries_unplan(table, SONIC_FOR_FLOW);
 	index_each (&table->entries, entry)
-		room -= room && entry->planned && entry->purpose == SONIC_FOR_CLASS;
+		classes += entry->planned && entry->purpose == SONIC_FOR_CLASS;
+	/* New entries come before the old ones go, and one change may replace every class's. */
+	room = MIN(max_entries, table->room - MIN(table->room, MAX(SPARE_ENTRIES, classes)));
+	room -= MIN(room, classes);
 	table->room_for_flows = room;
 
 	index_each (&redirects, redirect) {

@@ -13,19 +13,26 @@
 
 const char *sonic_room_why_no_table(void)
 {
-	const char *separator = sonic_separator(SONIC_COUNTERS), *actions;
-	uint64_t available;
+	const char *actions;
 
 	sonic_send(SONIC_STATE, "HGET ACL_STAGE_CAPABILITY_TABLE%sINGRESS action_list",
 		   sonic_separator(SONIC_STATE));
 	actions = sonic_text(sonic_receive(SONIC_STATE));
 	if (actions && !strstr(actions, "REDIRECT_ACTION"))
 		return "this chip's ingress ACLs cannot redirect";
+	return NULL;
+}
+
+/* CRM may still count tables of ours that have gone, so its 0 only explains a refusal. */
+const char *sonic_room_why_table_refused(void)
+{
+	uint64_t available;
+
 	sonic_send(SONIC_COUNTERS, "HGET CRM%sACL_STATS:INGRESS:PORT crm_stats_acl_table_available",
-		   separator);
+		   sonic_separator(SONIC_COUNTERS));
 	if (sonic_number(sonic_receive(SONIC_COUNTERS), &available) && !available)
 		return "no ingress ACL table is free";
-	return NULL;
+	return "the chip has no room for it";
 }
 
 static void set_room(struct sonic_table *table, size_t room)

@@ -54,10 +54,11 @@ static bool read_option(const char *option)
 		return true;
 	}
 	if (read_count(value_of(option, "max-acl-entries"), &max_acl_entries) ||
-	    read_count(value_of(option, "max-redirects"), &abilities.redirects))
+	    read_count(value_of(option, "max-redirects"), &abilities.redirects) ||
+	    read_count(value_of(option, "max-warm-hold"), &sonic_max_warm_hold_s))
 		return true;
-	log_line("the sonic back end takes database-config=PATH, and max-acl-entries=N and "
-		 "max-redirects=N up to %d, not \"%s\"",
+	log_line("the sonic back end takes database-config=PATH, and max-acl-entries=N, "
+		 "max-redirects=N and max-warm-hold=SECONDS up to %d, not \"%s\"",
 		 MAX_ACL_ENTRIES, option);
 	return false;
 }
@@ -72,15 +73,33 @@ static bool connect_and_adopt(void)
 	return true;
 }
 
-/* Without the shim nothing moves an entry off a dead link, so every entry is removed. */
-static void withdraw(bool for_good)
+static bool warm_restart_has_ended(void)
+{
+	if (sonic_connect(config_path))
+		sonic_warm_refresh();
+	sonic_disconnect();
+	return !sonic_warm_is_under_way();
+}
+
+static void withdraw_now(void)
 {
 	if (!connect_and_adopt())
 		return;
-	if (!for_good || !sonic_warm_is_under_way())
-		sonic_acl_withdraw();
+	sonic_acl_withdraw();
 	sonic_state_withdraw();
 	sonic_disconnect();
+}
+
+/* Without the shim nothing moves an entry off a dead link, so every entry is removed. */
+static void withdraw(bool for_good)
+{
+	if (for_good && sonic_max_warm_hold_s && !warm_restart_has_ended()) {
+		if (connect_and_adopt())
+			sonic_state_withdraw();
+		sonic_disconnect();
+		guardian_linger(1000ULL * sonic_max_warm_hold_s, warm_restart_has_ended);
+	}
+	withdraw_now();
 }
 
 /* Without the databases the shim runs on, and says so: routes and weights do not need it. */
@@ -101,7 +120,7 @@ static void sonic_close(void)
 {
 	sonic_disconnect();
 	if (!guardian_stop())
-		withdraw(true);
+		withdraw_now();
 }
 
 static void sonic_commit(void);
@@ -151,7 +170,9 @@ static void sonic_maintain(void)
 	shadow.classifier_changed |= sonic_ports_refresh();
 	sonic_counters_refresh();
 	sonic_warm_refresh();
-	if (!sonic_warm_holds())
+	if (sonic_warm_holds())
+		sonic_acl_delete_pending();
+	else
 		sonic_acl_survey(true);
 	sonic_samples_maintain();
 	sonic_redirects_maintain();

@@ -116,8 +116,7 @@ struct sonic_port {
 	uint32_t ifindex;
 	char name[16];
 	bool physical;
-	bool bundle;		 /* a PortChannel or a VLAN */
-	uint64_t up_during_hold; /* the end of the last warm restart's hold in which it was up */
+	bool bundle; /* a PortChannel or a VLAN */
 
 	char counters[SONIC_OID_SIZE]; /* its oid, or empty */
 	char queues[SONIC_MAX_QUEUES][SONIC_OID_SIZE];
@@ -201,6 +200,8 @@ void sonic_plan(size_t max_entries);
 void sonic_acl_adopt(void);
 /* Reads the statuses of what is on its way, or of everything. */
 void sonic_acl_survey(bool all);
+/* Deletes what the chip has refused, which would block a warm reboot, and does nothing else. */
+void sonic_acl_delete_pending(void);
 /* Sends the next step. Returns 0 if no other is to follow soon, or else when the last was sent. */
 uint64_t sonic_acl_advance(void);
 /* Removes everything, and waits a little for that. */
@@ -223,6 +224,8 @@ void sonic_redirects_plan(size_t max_entries, bool classes_changed);
 void sonic_redirects_maintain(void);
 
 /* warm.c */
+extern uint32_t sonic_max_warm_hold_s;
+
 void sonic_warm_refresh(void);
 bool sonic_warm_is_under_way(void);
 /* Whether the ACL is to be left as it is. */

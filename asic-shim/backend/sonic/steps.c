@@ -87,12 +87,37 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 	index_remove_all(&refused);
 }
 
+void sonic_steps_delete_pending(struct sonic_table *table)
+{
+	struct sonic_entry *entry;
+
+	index_each (&table->entries, entry) {
+		if (entry->order.state != WEFT_ACL_ADDING)
+			continue;
+		sonic_progress_ask(SONIC_RULES, entry->key);
+		if (sonic_progress_receive() == SONIC_NO_ROOM)
+			send_entry(entry, false);
+		sonic_drain(SONIC_APPL);
+	}
+}
+
 /* While the self-test runs, the other entries stay as they are. */
 static bool is_wanted(const struct sonic_entry *entry, bool tested)
 {
 	if (tested || entry->purpose == SONIC_FOR_TRIAL)
 		return entry->planned;
 	return entry->order.state == WEFT_ACL_ADDING || entry->order.state == WEFT_ACL_ACTIVE;
+}
+
+/* Its priority tells even of one that an earlier shim left. */
+static bool is_for_flow(const struct sonic_entry *entry)
+{
+	return entry->order.priority == SONIC_FLOW_PRIORITY;
+}
+
+static bool is_shed(const struct sonic_table *table, const struct sonic_entry *entry)
+{
+	return table->shedding && is_for_flow(entry);
 }
 
 static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
@@ -102,7 +127,7 @@ static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
 	struct sonic_entry *entry;
 
 	index_each (&table->entries, entry) {
-		entry->order.wanted = to_plan && is_wanted(entry, tested);
+		entry->order.wanted = to_plan && is_wanted(entry, tested) && !is_shed(table, entry);
 		adding += entry->order.state == WEFT_ACL_ADDING;
 		list[count++] = &entry->order;
 	}
@@ -110,11 +135,86 @@ static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
 		max_adds = MIN(table->room - held, MAX_ADDS_AT_ONCE - adding);
 	weft_acl_next(list, count, max_adds);
 	free(list);
+	/* These need not wait their turn, as a flow only falls back to its class. */
+	index_each (&table->entries, entry)
+		entry->order.due |= is_shed(table, entry) && entry->order.state == WEFT_ACL_ACTIVE;
+}
+
+static uint32_t range_of(const struct sonic_entry *entry)
+{
+	return (uint32_t)entry->order.match.source_port.low << 16 |
+	       entry->order.match.source_port.high;
+}
+
+/* Puts off the additions for whose port ranges the chip has no room yet. True if there are any. */
+static bool put_off_ranges(struct sonic_table *table)
+{
+	struct index ranges = { .compare = index_compare_u32 };
+	struct sonic_entry *entry;
+	struct sonic_table *each;
+	bool any = false;
+	uint32_t range;
+
+	sonic_each_table (each)
+		index_each (&each->entries, entry) {
+			range = range_of(entry);
+			if (sonic_entry_has_range(entry) && entry->order.state != WEFT_ACL_ABSENT)
+				index_find_or_add(&ranges, &range, uint32_t);
+		}
+	index_each (&table->entries, entry) {
+		range = range_of(entry);
+		if (!entry->order.due || !sonic_entry_has_range(entry) ||
+		    index_find(&ranges, &range))
+			continue;
+		if (ranges.count < SONIC_MAX_PORT_RANGES) {
+			index_find_or_add(&ranges, &range, uint32_t);
+		} else {
+			entry->order.due = false;
+			any = true;
+		}
+	}
+	index_delete_all(&ranges);
+	return any;
+}
+
+/* The tables share the ranges, so the other one may be about to free some. */
+static bool is_stuck_on_old_ranges(const struct sonic_table *table)
+{
+	const struct sonic_entry *entry;
+	const struct sonic_table *each;
+
+	sonic_each_table (each)
+		if (each->moving)
+			return false;
+	index_each (&table->entries, entry)
+		if (!entry->planned && sonic_entry_has_range(entry))
+			return true;
+	return false;
+}
+
+static void drain(struct sonic_table *table, const char *what)
+{
+	log_line("%s has no room for its new %s beside the old, so it is emptied first: "
+		 "IPv%u traffic ignores its classes and pins meanwhile",
+		 table->name, what, table->family);
+	table->draining = true;
+}
+
+static void make_room(struct sonic_table *table)
+{
+	const struct sonic_entry *entry;
+
+	index_each (&table->entries, entry)
+		if (is_for_flow(entry) && entry->order.state != WEFT_ACL_ABSENT) {
+			table->shedding = true;
+			return;
+		}
+	drain(table, "entries");
 }
 
 bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 {
-	bool tested, moving = false, lacking = false;
+	bool tested, short_of_ranges, moving = false, lacking = false;
 	struct sonic_entry *entry;
 
 	table->draining &= sonic_entries_held(table) > 0;
@@ -123,6 +223,7 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 		sonic_entries_unplan(table, SONIC_FOR_TRIAL);
 	tested = to_plan && sonic_trials_self_test(table);
 	mark_due(table, to_plan, tested);
+	short_of_ranges = put_off_ranges(table);
 	if (tested)
 		sonic_trials_prove_room(table);
 
@@ -134,16 +235,23 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 		moving |= is_on_its_way(entry);
 		if (entry->order.state != WEFT_ACL_ABSENT)
 			continue;
-		lacking |= to_plan && entry->planned;
+		lacking |= to_plan && entry->planned && !is_shed(table, entry);
 		if (!entry->planned)
 			sonic_entry_forget(table, entry);
 	}
 	sonic_drain(SONIC_APPL);
 
+	table->moving = moving;
 	if (lacking && !moving && sonic_entries_held(table) >= table->room)
-		table->draining = true;
+		make_room(table);
+	else if (short_of_ranges && is_stuck_on_old_ranges(table))
+		drain(table, "port ranges");
 	if (moving || lacking || (to_plan && !tested))
 		return true;
+	if (table->shedding) {
+		table->shedding = false;
+		return true;
+	}
 	table->refusals = 0;
 	table->proved_room = 0;
 	return false;

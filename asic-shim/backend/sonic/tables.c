@@ -122,7 +122,7 @@ static void survey_table(struct sonic_table *table)
 	progress = sonic_progress_receive();
 	sonic_progress_follow(&table->state, &table->sent_ms, progress);
 	if (progress == SONIC_NO_ROOM)
-		sonic_table_fail(table, "cannot be made", "the chip has no room for it");
+		sonic_table_fail(table, "cannot be made", sonic_room_why_table_refused());
 	else if (progress == SONIC_INVALID)
 		sonic_table_fail(table, "cannot be made", "orchagent leaves it Inactive");
 	else if (progress == SONIC_TAKEN && monotonic_ms() > table->sent_ms + SONIC_GIVE_UP_MS)
@@ -240,6 +240,23 @@ void sonic_acl_survey(bool all)
 		sonic_steps_survey(table, all);
 		if (all)
 			sonic_room_refresh(table);
+	}
+}
+
+/* A whole survey would fail a table for the statuses that a reboot has wiped. */
+void sonic_acl_delete_pending(void)
+{
+	struct sonic_table *table;
+
+	sonic_each_table (table) {
+		char *type = sonic_type_name(table);
+
+		sonic_steps_delete_pending(table);
+		sonic_progress_ask(SONIC_TABLES, table->name);
+		if (sonic_progress_receive() == SONIC_NO_ROOM)
+			remove_table(table, type);
+		sonic_drain(SONIC_APPL);
+		free(type);
 	}
 }
 

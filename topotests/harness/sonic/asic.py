@@ -11,6 +11,8 @@ import time
 from collections import Counter
 
 WRITE_DELAY_S = 0.002
+# In all tables together. Entries with the same range share it.
+PORT_RANGES = 16
 ROUTE_TABLE, FIRST_REDIRECT_TABLE = 6000, 7000
 DEFAULT_ROUTE = {4: "0.0.0.0/0", 6: "::/0"}
 NFT_MATCHES = {
@@ -140,7 +142,9 @@ class Asic:
         self.oid.pop(name, None)
 
     def create_entry(self, key, entry):
-        if len(self.keys_in(key.partition(":")[0])) >= self.entry_room:
+        ranges = {each.get("L4_SRC_PORT_RANGE") for each in (entry, *self.entries.values())}
+        if (len(self.keys_in(key.partition(":")[0])) >= self.entry_room
+                or len(ranges - {None}) > PORT_RANGES):
             self.writes["refused entry"] += 1
             return False
         self.oid[key], self.entries[key] = next(self.oids), entry
