@@ -37,7 +37,7 @@ static bool can_match(const struct backend_redirect *redirect)
 	const struct sonic_port *port = index_find(&sonic_ports, &redirect->packet.ifindex);
 	const struct shadow_port *served = port ? index_find(&shadow.ports, port) : NULL;
 	struct weft_flow packet = redirect->packet;
-	struct backend_trace trace;
+	struct backend_trace trace = { .class_id = WEFT_DEFAULT_CLASS };
 
 	if (!served || !port->physical || served->table != redirect->table ||
 	    !redirect->key.dest_port ||
