@@ -242,7 +242,7 @@ static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain 
 		unit->history.waits = 0;
 		return 0;
 	}
-	if (wins_contest(placer, &unit->history, quick))
+	if (wins_contest(placer, &unit->history, quick && !placer->wait_ms))
 		return 0;
 	/* The rival's move may have to wait for a gap before there is anything to see. */
 	return placer->wait_ms + placer->remote_age_ms / (quick ? 2 : 1);
