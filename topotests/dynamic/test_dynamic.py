@@ -171,7 +171,8 @@ def test_each_factor_alone_moves_the_weights(net, factor):
             expect_wanted(net["leaf1"], PREFIX, dict.fromkeys(UPLINKS, 1))
 
             spine.configure_bgp(f"bgp fabric factor {factor} weight {FACTORS[factor]}")
-            expect_avoided(net, "leaf1", "spine1")
+            # A queue or latency alone reads as barely above calm, so the steps are small.
+            expect_avoided(net, "leaf1", "spine1", timeout_s=3 * TIMEOUT_S)
             assert 25 < path_by_spine1(net, "remoteCongestionPercent") <= FACTORS[factor]
 
 

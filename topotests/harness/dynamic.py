@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Assertions for dynamic mode, on links so slow that a full probe would itself be a load."""
 
-from lab.wait import eventually
+from lab.wait import TIMEOUT_S, eventually
 from topotests.harness.expect import assert_shares, path_values, send
 
 MODE = "bgp fabric mode dynamic"
@@ -32,7 +32,7 @@ def measured_shares(net, switch, target):
     return send(net, target, count=FLOWS).neighbor_shares(switch)
 
 
-def expect_avoided(net, switch, neighbor, target="host2"):
+def expect_avoided(net, switch, neighbor, target="host2", timeout_s=TIMEOUT_S):
     """Waits until the neighbour gets under half of an even share of the packets."""
     prefix = net.fabric.subnet(target, 4)
 
@@ -42,7 +42,7 @@ def expect_avoided(net, switch, neighbor, target="host2"):
         shares = measured_shares(net, switch, target)
         assert shares and shares.get(neighbor, 0) < 50 / len(wanted)
 
-    eventually(check)
+    eventually(check, timeout_s)
 
 
 def expect_even(net, switch, neighbors, target="host2"):

@@ -91,6 +91,7 @@ def test_a_flow_that_waits_for_a_gap_does_not_follow_its_bucket(switch):
         zebra.apply(settings(router_id=3, sensing=pb.Sensing(half_life_ms=250),
                              placement=pb.Placement(force_ms=60_000)))
         wait_for(lambda: reasons(zebra), "a move to be ordered")
+        wait_for(lambda: {trace(zebra, flow).placed_by for flow in flows} == {"shim"}, "holds")
         zebra.apply(path_set(1, nexthops(), (1, 300, 300, 300), gap_us=HOUR_US, force_ms=0))
         assert {trace(zebra, flow).nexthop.ifindex for flow in flows} == {ifindex(1)}
 
