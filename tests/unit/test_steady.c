@@ -12,7 +12,8 @@
 #define PACKETS_PER_TICK 132
 #define PATH_PACKETS_PER_TICK 88
 #define PACKET_BYTES 1000
-#define FABRICS 40
+/* One fabric's share varies by 0.03, and their mean must vary by much less. */
+#define FABRICS 250
 
 static const uint64_t capacity[PATHS] = { GBIT, GBIT, GBIT };
 
