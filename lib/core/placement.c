@@ -186,9 +186,11 @@ static void move(const struct weft_placer *placer, struct weft_unit *unit, uint1
  * quick, chance parts two leaves sooner than a second wait by rank. */
 static bool wins_contest(struct weft_placer *placer, struct weft_place_history *history, bool quick)
 {
+	/* The winner's rest is part of the last contest, however long it has become. */
+	uint64_t ended_ms = fmax((double)history->contest_ms, (double)history->rest_until_ms);
 	bool wins;
 
-	if (placer->now_ms - history->contest_ms > placer->wait_ms + 3ULL * placer->remote_age_ms)
+	if (placer->now_ms > ended_ms + placer->wait_ms + 3ULL * placer->remote_age_ms)
 		history->contests = history->waits = 0;
 	history->contest_ms = placer->now_ms;
 
@@ -235,7 +237,7 @@ static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain 
 		return 0;
 	/* One that disturbs a healthy flow hangs back, in case the rival has a cheaper way out. */
 	if (chain->length > 1 && weft_random_below(&placer->random, 2))
-		return HANG_BACK_MS;
+		return placer->wait_ms + HANG_BACK_MS;
 	/* A rival that has most of the link, and has let its turn go by, may not have noticed us.
 	 */
 	if (unit->history.waits && weft_unit_member(unit)->link.rate < LESSER_SHARE) {

@@ -174,6 +174,31 @@ static void a_leaf_gives_its_rival_the_time_to_wait_for_a_gap(void **state)
 	assert_int_equal(leaf_run(&leaf, 300), 1);
 }
 
+static void two_leaves_that_tie_by_rank_part_however_long_they_rest(void **state)
+{
+	static struct leaf rivals[2];
+	const struct weft_place_flow *flows[2];
+
+	for (size_t side = 0; side < 2; side++) {
+		leaf_init(&rivals[side], 1 + 4 * side, &chance);
+		rivals[side].placer.wait_ms = 500;
+		rivals[side].members[0][2].port = rivals[side].members[0][3].port = NULL;
+		leaf_add(&rivals[side], 0, 0, 0.5)->placed.history.moves = 8;
+		rivals[side].flows[0].placed.history.moved_ms = rivals[side].now_ms;
+		flows[side] = &rivals[side].flows[0].placed;
+	}
+	for (int round = 0; round < 36000 && flows[0]->member == flows[1]->member; round++) {
+		double congestion[UPLINKS] = { 0 };
+
+		congestion[flows[0]->member] = OVERLOADED;
+		for (size_t side = 0; side < 2; side++) {
+			set_remote(&rivals[side], 0, congestion);
+			leaf_run(&rivals[side], 1);
+		}
+	}
+	assert_int_not_equal(flows[0]->member, flows[1]->member);
+}
+
 static void a_leaf_whose_rival_never_moves_does_so_itself(void **state)
 {
 	leaf_init(&leaf, 0, &chance);
@@ -255,6 +280,7 @@ int main(void)
 		cmocka_unit_test_setup(a_full_link_that_we_half_fill_is_a_collision, start),
 		cmocka_unit_test(of_two_leaves_next_in_rank_exactly_one_moves),
 		cmocka_unit_test(a_leaf_gives_its_rival_the_time_to_wait_for_a_gap),
+		cmocka_unit_test(two_leaves_that_tie_by_rank_part_however_long_they_rest),
 		cmocka_unit_test(a_leaf_whose_rival_never_moves_does_so_itself),
 		cmocka_unit_test_setup(a_senders_flows_are_gathered_only_if_one_uplink_holds_them,
 				       start),
