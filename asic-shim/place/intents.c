@@ -252,11 +252,14 @@ static void move(struct flow *flow, const struct set *set, const struct intent *
 }
 
 /* While a flow waits for its gap, a reweight must not take it elsewhere with its bucket. */
-static void hold_where_it_is(struct flow *flow, uint32_t class_id)
+static void hold_where_it_is(struct flow *flow)
 {
-	if (flow->seen.place.ifindex || !flow->seen.ifindex)
+	struct backend_place here = { flow->seen.place.class_id, flow->seen.ifindex };
+
+	if (flow->seen.place.ifindex ||
+	    group_member_on(redirects_group(flow, here.class_id), here.ifindex) == WEFT_NO_MEMBER)
 		return;
-	redirects_move(flow, (struct backend_place){ class_id, flow->seen.ifindex }, 0, 0);
+	redirects_move(flow, here, 0, 0);
 	set_placer(flow, WEFT__PLACER__PLACER_SHIM, placer_reason(WEFT_MOVE_NONE));
 }
 
@@ -300,8 +303,9 @@ static void steer(struct flow *flow, uint64_t now_ns)
 	}
 	if (now_ns < flow->frozen_until_ns)
 		return;
-	if (intent.placer == WEFT__PLACER__PLACER_SHIM)
-		hold_where_it_is(flow, intent.place.class_id);
+	if (intent.place.ifindex && needs_gap(&flow->seen, intent.place) &&
+	    placer_wait_ns(flow->force_ns))
+		hold_where_it_is(flow);
 	move(flow, set, &intent, now_ns);
 }
 

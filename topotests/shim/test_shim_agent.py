@@ -213,6 +213,17 @@ def test_a_large_flow_takes_its_port_only_while_that_is_a_path(switch):
     assert port_taken() == own
 
 
+def test_a_large_flow_that_waits_for_its_port_does_not_follow_its_bucket(switch):
+    agent = start(switch)
+    flow = agent.large_flow(5, dscp=10)
+    own = flow.ifindex - ifindex(0)
+    agent.decide(flows=[port(flow, 3 - own, gap_us=3_600_000_000)])
+
+    switch.zebra.apply(colored_set(black=(1, 1000, 0, 0) if own == 1 else (1000, 1, 0, 0)))
+    wait_for(lambda: counts(switch.send(range(100, 200), dscp=10))[own - 1] < 5, "the reweight")
+    assert switch.send([5], dscp=10)[5] == own
+
+
 def test_decisions_that_break_the_rules_are_refused(switch):
     agent = start(switch)
     before = switch.send(50, **AUTO)
