@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <linux/genetlink.h>
 #include <netlink/attr.h>
 
 #include "asic-shim/linux/netlink.h"
@@ -17,6 +18,11 @@ struct purge {
 	struct nl_msg *(*describe)(struct nlmsghdr *object);
 	struct nl_msg **requests;
 	size_t count;
+};
+
+struct multicast_group {
+	const char *name;
+	uint32_t id; /* 0 until it is found */
 };
 
 static int rtnl = -1;
@@ -173,4 +179,37 @@ void netlink_purge(struct nl_msg *dump, struct nl_msg *(*describe)(struct nlmsgh
 	for (size_t i = 0; i < purge.count; i++)
 		netlink_tell(purge.requests[i]);
 	free(purge.requests);
+}
+
+static void find_group(struct nlmsghdr *reply, void *context)
+{
+	struct nlattr *each, *groups = nlmsg_find_attr(reply, GENL_HDRLEN, CTRL_ATTR_MCAST_GROUPS);
+	struct multicast_group *wanted = context;
+	int left;
+
+	if (!groups)
+		return;
+	nla_for_each_nested(each, groups, left)
+	{
+		struct nlattr *name = netlink_inside(each, CTRL_ATTR_MCAST_GRP_NAME);
+		struct nlattr *id = netlink_inside(each, CTRL_ATTR_MCAST_GRP_ID);
+
+		if (name && id && !nla_strcmp(name, wanted->name))
+			wanted->id = nla_get_u32(id);
+	}
+}
+
+int netlink_join(int fd, const char *family, const char *group)
+{
+	struct genlmsghdr header = { .cmd = CTRL_CMD_GETFAMILY };
+	struct nl_msg *message = netlink_message(GENL_ID_CTRL, 0, &header, sizeof(header));
+	struct multicast_group wanted = { .name = group };
+
+	nla_put_string(message, CTRL_ATTR_FAMILY_NAME, family);
+	netlink_ask_on(fd, message, find_group, &wanted);
+	if (!wanted.id)
+		return -ENOENT;
+	return setsockopt(fd, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, &wanted.id, sizeof(wanted.id))
+		       ? -errno
+		       : 0;
 }

@@ -19,6 +19,8 @@ struct nl_msg *netlink_message(int type, int flags, const void *header, size_t s
 /* A netlink socket that gives the kernel's reasons, or a negative errno. */
 int netlink_socket(int protocol);
 int netlink_ask_on(int fd, struct nl_msg *message, netlink_reader *read, void *context);
+/* Subscribes a generic netlink socket to one of a family's multicast groups. */
+int netlink_join(int fd, const char *family, const char *group);
 /* Reads what is waiting, and returns the first error among it. It never blocks. */
 int netlink_drain(int fd, netlink_reader *read, void *context);
 int netlink_ask(struct nl_msg *message, netlink_reader *read, void *context);

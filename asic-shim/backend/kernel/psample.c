@@ -180,24 +180,6 @@ void kernel_psample_purge(void)
 	index_delete_all(&found);
 }
 
-static void join_packets_group(struct nlmsghdr *reply, void *joined)
-{
-	struct nlattr *group, *groups = nlmsg_find_attr(reply, GENL_HDRLEN, CTRL_ATTR_MCAST_GROUPS);
-	int left;
-
-	if (!groups)
-		return;
-	nla_for_each_nested(group, groups, left)
-	{
-		struct nlattr *name = netlink_inside(group, CTRL_ATTR_MCAST_GRP_NAME);
-		struct nlattr *id = netlink_inside(group, CTRL_ATTR_MCAST_GRP_ID);
-
-		if (name && id && !nla_strcmp(name, PSAMPLE_NL_MCGRP_SAMPLE_NAME))
-			*(bool *)joined = !setsockopt(fd, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP,
-						      nla_data(id), sizeof(uint32_t));
-	}
-}
-
 static void psample_close(void)
 {
 	index_delete_all(&ports);
@@ -208,10 +190,7 @@ static void psample_close(void)
 /* Trying the action loads the modules. The real one comes with the filters, and goes with them. */
 static int psample_open(void)
 {
-	struct genlmsghdr header = { .cmd = CTRL_CMD_GETFAMILY };
 	int error, size = BUFFER_BYTES;
-	struct nl_msg *message;
-	bool joined = false;
 
 	rate = 1;
 	dropped = 0;
@@ -221,12 +200,10 @@ static int psample_open(void)
 	send_action(RTM_DELACTION, 0);
 	fd = netlink_socket(NETLINK_GENERIC);
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-	message = netlink_message(GENL_ID_CTRL, 0, &header, sizeof(header));
-	nla_put_string(message, CTRL_ATTR_FAMILY_NAME, PSAMPLE_GENL_NAME);
-	netlink_ask_on(fd, message, join_packets_group, &joined);
-	if (!joined)
+	error = netlink_join(fd, PSAMPLE_GENL_NAME, PSAMPLE_NL_MCGRP_SAMPLE_NAME);
+	if (error)
 		psample_close();
-	return joined ? 0 : -ENOENT;
+	return error;
 }
 
 static int psample_configure(const struct kernel_sampling *sampling, bool repair)

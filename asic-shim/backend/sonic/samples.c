@@ -33,24 +33,6 @@ static struct tally {
 } tally;
 static struct problem unsampled = { .is_warning = true };
 
-static void join_packets_group(struct nlmsghdr *reply, void *joined)
-{
-	struct nlattr *group, *groups = nlmsg_find_attr(reply, GENL_HDRLEN, CTRL_ATTR_MCAST_GROUPS);
-	int left;
-
-	if (!groups)
-		return;
-	nla_for_each_nested(group, groups, left)
-	{
-		struct nlattr *name = netlink_inside(group, CTRL_ATTR_MCAST_GRP_NAME);
-		struct nlattr *id = netlink_inside(group, CTRL_ATTR_MCAST_GRP_ID);
-
-		if (name && id && !nla_strcmp(name, PSAMPLE_NL_MCGRP_SAMPLE_NAME))
-			*(bool *)joined = !setsockopt(fd, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP,
-						      nla_data(id), sizeof(uint32_t));
-	}
-}
-
 static void stop_listening(void)
 {
 	if (fd >= 0)
@@ -60,19 +42,13 @@ static void stop_listening(void)
 
 static void start_listening(void)
 {
-	struct genlmsghdr header = { .cmd = CTRL_CMD_GETFAMILY };
-	struct nl_msg *message;
 	int size = BUFFER_BYTES;
-	bool joined = false;
 
 	fd = netlink_socket(NETLINK_GENERIC);
 	if (fd < 0)
 		return;
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size));
-	message = netlink_message(GENL_ID_CTRL, 0, &header, sizeof(header));
-	nla_put_string(message, CTRL_ATTR_FAMILY_NAME, PSAMPLE_GENL_NAME);
-	netlink_ask_on(fd, message, join_packets_group, &joined);
-	if (!joined)
+	if (netlink_join(fd, PSAMPLE_GENL_NAME, PSAMPLE_NL_MCGRP_SAMPLE_NAME))
 		stop_listening();
 	tally = (struct tally){ .since_ms = monotonic_ms() };
 }
