@@ -16,7 +16,7 @@ from ipaddress import IPv4Address, IPv6Address
 from statistics import median
 
 from bench.common.failover import stream_loss_ms
-from bench.common.report import Report, at_least, at_most
+from bench.common.report import CannotMeasure, Report, at_least, at_most
 from lab import probe
 from lab.clos import five_stage, leaf_spine
 from lab.fabric import FAMILIES, Fabric
@@ -125,6 +125,10 @@ def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple
             for n in range(1, SPINES + 1):
                 keep_out_of_the_kernel(network[f"spine{n}"])
         originate(network, scenario.prefixes)
+        eventually(lambda: check_settled(network, scenario.prefixes), TIMEOUT_S)
+        installed = network["spine1"].run("ip", "route", "show", f"{FIRST_IPV4[0]}/24")
+        if bool(installed) != scenario.spines_install:
+            raise CannotMeasure("a spine's kernel does not hold what the scenario says")
         for family, port in itertools.product(FAMILIES, network.fabric.fabric_ports("leaf2")):
             trials[family].append(fail_once(network, scenario, family, port.name))
     return trials
