@@ -22,6 +22,7 @@ static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 		{ "weft_link_queue_bytes", "What is waiting to leave the port." },
 		{ "weft_link_congestion_ratio", "The port's congestion, in dynamic mode." },
 		{ "weft_link_channel_up", "Whether the neighbor is heard on the channel." },
+		{ "weft_link_flapping", "Whether the port is held out for going down too often." },
 		{ "weft_link_sent_loss_ratio", "What a lossy link loses on the way out, else 0." },
 		{ "weft_link_received_loss_ratio",
 		  "What a lossy link loses on the way in, else 0." },
@@ -42,6 +43,7 @@ static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 				(double)link->queue_bytes,
 				permille ? permille->value / 1000.0 : NAN,
 				link->health ? (double)link->health->heard : NAN,
+				neighbor ? (double)neighbor->flapping : NAN,
 				loss ? loss->sent_ppm / 1e6 : NAN,
 				loss ? loss->received_ppm / 1e6 : NAN,
 			};

@@ -38,6 +38,13 @@ groups:
         annotations:
           summary: "The link on {{ $labels.port }} of {{ $labels.instance }} loses packets: see show fabric links"
 
+      - alert: WeftLinkIsFlapping
+        expr: weft_link_flapping == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The link on {{ $labels.port }} of {{ $labels.instance }} keeps going down: see show fabric links"
+
       # A leaf that answers on no colour most likely has no reflector.
       - alert: WeftColorLosesProbes
         expr: >

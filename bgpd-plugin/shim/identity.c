@@ -3,6 +3,7 @@
 #include "bgpd-plugin/config/rules.h"
 #include "bgpd-plugin/config/tenants.h"
 #include "bgpd-plugin/state/drain.h"
+#include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/state/neighbors.h"
 
 /* A list of count messages, in one block with the messages themselves. */
@@ -76,6 +77,7 @@ static void put_neighbor(Weft__Identity *identity, const struct peer *peer)
 	neighbor->color = weft_peer_color(peer);
 	neighbor->established = established;
 	neighbor->speaks_weft = weft_peer_speaks_weft(peer);
+	neighbor->flapping = weft_link_is_flapping(known->last_ifindex);
 }
 
 Weft__Identity *weft_identity_new(void)

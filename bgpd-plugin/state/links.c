@@ -259,7 +259,8 @@ static void end_flap_holds(struct event *event)
 		} else if (link->health.flaps.held_until_ms) {
 			link->health.flaps.held_until_ms = 0;
 			announce_health(link, "is steady again", "it has stopped flapping");
-			changed |= weigh_health(link);
+			weigh_health(link);
+			changed = true;
 		}
 	}
 	if (changed)
@@ -274,10 +275,12 @@ void weft_link_forget_flaps(const struct interface *only)
 	frr_each (links, &links, link) {
 		if (only && only->ifindex != link->ifindex)
 			continue;
-		if (link->health.flaps.held_until_ms)
+		if (link->health.flaps.held_until_ms) {
 			announce_health(link, "is steady again", "its dampening was cleared");
+			changed = true;
+		}
 		link->health.flaps = (struct weft_flaps){ 0 };
-		changed |= weigh_health(link);
+		weigh_health(link);
 	}
 	if (changed)
 		events->changed();
@@ -341,6 +344,13 @@ struct weft_link_health weft_link_health_of(const struct interface *ifp)
 	const struct link *link = find(ifp->ifindex);
 
 	return link ? link->health : (struct weft_link_health){ 0 };
+}
+
+bool weft_link_is_flapping(ifindex_t ifindex)
+{
+	const struct link *link = find(ifindex);
+
+	return link && weft_flaps_hold(&link->health.flaps, weft_now_ms());
 }
 
 int weft_link_changed(struct interface *ifp)

@@ -49,6 +49,7 @@ struct weft_link_health {
 };
 
 struct weft_link_health weft_link_health_of(const struct interface *ifp);
+bool weft_link_is_flapping(ifindex_t ifindex);
 /* Of one port, or with NULL of all. */
 void weft_link_forget_flaps(const struct interface *only);
 

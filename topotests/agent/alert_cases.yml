@@ -12,6 +12,8 @@ tests:
       - {series: 'weft_shim_problems{instance="good"}', values: 0x20}
       - {series: 'weft_link_session_up{instance="bad"}', values: 0x20}
       - {series: 'weft_link_session_up{instance="good"}', values: 1x20}
+      - {series: 'weft_link_flapping{instance="bad"}', values: 1x20}
+      - {series: 'weft_link_flapping{instance="good"}', values: 0x20}
       - {series: 'weft_link_sent_loss_ratio{instance="bad"}', values: 0.01x20}
       - {series: 'weft_link_sent_loss_ratio{instance="good"}', values: 0x20}
       - {series: 'weft_probe_loss_ratio{instance="bad",leaf="a",color="gray"}', values: 0.2x20}
@@ -45,7 +47,7 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 20m
-        exp_samples: [{labels: '{instance="bad"}', value: 14}]
+        exp_samples: [{labels: '{instance="bad"}', value: 15}]
       - expr: ALERTS{alertname="WeftColorLosesProbes", color="black"}
         eval_time: 20m
         exp_samples: []

@@ -36,6 +36,7 @@ from topotests.agent.agent_fabric import (
 )
 from topotests.harness.abilities import lacks, require
 from topotests.harness.colors import NAMES
+from topotests.harness.expect import expect_equal
 
 MONITORING = Path(__file__).parents[2] / "agent/monitoring"
 PROMETHEUS = ("127.0.0.1", 9090)
@@ -167,6 +168,24 @@ def test_flows_leave_a_color_that_fails_or_becomes_exclusive(net, agent):
     with net["leaf1"].bgp_configured("bgp fabric color gray exclusive"):
         expect_offer(net, {"black": 100}, "")
         assert ports_taken(net, flows + new_flows(net, 20)) == {BLACK: 40}
+
+
+def test_a_flapping_link_has_a_metric(net, agent):
+    def is_up():
+        return agent.metric("weft_link_up", port=GRAY)
+
+    def is_flapping():
+        return agent.metric("weft_link_flapping", port=GRAY)
+
+    assert is_flapping() == 0
+    for state in ("down", "up") * 8:
+        net["leaf1"].ip(f"link set dev {GRAY} {state}")
+        expect_equal(is_up, state == "up")
+    expect_equal(is_flapping, 1)
+    assert agent.metric("weft_link_flapping", port=BLACK) == 0
+    net.wait_until_converged()
+    net.forgive_flaps()
+    expect_equal(is_flapping, 0)
 
 
 def test_killing_the_agents_loses_no_packet(net, agents, agent):
