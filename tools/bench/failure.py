@@ -5,9 +5,9 @@ leaf2 has half of its prefixes below host2's, and half above. A stream of 5,000 
 crosses the spine whose link to leaf2 then loses its carrier. The loss is the packets that never
 arrive, as time. The spines take turns, so that no link counts as flapping.
 
-The lab's switches share one kernel, and so its lock on routing. While a spine removes its routes,
-a leaf on `kernel` cannot rewrite a group, as it could on a machine of its own. So in "large-apart"
-the spines carry the prefixes in BGP, and only the leaves put them in the kernel.
+The lab's switches share one kernel, and so its lock on routing. While the spine or leaf2 goes
+through its routes, leaf1 on `kernel` cannot rewrite a group, as it could on a machine of its own.
+So in "large-apart" all carry the prefixes in BGP, and only leaf1 puts them in the kernel.
 """
 import argparse
 import itertools
@@ -29,6 +29,7 @@ from lab.wait import eventually
 SPINES = 4
 FLOWS = 200
 TIMEOUT_S = 300
+LINES_AT_ONCE = 5000
 FIRST_IPV4 = ("3.0.0.0", "20.0.0.0")
 FIRST_IPV6 = ("2001:db8::", "2001:db8:f000::")
 
@@ -40,13 +41,13 @@ class Scenario:
     stream_s: float
     median_ms: float | None
     worst_ms: float | None
-    spines_install: bool = True
+    all_install: bool = True
 
 
 SCENARIOS = {
     "small": Scenario(3, 100, 1.5, 3, 10),
     "large": Scenario(3, 100_000, 6, 10, 50),
-    "large-apart": Scenario(3, 100_000, 6, 10, 50, spines_install=False),
+    "large-apart": Scenario(3, 100_000, 6, 10, 50, all_install=False),
     "five-stage": Scenario(5, 100, 1.5, None, None),
 }
 
@@ -76,18 +77,22 @@ def keep_out_of_the_kernel(spine: Node) -> None:
     )
 
 
-def originate(network: Network, count: int) -> None:
-    """Half of them in each family."""
-    each = range(count // 4)
-    network["leaf2"].ip(
-        *(f"route add blackhole {IPv4Address(first) + (n << 8)}/24"
-          for first in FIRST_IPV4 for n in each),
-        *(f"route add blackhole {IPv6Address(first) + (n << 64)}/64"
-          for first in FIRST_IPV6 for n in each),
-    )
+def originate(network: Network, scenario: Scenario) -> None:
+    """Half of the prefixes in each family."""
+    each, leaf = range(scenario.prefixes // 4), network["leaf2"]
+    prefixes = {
+        4: [f"{IPv4Address(first) + (n << 8)}/24" for first in FIRST_IPV4 for n in each],
+        6: [f"{IPv6Address(first) + (n << 64)}/64" for first in FIRST_IPV6 for n in each],
+    }
     for family in FAMILIES:
-        network["leaf2"].configure("router bgp", f"address-family ipv{family}",
-                                   "redistribute kernel")
+        lines = ["router bgp", "no bgp network import-check", f"address-family ipv{family}"]
+        if scenario.all_install:
+            leaf.ip(*(f"route add blackhole {prefix}" for prefix in prefixes[family]))
+            leaf.configure(*lines, "redistribute kernel")
+        else:
+            for at in range(0, len(prefixes[family]), LINES_AT_ONCE):
+                leaf.configure(*lines, *(f"network {prefix}"
+                                         for prefix in prefixes[family][at:at + LINES_AT_ONCE]))
 
 
 def check_settled(network: Network, prefixes: int) -> None:
@@ -121,13 +126,13 @@ def fail_once(network: Network, scenario: Scenario, family: int, port: str) -> t
 def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple[float, int]]]:
     trials: dict[int, list[tuple[float, int]]] = {family: [] for family in FAMILIES}
     with running(describe(scenario, backend, mode=mode)) as network:
-        if not scenario.spines_install:
+        if not scenario.all_install:
             for n in range(1, SPINES + 1):
                 keep_out_of_the_kernel(network[f"spine{n}"])
-        originate(network, scenario.prefixes)
+        originate(network, scenario)
         eventually(lambda: check_settled(network, scenario.prefixes), TIMEOUT_S)
         installed = network["spine1"].run("ip", "route", "show", f"{FIRST_IPV4[0]}/24")
-        if bool(installed) != scenario.spines_install:
+        if bool(installed) != scenario.all_install:
             raise CannotMeasure("a spine's kernel does not hold what the scenario says")
         for family, port in itertools.product(FAMILIES, network.fabric.fabric_ports("leaf2")):
             trials[family].append(fail_once(network, scenario, family, port.name))
