@@ -14,9 +14,9 @@
 /* A move that has found no gap in this long is called off, and others get their turn. */
 #define GAP_WAIT_MS 1000
 #define NO_GAP_REST_MS 10000
-/* The rest after a move doubles from the third on, and one move is forgiven in each of these. */
+/* The rest doubles from the third move on. After it, one move is forgiven in each of these. */
 #define FREE_MOVES 2
-#define MAX_MOVES 8
+#define MAX_MOVES 10
 #define FORGIVE_MS 30000
 /* A flow that has been silent this long, while its sender has not, has probably ended. */
 #define ENDED_MS 3000
@@ -164,7 +164,7 @@ static void move(const struct weft_placer *placer, struct weft_unit *unit, uint1
 		 enum weft_move_reason reason)
 {
 	struct weft_place_history *history = &unit->history;
-	uint64_t forgiven = (placer->now_ms - history->moved_ms) / FORGIVE_MS;
+	uint64_t forgiven = (placer->now_ms - history->rest_until_ms) / FORGIVE_MS;
 
 	weft_unit_load(unit, -1);
 	unit->member = to;
@@ -174,7 +174,6 @@ static void move(const struct weft_placer *placer, struct weft_unit *unit, uint1
 
 	history->moves = forgiven < history->moves ? history->moves - forgiven : 0;
 	history->moves += history->moves < MAX_MOVES;
-	history->moved_ms = placer->now_ms;
 	history->turn_ms = placer->now_ms + placer->wait_ms + placer->sensing->announce_ms;
 	history->rest_until_ms =
 		placer->now_ms +
@@ -186,13 +185,7 @@ static void move(const struct weft_placer *placer, struct weft_unit *unit, uint1
  * quick, chance parts two leaves sooner than a second wait by rank. */
 static bool wins_contest(struct weft_placer *placer, struct weft_place_history *history, bool quick)
 {
-	/* The winner's rest is part of the last contest, however long it has become. */
-	uint64_t ended_ms = fmax((double)history->contest_ms, (double)history->rest_until_ms);
 	bool wins;
-
-	if (placer->now_ms > ended_ms + placer->wait_ms + 3ULL * placer->remote_age_ms)
-		history->contests = history->waits = 0;
-	history->contest_ms = placer->now_ms;
 
 	/* Neighbours in rank differ the first time, and any two of four in a row at least once. */
 	if (history->contests < RANKED_CONTESTS && !(quick && history->waits))
@@ -229,8 +222,13 @@ static bool is_held_back(const struct weft_unit *unit)
 static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain *chain)
 {
 	struct weft_unit *unit = chain->units[0];
+	struct weft_place_history *history = &unit->history;
 	/* A sender that has been slowed down needs no news to tell that the rival has gone. */
 	bool quick = weft_unit_member(unit)->squeezed_rate > 0;
+
+	if (placer->now_ms > history->contest_ms + placer->wait_ms + 3ULL * placer->remote_age_ms)
+		history->contests = history->waits = 0;
+	history->contest_ms = placer->now_ms;
 
 	/* A trade that ends two collisions gains even if one rival moves too. */
 	if (chain->length > 1 && is_held_back(chain->units[1]))
@@ -240,11 +238,11 @@ static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain 
 		return placer->wait_ms + HANG_BACK_MS;
 	/* A rival that has most of the link, and has let its turn go by, may not have noticed us.
 	 */
-	if (unit->history.waits && weft_unit_member(unit)->link.rate < LESSER_SHARE) {
-		unit->history.waits = 0;
+	if (history->waits && weft_unit_member(unit)->link.rate < LESSER_SHARE) {
+		history->waits = 0;
 		return 0;
 	}
-	if (wins_contest(placer, &unit->history, quick && !placer->wait_ms))
+	if (wins_contest(placer, history, quick && !placer->wait_ms))
 		return 0;
 	/* The rival's move may have to wait for a gap before there is anything to see. */
 	return placer->wait_ms + placer->remote_age_ms / (quick ? 2 : 1);
@@ -263,6 +261,9 @@ static void relieve(struct weft_placer *placer, struct weft_unit *unit,
 	}
 	for (size_t i = 0; i < chain.length; i++)
 		move(placer, chain.units[i], chain.members[i], i ? WEFT_MOVE_TRADE : reason);
+	/* The rival may have moved too, so the contest lasts through the winner's rest. */
+	if (chain.length && reason == WEFT_MOVE_REMOTE)
+		unit->history.contest_ms = unit->history.rest_until_ms;
 }
 
 static bool is_in_the_way(const struct weft_place_link *link, const struct weft_place_flow *flow)

@@ -78,7 +78,7 @@ enum weft_move_reason {
 /* Private: what is remembered of a flow, or of flows that move together. */
 struct weft_place_history {
 	double demand_bytes_per_s;
-	uint64_t rest_until_ms, moved_ms, contest_ms, turn_ms;
+	uint64_t rest_until_ms, contest_ms, turn_ms;
 	uint8_t moves, contests, waits;
 };
 

@@ -174,6 +174,22 @@ static void a_leaf_gives_its_rival_the_time_to_wait_for_a_gap(void **state)
 	assert_int_equal(leaf_run(&leaf, 300), 1);
 }
 
+static void a_trade_that_hangs_back_gives_the_rival_that_time_too(void **state)
+{
+	for (int round = 0; round < 20; round++) {
+		leaf_init(&leaf, 1, &chance);
+		leaf.placer.wait_ms = 5000;
+		leaf_add(&leaf, 0, 0, 1);
+		leaf_add(&leaf, 1, 1, 1);
+		set_remote(&leaf, 0, (double[]){ OVERLOADED, 0, FULL, FULL });
+		set_remote(&leaf, 1, (double[]){ 0, FULL, FULL, FULL });
+		if (!leaf_run(&leaf, 8))
+			assert_int_equal(leaf_run(&leaf, 45), 0);
+		leaf_run(&leaf, 3000);
+		assert_int_equal(leaf.moves[WEFT_MOVE_TRADE], 1);
+	}
+}
+
 static void two_leaves_that_tie_by_rank_part_however_long_they_rest(void **state)
 {
 	static struct leaf rivals[2];
@@ -184,7 +200,7 @@ static void two_leaves_that_tie_by_rank_part_however_long_they_rest(void **state
 		rivals[side].placer.wait_ms = 500;
 		rivals[side].members[0][2].port = rivals[side].members[0][3].port = NULL;
 		leaf_add(&rivals[side], 0, 0, 0.5)->placed.history.moves = 8;
-		rivals[side].flows[0].placed.history.moved_ms = rivals[side].now_ms;
+		rivals[side].flows[0].placed.history.rest_until_ms = rivals[side].now_ms;
 		flows[side] = &rivals[side].flows[0].placed;
 	}
 	for (int round = 0; round < 36000 && flows[0]->member == flows[1]->member; round++) {
@@ -280,6 +296,7 @@ int main(void)
 		cmocka_unit_test_setup(a_full_link_that_we_half_fill_is_a_collision, start),
 		cmocka_unit_test(of_two_leaves_next_in_rank_exactly_one_moves),
 		cmocka_unit_test(a_leaf_gives_its_rival_the_time_to_wait_for_a_gap),
+		cmocka_unit_test(a_trade_that_hangs_back_gives_the_rival_that_time_too),
 		cmocka_unit_test(two_leaves_that_tie_by_rank_part_however_long_they_rest),
 		cmocka_unit_test(a_leaf_whose_rival_never_moves_does_so_itself),
 		cmocka_unit_test_setup(a_senders_flows_are_gathered_only_if_one_uplink_holds_them,
