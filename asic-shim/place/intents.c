@@ -252,7 +252,7 @@ static void move(struct flow *flow, const struct set *set, const struct intent *
 }
 
 /* While a flow waits for its gap, a reweight must not take it elsewhere with its bucket. */
-static void hold_where_it_is(struct flow *flow)
+static void hold_where_it_is(struct flow *flow, Weft__Placer placer)
 {
 	struct backend_place here = { flow->seen.place.class_id, flow->seen.ifindex };
 
@@ -260,7 +260,7 @@ static void hold_where_it_is(struct flow *flow)
 	    group_member_on(redirects_group(flow, here.class_id), here.ifindex) == WEFT_NO_MEMBER)
 		return;
 	redirects_move(flow, here, 0, 0);
-	set_placer(flow, WEFT__PLACER__PLACER_SHIM, placer_reason(WEFT_MOVE_NONE));
+	set_placer(flow, placer, placer_reason(WEFT_MOVE_NONE));
 }
 
 static void steer(struct flow *flow, uint64_t now_ns)
@@ -305,7 +305,7 @@ static void steer(struct flow *flow, uint64_t now_ns)
 		return;
 	if (intent.place.ifindex && needs_gap(&flow->seen, intent.place) &&
 	    placer_wait_ns(flow->force_ns))
-		hold_where_it_is(flow);
+		hold_where_it_is(flow, intent.placer);
 	move(flow, set, &intent, now_ns);
 }
 

@@ -222,6 +222,7 @@ def test_a_large_flow_that_waits_for_its_port_does_not_follow_its_bucket(switch)
     switch.zebra.apply(colored_set(black=(1, 1000, 0, 0) if own == 1 else (1000, 1, 0, 0)))
     wait_for(lambda: counts(switch.send(range(100, 200), dscp=10))[own - 1] < 5, "the reweight")
     assert switch.send([5], dscp=10)[5] == own
+    assert agent.large_flow(5, dscp=10).placer == agent_pb.PLACER_CONTROLLER
 
 
 def test_decisions_that_break_the_rules_are_refused(switch):
