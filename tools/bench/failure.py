@@ -109,6 +109,14 @@ def check_settled(network: Network, prefixes: int) -> None:
         assert not trace.lost and len(trace.port_shares("leaf1")) == SPINES
 
 
+def check_kernels(network: Network, scenario: Scenario) -> None:
+    for name in network.fabric.switches:
+        for family, prefix in ((4, f"{FIRST_IPV4[0]}/24"), (6, f"{FIRST_IPV6[0]}/64")):
+            routes = network[name].run("ip", f"-{family}", "route", "show", prefix)
+            if bool(routes) != (scenario.all_install or name == "leaf1"):
+                raise CannotMeasure(f"{name}'s kernel {'has' if routes else 'lacks'} {prefix}")
+
+
 def fail_once(network: Network, scenario: Scenario, family: int, port: str) -> tuple[float, int]:
     """Returns the loss, and how many flows on other spines have moved."""
     eventually(lambda: check_settled(network, scenario.prefixes), TIMEOUT_S)
@@ -131,9 +139,7 @@ def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple
                 keep_out_of_the_kernel(network[f"spine{n}"])
         originate(network, scenario)
         eventually(lambda: check_settled(network, scenario.prefixes), TIMEOUT_S)
-        installed = network["spine1"].run("ip", "route", "show", f"{FIRST_IPV4[0]}/24")
-        if bool(installed) != scenario.all_install:
-            raise CannotMeasure("a spine's kernel does not hold what the scenario says")
+        check_kernels(network, scenario)
         for family, port in itertools.product(FAMILIES, network.fabric.fabric_ports("leaf2")):
             trials[family].append(fail_once(network, scenario, family, port.name))
     return trials
