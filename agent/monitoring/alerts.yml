@@ -38,9 +38,9 @@ groups:
         annotations:
           summary: "The link on {{ $labels.port }} of {{ $labels.instance }} loses packets: see show fabric links"
 
+      # A link is held out for at most a minute at a time.
       - alert: WeftLinkIsFlapping
-        expr: weft_link_flapping == 1
-        for: 2m
+        expr: max_over_time(weft_link_flapping[5m]) == 1
         labels: {severity: warning}
         annotations:
           summary: "The link on {{ $labels.port }} of {{ $labels.instance }} keeps going down: see show fabric links"

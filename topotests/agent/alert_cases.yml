@@ -12,7 +12,7 @@ tests:
       - {series: 'weft_shim_problems{instance="good"}', values: 0x20}
       - {series: 'weft_link_session_up{instance="bad"}', values: 0x20}
       - {series: 'weft_link_session_up{instance="good"}', values: 1x20}
-      - {series: 'weft_link_flapping{instance="bad"}', values: 1x20}
+      - {series: 'weft_link_flapping{instance="bad"}', values: 0x16 1 0x2}
       - {series: 'weft_link_flapping{instance="good"}', values: 0x20}
       - {series: 'weft_link_sent_loss_ratio{instance="bad"}', values: 0.01x20}
       - {series: 'weft_link_sent_loss_ratio{instance="good"}', values: 0x20}

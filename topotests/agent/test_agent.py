@@ -178,14 +178,12 @@ def test_a_flapping_link_has_a_metric(net, agent):
         return agent.metric("weft_link_flapping", port=GRAY)
 
     assert is_flapping() == 0
-    for state in ("down", "up") * 8:
+    for state in ("down", "up") * 5:
         net["leaf1"].ip(f"link set dev {GRAY} {state}")
         expect_equal(is_up, state == "up")
     expect_equal(is_flapping, 1)
     assert agent.metric("weft_link_flapping", port=BLACK) == 0
-    net.wait_until_converged()
-    net.forgive_flaps()
-    expect_equal(is_flapping, 0)
+    wait_until("the hold to end", lambda: is_flapping() == 0, 120)
 
 
 def test_killing_the_agents_loses_no_packet(net, agents, agent):

@@ -139,6 +139,23 @@ def test_a_lost_leaf_is_avoided_with_no_help_from_bgp(net):
     expect_split(net, "leaf1", WHOLE)
 
 
+def test_a_pin_falls_back_with_no_help_from_bgp(net):
+    leaf = net["leaf1"]
+    leaf.configure_bgp("bgp fabric mode static", f"bgp fabric uplinks {' '.join(UPLINKS)}")
+    try:
+        expect_split(net, "leaf1", {"to-spine1": 1})
+        with ExitStack() as stack:
+            for name in ("leaf1", "spine1"):
+                stack.enter_context(net[name].daemons_paused("bgpd"))
+            for link in ("to-spine1-1", "to-spine1-2"):
+                stack.enter_context(net.link_down("leaf2", link))
+            expect_split(net, "leaf1", {"to-spine2": 1})
+            expect_split(net, "leaf1", {"to-spine1": 1}, "host3")
+        expect_split(net, "leaf1", {"to-spine1": 1})
+    finally:
+        leaf.configure_bgp("no bgp fabric uplinks", "bgp fabric mode capacity")
+
+
 def test_a_filtered_channel_leaves_bgps_values_in_force(net):
     with channel_filtered(net["leaf1"]):
         expect_equal(lambda: following(net["leaf1"], MORE[6][0]), dict.fromkeys(UPLINKS, False))

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from lab import probe
+from lab.agent import Agent
 from lab.clos import leaf_spine
 from lab.splice import Splice
 from lab.stream import streaming
@@ -83,6 +84,24 @@ def test_a_lossy_uplink_is_drained_named_and_used_again(net):
         expect_split(net, "leaf2", dict.fromkeys(SPINES, 1), "host1", source="host2")
     expect_all_but(net)
     expect_healthy(net["leaf1"])
+
+
+def test_the_metrics_and_the_log_name_the_direction_and_the_rate(net):
+    def check(agent, port, direction, other):
+        assert 0.02 < agent.metric(f"weft_link_{direction}_loss_ratio", port=port) < 0.2
+        assert agent.metric(f"weft_link_{other}_loss_ratio", port=port) == 0
+        assert agent.metric("weft_link_channel_up", port=port) == 1
+
+    with ExitStack() as cleanup:
+        leaf, spine = Agent(net["leaf1"]), Agent(net["spine4"])
+        cleanup.callback(leaf.stop)
+        cleanup.callback(spine.stop)
+        with losing(net, "spine4", 0.07), traffic(net):
+            eventually(lambda: check(leaf, "to-spine4", "sent", "received"))
+            eventually(lambda: check(spine, "to-leaf1", "received", "sent"))
+    for switch, port, verb in (("leaf1", "to-spine4", "sends"), ("spine4", "to-leaf1", "receives")):
+        assert re.search(rf"{port} is lossy: it loses [\d.]+% of what it {verb}",
+                         (net[switch].logs / "bgpd.log").read_text())
 
 
 def test_a_pin_leaves_a_lossy_uplink(net):
