@@ -19,6 +19,9 @@
 #define HEADROOM 1.3
 /* The most that senders which slow down are measured to put on a link. */
 #define EXACTLY_FULL 1.02
+/* Only a move can show whether they do. A unit that has kept moving stops trying for this long. */
+#define MOVES_ON_TRIAL 3
+#define TRIAL_PAUSE_MS 600000
 
 struct search {
 	struct weft_placer *placer;
@@ -76,6 +79,11 @@ static double measured_size(const struct weft_unit *unit, const struct weft_plac
 	return fmin(unit->bytes_per_s / port->link.speed, 1);
 }
 
+static bool may_try(const struct weft_placer *placer, const struct weft_place_rest *rest)
+{
+	return rest->moves < MOVES_ON_TRIAL || placer->now_ms >= rest->until_ms + TRIAL_PAUSE_MS;
+}
+
 /*
  * Demands are guesses, and too high for senders that keep their pace. So by the measured rates too,
  * no uplink may end up worse than the first one was, unless both hold their senders back.
@@ -89,7 +97,8 @@ static bool is_no_worse(const struct search *search, const struct weft_unit *uni
 
 	if (unit == first)
 		return there + measured_size(unit, to) <= worst ||
-		       (to->link.full && fmax(search->first_load, there) <= EXACTLY_FULL);
+		       (to->link.full && fmax(search->first_load, there) <= EXACTLY_FULL &&
+			may_try(search->placer, unit->rest));
 
 	if (to == search->first_port)
 		there -= first->bytes_per_s / to->link.speed;
@@ -130,7 +139,7 @@ static void displace(struct search *search, struct weft_unit *unit, uint16_t to,
 	unit->member = to;
 	weft_unit_load(unit, 1);
 	for (struct weft_unit *other = port->units; other; other = other->next)
-		if (other->movable && search->placer->now_ms >= other->history.rest_until_ms)
+		if (other->movable && search->placer->now_ms >= other->rest->until_ms)
 			extend(search, other, gain - TRADE_COST * search->scale);
 	weft_unit_load(unit, -1);
 	unit->member = from;

@@ -117,6 +117,7 @@ static void sum_up(struct weft_unit *unit)
 	unit->max_bytes_per_s = max_rate(lead);
 	unit->lag_ms = lead->meter.lag_ms;
 	unit->history = lead->history;
+	unit->rest = &lead->rest;
 }
 
 /* A speed can be wrong, and flows that were gathered by it could never show that again. */

@@ -24,7 +24,8 @@ struct weft_unit {
 	double max_bytes_per_s;
 	uint64_t lag_ms;
 	struct weft_place_history history;
-	struct weft_unit *next; /* on its port */
+	const struct weft_place_rest *rest; /* its fastest flow's */
+	struct weft_unit *next;		    /* on its port */
 };
 
 static inline struct weft_place_member *weft_unit_member(const struct weft_unit *unit)

@@ -69,7 +69,7 @@ static void follow_up(const struct weft_placer *placer, struct weft_place_flow *
 		return;
 	flow->wanted = flow->member;
 	flow->reason = WEFT_MOVE_NO_GAP;
-	flow->stuck_until_ms = flow->history.rest_until_ms = placer->now_ms + NO_GAP_REST_MS;
+	flow->stuck_until_ms = flow->rest.until_ms = placer->now_ms + NO_GAP_REST_MS;
 }
 
 /* Brings those that matter to the front of the list, and returns how many they are. */
@@ -160,25 +160,28 @@ static void send_flows(const struct weft_placer *placer, const struct weft_unit 
 	}
 }
 
+static void start_rest(struct weft_place_rest *rest, uint64_t now_ms, uint64_t least_ms)
+{
+	uint64_t forgiven = now_ms > rest->until_ms ? (now_ms - rest->until_ms) / FORGIVE_MS : 0;
+
+	rest->moves = forgiven < rest->moves ? rest->moves - forgiven : 0;
+	rest->moves += rest->moves < MAX_MOVES;
+	rest->until_ms =
+		now_ms + (least_ms << (rest->moves > FREE_MOVES ? rest->moves - FREE_MOVES : 0));
+}
+
 static void move(const struct weft_placer *placer, struct weft_unit *unit, uint16_t to,
 		 enum weft_move_reason reason)
 {
-	struct weft_place_history *history = &unit->history;
-	uint64_t forgiven = (placer->now_ms - history->rest_until_ms) / FORGIVE_MS;
-
 	weft_unit_load(unit, -1);
 	unit->member = to;
 	unit->movable = false;
 	weft_unit_load(unit, 1);
 	send_flows(placer, unit, reason);
 
-	history->moves = forgiven < history->moves ? history->moves - forgiven : 0;
-	history->moves += history->moves < MAX_MOVES;
-	history->turn_ms = placer->now_ms + placer->wait_ms + placer->sensing->announce_ms;
-	history->rest_until_ms =
-		placer->now_ms +
-		(settling_ms(placer, unit)
-		 << (history->moves > FREE_MOVES ? history->moves - FREE_MOVES : 0));
+	for (size_t i = 0; i < unit->count; i++)
+		start_rest(&unit->flows[i]->rest, placer->now_ms, settling_ms(placer, unit));
+	unit->history.turn_ms = placer->now_ms + placer->wait_ms + placer->sensing->announce_ms;
 }
 
 /* Whether we move this time, or give the leaf that we collide with the time to. Where contests are
@@ -263,7 +266,7 @@ static void relieve(struct weft_placer *placer, struct weft_unit *unit,
 		move(placer, chain.units[i], chain.members[i], i ? WEFT_MOVE_TRADE : reason);
 	/* The rival may have moved too, so the contest lasts through the winner's rest. */
 	if (chain.length && reason == WEFT_MOVE_REMOTE)
-		unit->history.contest_ms = unit->history.rest_until_ms;
+		unit->history.contest_ms = unit->rest->until_ms;
 }
 
 static bool is_in_the_way(const struct weft_place_link *link, const struct weft_place_flow *flow)
@@ -288,7 +291,7 @@ static bool has_stray_in_the_way(const struct weft_placer *placer, const struct 
 
 static bool is_free(const struct weft_placer *placer, const struct weft_unit *unit)
 {
-	return unit->movable && placer->now_ms >= unit->history.rest_until_ms;
+	return unit->movable && placer->now_ms >= unit->rest->until_ms;
 }
 
 static void steer(struct weft_placer *placer, struct weft_unit *units, size_t count)

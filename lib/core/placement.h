@@ -78,8 +78,14 @@ enum weft_move_reason {
 /* Private: what is remembered of a flow, or of flows that move together. */
 struct weft_place_history {
 	double demand_bytes_per_s;
-	uint64_t rest_until_ms, contest_ms, turn_ms;
-	uint8_t moves, contests, waits;
+	uint64_t contest_ms, turn_ms;
+	uint8_t contests, waits;
+};
+
+/* Private: each flow's own, so that a new job does not pay for the moves of its sender's last. */
+struct weft_place_rest {
+	uint64_t until_ms;
+	uint8_t moves;
 };
 
 /* Or a bucket, where those can be counted and set. */
@@ -98,6 +104,7 @@ struct weft_place_flow {
 
 	/* Private */
 	struct weft_place_history history;
+	struct weft_place_rest rest;
 	double size_bytes_per_s;
 	uint64_t busy_ms, ordered_ms, stuck_until_ms;
 	bool apart; /* its sender has outrun its port's speed */

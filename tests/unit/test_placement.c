@@ -199,8 +199,8 @@ static void two_leaves_that_tie_by_rank_part_however_long_they_rest(void **state
 		leaf_init(&rivals[side], 1 + 4 * side, &chance);
 		rivals[side].placer.wait_ms = 500;
 		rivals[side].members[0][2].port = rivals[side].members[0][3].port = NULL;
-		leaf_add(&rivals[side], 0, 0, 0.5)->placed.history.moves = 8;
-		rivals[side].flows[0].placed.history.rest_until_ms = rivals[side].now_ms;
+		leaf_add(&rivals[side], 0, 0, 0.5)->placed.rest =
+			(struct weft_place_rest){ .until_ms = rivals[side].now_ms, .moves = 8 };
 		flows[side] = &rivals[side].flows[0].placed;
 	}
 	for (int round = 0; round < 36000 && flows[0]->member == flows[1]->member; round++) {
@@ -254,6 +254,30 @@ static void a_senders_flows_are_gathered_only_if_one_uplink_holds_them(void **st
 	}
 }
 
+static void a_new_job_does_not_rest_for_the_moves_of_the_last(void **state)
+{
+	struct leaf_flow *old = leaf_add(&leaf, 0, 0, 1), *new, *rival;
+
+	old->placed.sender_bytes_per_s = SPEED;
+	old->placed.rest = (struct weft_place_rest){ .until_ms = leaf.now_ms, .moves = 8 };
+	leaf_run(&leaf, 10);
+	new = leaf_add(&leaf, 0, 0, 0.1);
+	new->placed.sender = old->placed.sender;
+	new->placed.sender_bytes_per_s = SPEED;
+	old->offered = 0.9;
+	leaf_run(&leaf, 5);
+	old->offered = 0;
+	new->offered = 1;
+
+	rival = leaf_add(&leaf, 0, 0, 1);
+	rival->placed.fixed = true;
+	for (unsigned int moves = 1; moves <= 2; moves++) {
+		rival->placed.member = new->placed.member;
+		leaf_run(&leaf, 15);
+		assert_int_equal(new->moves, moves);
+	}
+}
+
 static void when_slots_run_out_the_smallest_flow_gives_way(void **state)
 {
 	struct leaf_flow *mouse = leaf_add(&leaf, 0, 0, 0.01), *small = leaf_add(&leaf, 0, 0, 0.1);
@@ -282,6 +306,20 @@ static void an_overload_that_no_move_can_end_comes_to_rest(void **state)
 	}
 }
 
+static void paced_flows_do_not_circle_between_two_nearly_full_links(void **state)
+{
+	static const double others[2][3] = { { 0.3, 0.3, 0.297 }, { 0.335, 0.335, 0.126 } };
+
+	leaf.members[0][2].port = leaf.members[0][3].port = NULL;
+	for (uint16_t uplink = 0; uplink < 2; uplink++) {
+		for (size_t i = 0; i < COUNT(others[uplink]); i++)
+			leaf_add(&leaf, 0, uplink, others[uplink][i])->placed.fixed = true;
+		leaf_add(&leaf, 0, uplink, 0.118);
+	}
+	assert_in_range(leaf_run(&leaf, 600), 1, 12);
+	assert_int_equal(leaf_run(&leaf, 5000), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,8 +339,11 @@ int main(void)
 		cmocka_unit_test(a_leaf_whose_rival_never_moves_does_so_itself),
 		cmocka_unit_test_setup(a_senders_flows_are_gathered_only_if_one_uplink_holds_them,
 				       start),
+		cmocka_unit_test_setup(a_new_job_does_not_rest_for_the_moves_of_the_last, start),
 		cmocka_unit_test_setup(when_slots_run_out_the_smallest_flow_gives_way, start),
 		cmocka_unit_test(an_overload_that_no_move_can_end_comes_to_rest),
+		cmocka_unit_test_setup(paced_flows_do_not_circle_between_two_nearly_full_links,
+				       start),
 	};
 
 	chance = seeded_random();
