@@ -24,7 +24,7 @@
 #define CONTEST_CHANCE 0.5
 #define MAX_WAITS 3
 #define LESSER_SHARE 0.4
-#define HANG_BACK_MS 700
+#define HANG_BACK_CHANCE 0.67
 /* Of its demand. */
 #define HELD_BACK 0.7
 /* Paths tried in one round, which bounds its time. */
@@ -237,8 +237,8 @@ static uint64_t back_off_ms(struct weft_placer *placer, const struct weft_chain 
 	if (chain->length > 1 && is_held_back(chain->units[1]))
 		return 0;
 	/* One that disturbs a healthy flow hangs back, in case the rival has a cheaper way out. */
-	if (chain->length > 1 && weft_random_below(&placer->random, 2))
-		return placer->wait_ms + HANG_BACK_MS;
+	if (chain->length > 1 && weft_random_unit(&placer->random) < HANG_BACK_CHANCE)
+		return placer->wait_ms + placer->remote_age_ms / 2;
 	/* A rival that has most of the link, and has let its turn go by, may not have noticed us.
 	 */
 	if (history->waits && weft_unit_member(unit)->link.rate < LESSER_SHARE) {
