@@ -128,12 +128,18 @@ def test_a_lost_link_reweights_every_prefix_and_writes_no_route(net):
     expect_split(net, "leaf1", WHOLE)
 
 
-def test_a_lost_leaf_is_avoided_with_no_help_from_bgp(net):
+@contextmanager
+def spine1_loses_leaf2_unseen_by_bgp(net):
     with ExitStack() as stack:
         for name in ("leaf1", "spine1"):
             stack.enter_context(net[name].daemons_paused("bgpd"))
         for link in ("to-spine1-1", "to-spine1-2"):
             stack.enter_context(net.link_down("leaf2", link))
+        yield
+
+
+def test_a_lost_leaf_is_avoided_with_no_help_from_bgp(net):
+    with spine1_loses_leaf2_unseen_by_bgp(net):
         expect_split(net, "leaf1", {"to-spine2": 1})
         expect_split(net, "leaf1", WHOLE, "host3")
     expect_split(net, "leaf1", WHOLE)
@@ -144,11 +150,7 @@ def test_a_pin_falls_back_with_no_help_from_bgp(net):
     leaf.configure_bgp("bgp fabric mode static", f"bgp fabric uplinks {' '.join(UPLINKS)}")
     try:
         expect_split(net, "leaf1", {"to-spine1": 1})
-        with ExitStack() as stack:
-            for name in ("leaf1", "spine1"):
-                stack.enter_context(net[name].daemons_paused("bgpd"))
-            for link in ("to-spine1-1", "to-spine1-2"):
-                stack.enter_context(net.link_down("leaf2", link))
+        with spine1_loses_leaf2_unseen_by_bgp(net):
             expect_split(net, "leaf1", {"to-spine2": 1})
             expect_split(net, "leaf1", {"to-spine1": 1}, "host3")
         expect_split(net, "leaf1", {"to-spine1": 1})
