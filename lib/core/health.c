@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
+#include "core/congestion.h"
 #include "core/health.h"
 
 #define HEARD_MS 1000
-#define TEST_PACKETS_PER_TICK 50U
+/* Tests bring a link up to between so many packets in a tick. */
+#define LEAST_TESTED_PACKETS 50
+#define MOST_TESTED_PACKETS 200
 /* Of the last 16. */
 #define LEAST_LIVE_READINGS 12
 /* The payload of a Reed-Solomon block, in 100G Ethernet and up. */
@@ -146,10 +149,12 @@ unsigned int weft_health_test_packets(struct weft_health *health, uint64_t now_m
 	uint64_t others = sent > health->test_packets ? sent - health->test_packets : 0;
 	bool wanted = weft_health_is_heard(health, now_ms) &&
 		      (health->theirs.flags & WEFT_CHANNEL_WANTS_TEST);
+	/* Twice the packets hasten the verdict. Most tests are small, so a slow link has room. */
+	uint64_t goal = (uint64_t)weft_clamp(health->theirs.loss_ppm ? 0 : 2 * (double)others,
+					     LEAST_TESTED_PACKETS, MOST_TESTED_PACKETS);
 
 	health->test_from = health->frames.sent;
-	health->test_packets =
-		wanted && others < TEST_PACKETS_PER_TICK ? TEST_PACKETS_PER_TICK - others : 0;
+	health->test_packets = wanted && others < goal ? goal - others : 0;
 	return health->test_packets;
 }
 

@@ -85,8 +85,8 @@ void weft_loss_at_least(struct weft_loss *loss, struct weft_loss_sample sample, 
 	bool comparable = counts->started && sample.sent >= counts->last_sent;
 	uint64_t packets = comparable ? sample.sent - counts->last_sent : 0;
 	double elapsed_ms = comparable ? (double)(now_ms - counts->last_ms) : 0;
-	double margin = PROOF_PACKETS + 2 * counts->noise +
-			(double)packets * RING_MS / fmax(elapsed_ms, RING_MS);
+	double overtaken = (double)packets * RING_MS / fmax(elapsed_ms, RING_MS);
+	double margin = fmax(PROOF_PACKETS, overtaken) + 2 * counts->noise;
 
 	counts->started = true;
 	counts->last_sent = sample.sent;

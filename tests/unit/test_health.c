@@ -119,6 +119,20 @@ static void loss_is_found_in_time_and_in_its_direction(void **state)
 	}
 }
 
+static void a_packet_a_second_is_nearly_always_found_in_time(void **state)
+{
+	unsigned int late = 0;
+
+	for (uint64_t seed = 1; seed <= 200; seed++) {
+		start(1);
+		chance = (struct weft_random){ seed };
+		run_until(true, 1500);
+		ends[0].loss_ppm = 1000;
+		late += run_until(true, 30000) == 30000;
+	}
+	assert_in_range(late, 0, 4);
+}
+
 static void queues_bursts_and_stalls_are_no_loss(void **state)
 {
 	start(0);
@@ -234,6 +248,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(loss_is_found_in_time_and_in_its_direction),
+		cmocka_unit_test(a_packet_a_second_is_nearly_always_found_in_time),
 		cmocka_unit_test(queues_bursts_and_stalls_are_no_loss),
 		cmocka_unit_test(packets_that_are_counted_twice_hide_no_later_loss),
 		cmocka_unit_test(one_burst_of_loss_drains_nothing),

@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from bench.common.report import Report, at_least, at_most
+from bench.common.report import CannotMeasure, Report, at_least, at_most
 from lab import probe
 from lab.clos import leaf_spine
 from lab.load import shaped, steady_traffic
@@ -106,6 +106,9 @@ def false_alarms(network: Lab, seconds: int) -> int:
             with steady_traffic(network, "host1", "host2", MBITS * random.choice([0.1, 0.9, 1.2])):
                 for _ in range(random.randrange(1, 5)):
                     starve(network)
+    if gone := [f"{name}'s {daemon}" for name, daemons in network.daemons.items()
+                for daemon, process in daemons.processes.items() if process.poll() is not None]:
+        raise CannotMeasure(f"{', '.join(gone)} exited, and so could raise no alarm")
     return sum(line.count("is lossy") for name in network.fabric.switches
                for line in (network[name].logs / "bgpd.log").read_text().splitlines())
 
