@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Datagrams of the neighbour channel, for scripted neighbours. docs/protocol.md has the layout."""
+import math
 import socket
 import struct
 import time
@@ -14,9 +15,10 @@ LIFETIME_S = 3
 HEADER = struct.Struct("!BBH4s3Q48x")
 
 
-def advert(router_id: str, bytes_per_s: float, *, down: bool = False) -> bytes:
-    """With no Path Bandwidth."""
-    return struct.pack("!4sB3xff", socket.inet_aton(router_id), down, bytes_per_s, float("nan"))
+def advert(router_id: str, bytes_per_s: float, *, down: bool = False,
+           path_bytes_per_s: float = math.nan) -> bytes:
+    """NaN stands for no Path Bandwidth."""
+    return struct.pack("!4sB3xff", socket.inet_aton(router_id), down, bytes_per_s, path_bytes_per_s)
 
 
 class Speaker:
@@ -32,9 +34,10 @@ class Speaker:
         self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_HOPS, hop_limit)
         self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP, 0)
 
-    def datagram(self, adverts: Iterable[bytes], flags: int = URGENT) -> bytes:
+    def datagram(self, adverts: Iterable[bytes], flags: int = URGENT,
+                 lifetime_s: int = LIFETIME_S) -> bytes:
         self.sequence += 1
-        header = HEADER.pack(1, flags, LIFETIME_S, socket.inet_aton(self.router_id), self.epoch,
+        header = HEADER.pack(1, flags, lifetime_s, socket.inet_aton(self.router_id), self.epoch,
                              self.sequence, time.monotonic_ns() // 1_000_000)
         return header + b"".join(adverts)
 

@@ -10,8 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench.common.report import CannotMeasure
+from bench.common.usage import cpu_s, resident_bytes
 from bench.scale.spines import SPINE_AS, WEIGHT_COMMUNITY_AS, Scale, leaf_address, spine_address
 from lab.node import Node
+from lab.runner import PACKAGED_ZEBRA_OPTIONS
 from lab.wait import wait_until
 
 LEAF_AS = 65001
@@ -43,21 +45,14 @@ class Leaf:
 
     def cpu_s(self) -> float:
         """The processor time that all its daemons' threads have used."""
-        used_ns = 0
         for name, process in self.processes.items():
             if process.poll() is not None:
                 log = (self.node.logs / f"{name}.log").read_text(errors="replace")
                 raise CannotMeasure(f"{name} exited with {process.returncode}:\n{log[-2000:]}")
-            for stat in Path(f"/proc/{process.pid}/task").glob("*/schedstat"):
-                used_ns += int(stat.read_text().split()[0])
-        return used_ns / 1e9
+        return sum(map(cpu_s, self.processes.values()))
 
     def memory_bytes(self, *daemons: str) -> int:
-        pages = (
-            int(Path(f"/proc/{self.processes[name].pid}/statm").read_text().split()[1])
-            for name in daemons
-        )
-        return sum(pages) * os.sysconf("SC_PAGE_SIZE")
+        return sum(resident_bytes(self.processes[name]) for name in daemons)
 
     def last_write_s(self) -> float:
         """When it last wrote to anything but the kernel, by time.monotonic()."""
@@ -123,6 +118,7 @@ class StockLeaf(Leaf):
                 "--log=stdout",
                 "--vty_port=0",
                 *module,
+                *PACKAGED_ZEBRA_OPTIONS * (daemon == "zebra"),
             )
             wait_until(daemon, node.path(f"/run/frr/{node.name}/{daemon}.vty").exists)
         node.run(str(self.prefix / "bin/vtysh"), *node.frr_options, "--boot")

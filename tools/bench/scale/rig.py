@@ -13,7 +13,8 @@ from typing import Generic, TypeVar
 
 from bench.common.report import CannotMeasure
 from bench.scale.leaves import Leaf
-from bench.scale.spines import WHOLE_UNITS, Scale, Spines, leaf_address, spine_address
+from bench.scale.spines import (WHOLE_UNITS, Scale, Spines, leaf_address, spine_address,
+                                spine_port)
 from lab.network import SWITCH_SYSCTLS
 from lab.node import Node
 from lab.runner import add_node
@@ -109,10 +110,11 @@ def rigged(kind: type[L], scale: Scale, *, weft_spines: bool = False) -> Iterato
         far.set_sysctls({"ipv6/conf/default/accept_dad": 0})
         for n in range(scale.spines):
             near.ip(
-                f"link add name s{n} up type veth peer name l{n} netns {far.pid}",
+                f"link add name s{n} up type veth peer name {spine_port(n)} netns {far.pid}",
                 f"address add {leaf_address(n)}/24 dev s{n}",
             )
-            far.ip(f"address add {spine_address(n)}/24 dev l{n}", f"link set dev l{n} up")
+            far.ip(f"address add {spine_address(n)}/24 dev {spine_port(n)}",
+                   f"link set dev {spine_port(n)} up")
 
         leaf = kind(near, scale, cleanup)
         leaf.start()

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""One leaf of a cluster of 1,024, with two colours and default options, beside one of a tenth of it.
+
+1,000 flows to random prefixes are traced again and again, and "show fabric check" is asked, while
+a gray uplink fails and then a black spine's session ends. A flow has moved if it is ever seen off
+its first uplink, or not at all, although that uplink still works.
+"""
+import argparse
+import itertools
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event
+
+from bench.common.report import Report, at_most
+from bench.scale.cluster import Cluster, clustered, colors, uplink
+from bench.scale.spines import MODES, Scale
+from lab.fabric import FAMILIES
+from lab.shaped import BACKENDS
+
+SHAPES = {"wide": Scale(64, 1024, 16_000), "deep": Scale(8, 1024, 100_000)}
+IDLE_S = 5
+VIEWS = ("summary", "neighbors", "links", "groups", "colors", "pins", "check")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--families", nargs="+", type=int, choices=FAMILIES, default=FAMILIES)
+    parser.add_argument("--logs", type=Path, help="a folder to keep the daemons' logs in")
+
+
+@contextmanager
+def repeated(action: Callable[[], object], pause_s: float) -> Iterator[list[float]]:
+    """Runs it from before the block until after it, and lists how long each run took."""
+    times_s: list[float] = []
+    done = Event()
+
+    def run_once() -> None:
+        start_s = time.monotonic()
+        action()
+        times_s.append(time.monotonic() - start_s)
+
+    def run() -> None:
+        run_once()
+        while not done.wait(pause_s):
+            run_once()
+        run_once()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run)
+        try:
+            yield times_s
+        finally:
+            done.set()
+        running.result()
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_s: float
+    memory_mb: float
+
+
+def converge(cluster: Cluster) -> Usage:
+    cluster.announce()
+    cluster.wait_until_quiet()
+    return Usage(sum(cluster.cpu_s().values()), sum(cluster.memory_bytes().values()) / 1e6)
+
+
+def measure_idling(report: Report, cluster: Cluster) -> None:
+    before = cluster.cpu_s()
+    time.sleep(IDLE_S)
+    shares = {name: (used_s - before[name]) / IDLE_S for name, used_s in cluster.cpu_s().items()}
+    report.figure("idle: share of a core, all daemons", sum(shares.values()), None, at_most(0.03),
+                  ".1%")
+    report.figure("  the shim's part", shares["weft-shim"], spec=".1%")
+
+
+def measure_shows(report: Report, cluster: Cluster) -> None:
+    """How long bgpd is held shows in how late it answers another terminal."""
+    before = cluster.memory_bytes()["bgpd"]
+    held_s = {}
+    with socket.socket(socket.AF_UNIX) as terminal:
+        terminal.connect(str(cluster.leaf.path("/run/frr/leaf1/bgpd.vty")))
+
+        def ask() -> None:
+            terminal.sendall(b"\0")
+            terminal.recv(4, socket.MSG_WAITALL)
+
+        for view in VIEWS:
+            with repeated(ask, 0.005) as times_s:
+                cluster.leaf.run("sh", "-c", '"$@" >/dev/null', "sh", *cluster.leaf.vtysh_argv(
+                    f"show fabric {view}", f"show fabric {view} json"))
+            held_s[view] = max(times_s)
+    worst = max(held_s, key=lambda view: held_s[view])
+    report.figure(f'"show fabric {worst}" holds bgpd, ms', 1000 * held_s[worst], None, at_most(50),
+                  ".0f")
+    report.figure("bgpd's growth over all the views", cluster.memory_bytes()["bgpd"] / before - 1,
+                  None, at_most(0.02), ".1%")
+
+
+def measure_failure(report: Report, cluster: Cluster, name: str, spine: int,
+                    fail: Callable[[int], None]) -> None:
+    color_of = {uplink(each): color for each, color in enumerate(colors(cluster.scale))}
+    first = cluster.exits()
+    traces = [first]
+    with (
+        repeated(lambda: traces.append(cluster.exits()), 0.1),
+        repeated(lambda: cluster.leaf.show("fabric check"), 0.5) as checks_s,
+    ):
+        fail(spine)
+        cluster.wait_until_quiet()
+    flows = list(zip(*traces))
+    moved = sum(len(set(flow)) > 1 for flow in flows if flow[0][1] != uplink(spine))
+    leaked = sum(any(port and color_of[port] != color for color, port in flow) for flow in flows)
+    stranded = sum(port in (None, uplink(spine)) for _, port in traces[-1])
+    report.figure(f"{name}: other flows moved", moved, None, at_most(0), "d")
+    report.figure("  flows seen outside their colour", leaked, None, at_most(0), "d")
+    report.figure("  flows with no working uplink at the end", stranded, None, at_most(0), "d")
+    report.figure("  the slowest check, s", max(checks_s), None, at_most(1), ".2f")
+
+
+def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Path | None) -> None:
+    report.section(f"{backend}, {mode}, IPv{scale.family}: {scale.spines} uplinks, "
+                   f"{scale.origins:,} origins, {scale.prefixes:,} prefixes", "A tenth")
+    tenth = replace(scale, origins=scale.origins // 10, prefixes=scale.prefixes // 10)
+    with clustered(tenth, mode, backend, None) as cluster:
+        small = converge(cluster)
+    with clustered(scale, mode, backend, logs) as cluster:
+        large = converge(cluster)
+        report.figure("CPU until it has converged, s", large.cpu_s, small.cpu_s,
+                      at_most(10 * small.cpu_s), ".1f")
+        report.figure("memory of all daemons, MB", large.memory_mb, small.memory_mb,
+                      at_most(10 * small.memory_mb), ".0f")
+        measure_idling(report, cluster)
+        measure_shows(report, cluster)
+        measure_failure(report, cluster, "an uplink fails", 1, cluster.cut_uplink)
+        measure_failure(report, cluster, "a spine fails", scale.spines - 1, cluster.end_session)
+        problems = cluster.leaf.show("fabric check")["problems"]
+        report.figure("problems that check finds at the end", len(problems), None, at_most(0), "d")
+        for problem in problems[:3]:
+            print(f"    {problem}")
+
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    for backend, shape, mode, family in itertools.product(
+            arguments.backends, arguments.shapes, arguments.modes, arguments.families):
+        measure_case(report, replace(SHAPES[shape], family=family), mode, backend, arguments.logs)
