@@ -8,7 +8,6 @@
 #include "asic-shim/agent/agent.h"
 #include "asic-shim/channel/channel.h"
 #include "asic-shim/fib/audit.h"
-#include "asic-shim/fib/group_state.h"
 #include "asic-shim/fib/guard.h"
 #include "asic-shim/fib/routes.h"
 #include "asic-shim/fib/rules.h"
@@ -57,6 +56,12 @@ static void follow_member(uint32_t member)
 	hosts_follow_fdb();
 }
 
+static void commit(void)
+{
+	redirects_review();
+	backend->commit();
+}
+
 /* Traffic leaves a dead link here, without waiting for bgpd or zebra. */
 static void follow_link(uint32_t ifindex, bool was_up)
 {
@@ -73,8 +78,7 @@ static void follow_link(uint32_t ifindex, bool was_up)
 	if (up && !was_up)
 		neighbors_hasten_refresh();
 	ports_follow_link(ifindex);
-	redirects_review();
-	backend->commit();
+	commit();
 }
 
 static void maintain(void)
@@ -89,9 +93,8 @@ static void maintain(void)
 	audit_run();
 	guard_audit();
 	backend->maintain();
-	redirects_review();
-	backend->commit();
-	sets_each_group(group_sample);
+	commit();
+	sets_sample();
 }
 
 static void stop(evutil_socket_t number, short what, void *base)
@@ -187,6 +190,7 @@ int main(int argc, char **argv)
 	backend = options.backend;
 	backend_config = options.tables;
 	links_listen(follow_link);
+	sets_listen(commit);
 	fdb_listen(follow_member);
 	neighbors_listen(hosts_follow_neighbor);
 	ports_configure(&options.ports);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "asic-shim/linux/links.h"
 #include "asic-shim/loader.h"
@@ -14,6 +15,12 @@
 
 #define MAX_ENTRIES (1U << 18)
 #define MAX_TOTAL_BUCKETS (1U << 24)
+#define MAX_GROUPS (1U << 16)
+#define MAX_SMALL_GROUPS (1U << 20)
+/* For 1,024 leaves, each with two colours or 64 pins, while every path set is being replaced. */
+#define POOLED_GROUPS 8192U
+#define POOLED_SMALL_GROUPS 147456U
+#define BUDGETED_GROUPS 2048U
 
 static const char usage[] =
 	"Usage: weft-shim [OPTION]...\n"
@@ -31,9 +38,9 @@ static const char usage[] =
 	"      --retain           on exit, leave the back end forwarding as a kill does\n"
 	"      --zebra-wait SEC   the longest that forwarding outlives zebra (default 300)\n"
 	"      --max-routes N     (default 1048576)\n"
-	"      --max-groups N     (default 2048)\n"
+	"      --max-groups N     (default 65536, and 8192 on emu)\n"
 	"      --max-small-groups N\n"
-	"                         of one member or none (default 16384)\n"
+	"                         of one member or none (default 1048576, and 147456 on emu)\n"
 	"      --max-neighbors N  (default 16384)\n"
 	"      --max-flows N      tracked for \"color auto\" and weft-agent (default 32768)\n"
 	"      --flow-idle SEC    after which such a flow is forgotten (default 60)\n"
@@ -124,16 +131,31 @@ static void parse_sizes(struct backend_config *tables, const char *text)
 	free(copy);
 }
 
+/* A back end that can share tables takes the memory for all of them when it starts. */
+static uint32_t default_groups(const struct options *options)
+{
+	uint32_t size = MAX(options->tables.group_size, WEFT_NARROW_BUCKETS);
+
+	if (!options->backend->group_share)
+		return MAX_TOTAL_BUCKETS / size;
+	if (options->tables.max_entries)
+		return BUDGETED_GROUPS;
+	return MAX(POOLED_GROUPS * WEFT_NARROW_BUCKETS / size, BUDGETED_GROUPS);
+}
+
 /* An option wins over the profile, in whichever order they came. */
 static void apply_profile(struct options *options)
 {
-	static const struct weft_table_limits none = { 2048, 0, 1, WEFT_MAX_BUCKETS,
+	static const struct weft_table_limits none = { 0, 0, 1, WEFT_MAX_BUCKETS,
 						       WEFT_MAX_BUCKETS };
 	const struct weft_table_limits *profile = options->profile ? options->profile : &none;
 	struct backend_config *tables = &options->tables;
 
 	if (!tables->max_groups)
-		tables->max_groups = profile->groups;
+		tables->max_groups = profile->groups ?: default_groups(options);
+	if (!tables->max_small_groups)
+		tables->max_small_groups =
+			options->backend->group_share ? POOLED_SMALL_GROUPS : MAX_SMALL_GROUPS;
 	if (!tables->max_entries)
 		tables->max_entries = profile->entries;
 	if (tables->max_group_size && !tables->max_entries)
@@ -183,11 +205,11 @@ static void parse_option(struct options *options, int letter, const char *value)
 		options->tables.max_routes = parse_number("max-routes", value, 1, 1U << 24);
 		break;
 	case 'g':
-		options->tables.max_groups = parse_number("max-groups", value, 1, 1U << 16);
+		options->tables.max_groups = parse_number("max-groups", value, 1, MAX_GROUPS);
 		break;
 	case 'm':
 		options->tables.max_small_groups =
-			parse_number("max-small-groups", value, 1, 1U << 20);
+			parse_number("max-small-groups", value, 1, MAX_SMALL_GROUPS);
 		break;
 	case 'n':
 		options->tables.max_neighbors = parse_number("max-neighbors", value, 1, 1U << 20);
@@ -231,7 +253,6 @@ void options_parse(struct options *options, int argc, char **argv)
 		.backend_options = must_calloc(argc, sizeof(char *)),
 		.tables = { .instance = "",
 			    .max_routes = 1U << 20,
-			    .max_small_groups = 16384,
 			    .max_neighbors = 16384,
 			    .max_flows = 32768 },
 		.ports.names = must_calloc(argc, sizeof(char *)),

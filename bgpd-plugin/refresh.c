@@ -93,6 +93,16 @@ static void refresh_links(void)
 	weft_refresh_routes();
 }
 
+/* Every path set then leaves the neighbour at once, and in place, however many prefixes it had. */
+static void note_lost_session(const struct peer *peer)
+{
+	const struct interface *port = weft_peer_last_port(peer);
+
+	if (port && !if_is_loopback(port) && !bm->terminating &&
+	    !weft_port_has_session(peer->bgp, port))
+		weft_link_lost_sessions(port);
+}
+
 void weft_refresh_peer(struct peer *peer)
 {
 	bool was_established = peer->connection->ostatus == Established;
@@ -102,6 +112,8 @@ void weft_refresh_peer(struct peer *peer)
 	if (!was_established) {
 		weft_neighbor_of(peer)->established_ms = weft_now_ms();
 		weft_neighbor_of(peer)->last_router_id = ntohl(peer->remote_id.s_addr);
+	} else {
+		note_lost_session(peer);
 	}
 	if (weft_uplinks_refresh())
 		weft_refresh_routes();

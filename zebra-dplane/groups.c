@@ -28,6 +28,7 @@
 #define MAX_REPORTED 16
 
 WEFT_PATCHED(zebra_nhg_proto_reweight);
+WEFT_PATCHED(zebra_nhg_proto_set_nexthops);
 WEFT_PATCHED(zebra_nhg_proto_reclaim);
 WEFT_PATCHED(zebra_nhg_proto_drop);
 
@@ -223,7 +224,6 @@ static bool have_same_members(const struct nexthop *a, const struct nexthop *b)
 	return !a && !b;
 }
 
-/* Replacing a group makes zebra walk all its routes. Overwriting the weights does not. */
 static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
 {
 	if (!zebra_nhg_proto_reweight(entry, wanted))
@@ -294,17 +294,23 @@ static bool have_a_common_member(const struct nexthop *a, const struct nexthop *
 }
 
 /* If the old members' ports all went down, the kernel has deleted the routes and not told zebra. */
-static void replace(uint32_t id, const struct nhg_hash_entry *old, struct nexthop_group *nexthops)
+static void replace(uint32_t id, struct nhg_hash_entry *old, bool is_ours,
+		    struct nexthop_group *nexthops)
 {
 	bool lost_routes = old && !have_a_common_member(old->nhg.nexthop, nexthops->nexthop);
-	const struct nhg_hash_entry *entry =
-		zebra_nhg_proto_add(id, ZEBRA_ROUTE_BGP, NO_INSTANCE, 0, nexthops, AFI_UNSPEC);
+	const struct nhg_hash_entry *entry = old;
 
+	/* One that zebra has read from the kernel must be made anew, which walks every table. */
+	if (old && is_ours)
+		zebra_nhg_proto_set_nexthops(old, nexthops);
+	else
+		entry = zebra_nhg_proto_add(id, ZEBRA_ROUTE_BGP, NO_INSTANCE, 0, nexthops,
+					    AFI_UNSPEC);
 	group_writes += entry != NULL;
 	if (entry && old)
 		weft_tracking_refresh_soon();
 	if (entry && lost_routes)
-		weft_reinstall_now(id);
+		weft_reinstall_next(id);
 	else if (entry && old &&
 		 (weft_routes_carry_weights() || !zebra_nhg_kernel_nexthops_enabled()))
 		weft_reinstall_soon(id);
@@ -358,7 +364,8 @@ struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union 
 	stop_waiting(group);
 	if (!known || !entry || !have_same_members(entry->nhg.nexthop, nexthops.nexthop)) {
 		if (!entry || group_for_kernel(set))
-			replace(set->id, entry, &nexthops);
+			replace(set->id, entry, entry && entry->zapi_instance == NO_INSTANCE,
+				&nexthops);
 	} else if (set->gentle && weft_fpmsyncd_takes_weights()) {
 		reweight_seldom(group, entry, set, &nexthops);
 	} else {

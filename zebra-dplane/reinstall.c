@@ -77,7 +77,7 @@ static void reinstall_if_due(struct route_node *node, struct route_entry *route)
 	}
 }
 
-static void walk(void)
+static void walk(struct event *event)
 {
 	weft_routes_each_selected(reinstall_if_due);
 	weft_reinstall_stop();
@@ -89,13 +89,14 @@ static void walk_when_clear(struct event *event)
 	if (dplane_get_in_queue_len() > dplane_get_in_queue_limit())
 		event_add_timer_msec(zrouter.master, walk_when_clear, NULL, GATHER_MS, &t_walk);
 	else
-		walk();
+		walk(event);
 }
 
-void weft_reinstall_now(uint32_t group_id)
+void weft_reinstall_next(uint32_t group_id)
 {
 	mark(group_id);
-	walk();
+	event_cancel(&t_walk);
+	event_add_event(zrouter.master, walk, NULL, 0, &t_walk);
 }
 
 void weft_reinstall_soon(uint32_t group_id)

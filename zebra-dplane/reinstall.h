@@ -5,8 +5,9 @@
 
 #include <stdint.h>
 
-void weft_reinstall_now(uint32_t group_id);
-/* One walk of the tables then serves all the groups that have changed meanwhile. */
+/* One walk of the tables serves all the groups that are due. This has it come in the next turn. */
+void weft_reinstall_next(uint32_t group_id);
+/* This waits a little for more, and for room in the dataplane's queue. */
 void weft_reinstall_soon(uint32_t group_id);
 /* The same, but they first go through the route-map and selection. */
 void weft_reselect_soon(uint32_t group_id);

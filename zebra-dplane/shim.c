@@ -18,6 +18,8 @@
  */
 #define BATCH_CHANGES 4096
 #define BATCH_BYTES (128 * 1024)
+/* Each can take the shim milliseconds, in which it sees no link fail. */
+#define BATCH_SETS 16
 
 static struct {
 	bool stopped;
@@ -39,15 +41,18 @@ static void send_batch(struct event *event)
 	Weft__Message message = WEFT__MESSAGE__INIT;
 	Weft__Batch batch = WEFT__BATCH__INIT;
 	bool holding = weft_restart_holds_routes();
-	size_t bytes = 0;
+	Weft__Change__ObjectCase kind;
+	size_t bytes = 0, sets = 0;
 
 	if (!shim.ready || shim.awaiting_ack || (!weft_store_queued() && !shim.sync_to_end))
 		return;
 
 	batch.changes = changes;
-	while (batch.n_changes < BATCH_CHANGES && bytes < BATCH_BYTES &&
-	       weft_store_take(&changes[batch.n_changes], !holding))
+	while (batch.n_changes < BATCH_CHANGES && bytes < BATCH_BYTES && sets < BATCH_SETS &&
+	       (kind = weft_store_take(&changes[batch.n_changes], !holding))) {
 		bytes += changes[batch.n_changes++].len;
+		sets += kind == WEFT__CHANGE__OBJECT_PATH_SET;
+	}
 	if (holding && !batch.n_changes)
 		return;
 

@@ -204,17 +204,19 @@ void weft_store_repeat(Weft__Change__ObjectCase kind)
 		enqueue(object);
 }
 
-bool weft_store_take(ProtobufCBinaryData *change, bool routes_too)
+Weft__Change__ObjectCase weft_store_take(ProtobufCBinaryData *change, bool routes_too)
 {
 	struct object *object = dequeue(routes_too);
+	Weft__Change__ObjectCase kind;
 
 	if (!object)
-		return false;
+		return WEFT__CHANGE__OBJECT__NOT_SET;
+	kind = object->key.kind;
 	change->len = object->packed.len;
 	change->data = XMALLOC(MTYPE_WEFT_MESSAGE, change->len);
 	memcpy(change->data, object->packed.data, change->len);
 	object_forget_if_removed(object);
-	return true;
+	return kind;
 }
 
 void weft_store_start_queue(void)

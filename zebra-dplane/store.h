@@ -32,8 +32,9 @@ void weft_store_repeat(Weft__Change__ObjectCase kind);
 /*
  * Takes the next packed change off the queue, for the caller to free as MTYPE_WEFT_MESSAGE.
  * Routes come last, so that the path sets they name are there first and a reweight never waits.
+ * Returns its kind, or 0 if there is none.
  */
-bool weft_store_take(ProtobufCBinaryData *change, bool routes_too);
+Weft__Change__ObjectCase weft_store_take(ProtobufCBinaryData *change, bool routes_too);
 
 /* Queues everything for a new shim, and from then on every change. */
 void weft_store_start_queue(void);

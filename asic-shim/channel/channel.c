@@ -26,6 +26,9 @@
 #define PACE_BURST 500
 #define READS_PER_TURN 64
 
+/* The channel, BGP and BFD send fewer. */
+#define IDLE_PACKETS_PER_BEAT 10
+
 enum fate {
 	SENT,
 	UNSENT,
@@ -197,6 +200,9 @@ static void beat_for(struct peer *peer, uint64_t now_ms)
 	struct weft_frames frames;
 	bool counted = peer_read_frames(peer, &frames);
 
+	if (!counted || frames.sent - peer->sent_by_last_beat > IDLE_PACKETS_PER_BEAT)
+		carrier_note_traffic();
+	peer->sent_by_last_beat = counted ? frames.sent : 0;
 	weft_health_tick(&peer->health, counted ? &frames : NULL, now_ms);
 	if (!can_be_told(peer))
 		return;

@@ -2,6 +2,7 @@
 #include <net/if.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
@@ -14,12 +15,14 @@
 #include "daemon/timer.h"
 
 #define POLL_NS (2 * NS_PER_MS)
+#define IDLE_NS_PER_PORT (500 * NS_PER_US)
+#define IDLE_AFTER_NS (3 * NS_PER_S)
 
 static void poll_ports(void);
 
 static struct timer timer = { .run = poll_ports };
-static size_t holds;
-static bool any_asked;
+static size_t holds, asked;
+static uint64_t busy_until_ns;
 static int ioctl_fd = -1;
 
 static bool has_lost_carrier(const struct link *link)
@@ -31,24 +34,37 @@ static bool has_lost_carrier(const struct link *link)
 	if (!ports_find(link->ifindex))
 		return false;
 	if (carrier_count_read(link, &changes)) {
-		any_asked = true;
+		asked++;
 		return (changes - link->carrier_changes) % 2;
 	}
 	if (!link->lazy)
 		return false;
-	any_asked = true;
+	asked++;
 	memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
 	return !ioctl(ioctl_fd, SIOCETHTOOL, &request) && !carrier.data;
+}
+
+static void set_pace(void)
+{
+	uint64_t period_ns = monotonic_ns() < busy_until_ns ? 0 : asked * IDLE_NS_PER_PORT;
+
+	timer_repeat(&timer, holds && asked ? MAX(period_ns, POLL_NS) : 0);
+}
+
+void carrier_note_traffic(void)
+{
+	busy_until_ns = monotonic_ns() + IDLE_AFTER_NS;
+	if (asked)
+		set_pace();
 }
 
 static void poll_ports(void)
 {
 	if (ioctl_fd < 0)
 		ioctl_fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	any_asked = false;
+	asked = 0;
 	links_poll(has_lost_carrier);
-	if (!any_asked)
-		timer_repeat(&timer, 0);
+	set_pace();
 }
 
 void carrier_follow_ports(void)

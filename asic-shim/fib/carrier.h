@@ -10,6 +10,9 @@
 void carrier_hold(void);
 void carrier_release(void);
 
+/* Without this, many ports are polled less often: a failure then has nothing to lose. */
+void carrier_note_traffic(void);
+
 /* Call when the served ports may have changed. */
 void carrier_follow_ports(void);
 

@@ -229,15 +229,12 @@ uint16_t group_member_on(const struct group *group, uint32_t ifindex)
 	return found;
 }
 
-bool group_follow_link(struct group *group, uint32_t ifindex)
+bool group_catch_up(struct group *group)
 {
-	for (size_t i = 0; i < group->count; i++)
-		if (group->members[i].nexthop.ifindex == ifindex)
-			return program(group, false, false, NULL);
-	return true;
+	return program(group, false, false, NULL);
 }
 
-bool group_follow_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex)
+bool group_take_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex)
 {
 	bool changed = false;
 
@@ -250,7 +247,7 @@ bool group_follow_withdrawals(struct group *group, const Weft__PathSet *set, uin
 			member->withdrawn = group_member_is_withdrawn(set, member->position);
 		changed |= member->withdrawn != before;
 	}
-	return !changed || program(group, false, false, NULL);
+	return changed;
 }
 
 void group_move_bucket(struct group *group, size_t index, uint16_t member, uint64_t force_ns)

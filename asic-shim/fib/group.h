@@ -55,6 +55,9 @@ struct group {
 	bool borrows; /* and then its size is 0, and its handle is from group_share */
 	struct group *lender;
 	size_t borrowers;
+	/* Without one, it may be small for want of room, and use one of several weighted members.
+	 */
+	bool narrowed;
 
 	struct group_budget budget;
 	struct group_placement placement;
@@ -102,7 +105,8 @@ static inline uint64_t group_standby_weight(const Weft__Group *group, size_t pos
 /*
  * The group to take the request: old if it will do, or else a new one, which forwards nothing until
  * its first group_update(). NULL if there is no room. Under a budget it is then old after all, or
- * one that borrows a table. old is the set's group for the class. It and model may be NULL.
+ * one that borrows a table, and in a set of several classes it is a narrowed one. old is the set's
+ * group for the class. It and model may be NULL.
  */
 struct group *group_reserve(const struct group_request *request, struct group *old,
 			    const struct group *model);
@@ -123,8 +127,11 @@ uint16_t group_member_on(const struct group *group, uint32_t ifindex);
  */
 bool group_update(struct group *group, const struct group_request *request,
 		  const struct group *model);
-bool group_follow_link(struct group *group, uint32_t ifindex);
-bool group_follow_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex);
+/* With the links' state, and the withdrawals that it has taken. */
+bool group_catch_up(struct group *group);
+
+/* Those of the neighbour on that port, or with 0 of all. Returns whether any is news. */
+bool group_take_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex);
 
 bool group_member_is_withdrawn(const Weft__PathSet *set, size_t position);
 

@@ -5,7 +5,9 @@
 
 #include "asic-shim/fib/budget.h"
 #include "asic-shim/fib/sharing.h"
+#include "asic-shim/linux/links.h"
 #include "core/buckets.h"
+#include "core/flow.h"
 #include "daemon/system.h"
 
 struct group_totals group_totals;
@@ -50,9 +52,10 @@ static size_t *total_of(const struct group *group)
 	return group_is_small(group) ? &group_totals.small : &group_totals.tables;
 }
 
-static struct group *create(const struct group_request *request, size_t size, bool borrows)
+static struct group *create_with(const struct group_request *request, size_t first, size_t count,
+				 size_t size, bool borrows)
 {
-	size_t first, count = select_members(request, &first), asked = size;
+	size_t asked = size;
 	struct group *group = must_calloc(1, sizeof(*group) + count * sizeof(*group->members));
 
 	group->path_set = request->set->id;
@@ -78,6 +81,49 @@ static struct group *create(const struct group_request *request, size_t size, bo
 		group->budget.listed = true;
 		TAILQ_INSERT_TAIL(&group_list, group, budget.link);
 	}
+	return group;
+}
+
+static struct group *create(const struct group_request *request, size_t size, bool borrows)
+{
+	size_t first, count = select_members(request, &first);
+
+	return create_with(request, first, count, size, borrows);
+}
+
+/* Each origin ranks the members in its own order, so that they spread, and stay as others fail. */
+static size_t favourite_member(const struct group_request *request)
+{
+	uint64_t best_rank = 0;
+	size_t best = 0;
+
+	for (size_t i = 0; i < request->set->n_members; i++) {
+		uint32_t ifindex = request->members[i].ifindex;
+		uint64_t merit =
+			1 + (request->group->weights[i] > 0) +
+			2 * (links_is_up(ifindex) && !group_member_is_withdrawn(request->set, i));
+		uint64_t rank =
+			merit << 32 | (uint32_t)weft_hash_step(request->set->origin, ifindex);
+
+		if (is_weighted(request, i) && rank > best_rank) {
+			best_rank = rank;
+			best = i;
+		}
+	}
+	return best;
+}
+
+/* The kernel's route would mix the classes. One of the class's own paths keeps it apart. */
+static struct group *narrow(const struct group_request *request, struct group *old)
+{
+	size_t member = favourite_member(request);
+	struct group *group;
+
+	if (old && old->narrowed && group_find_member(old, &request->members[member], 0) == 0)
+		return old;
+	group = create_with(request, member, 1, 1, false);
+	if (group)
+		group->narrowed = true;
 	return group;
 }
 
@@ -154,13 +200,16 @@ struct group *group_reserve(const struct group_request *request, struct group *o
 	struct group *group;
 
 	if (same && old->budget.next_size == old->size) {
-		old->budget.lacks_members = false;
+		old->budget.lacks_members = old->narrowed = false;
 		group = has_outgrown(old, request) ? create(request, size_for(request, old), false)
 						   : NULL;
 		return group ? group : old;
 	}
-	if (!budget_is_on() || count <= 1)
-		return create(request, size_for(request, model), false);
+	if (!budget_is_on() || count <= 1) {
+		group = create(request, size_for(request, model), false);
+		return group || count <= 1 || request->set->n_groups == 1 ? group
+									  : narrow(request, old);
+	}
 
 	size = budget_size_for(count, old, model);
 	group = size ? create(request, size, false) : NULL;

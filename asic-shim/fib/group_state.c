@@ -122,6 +122,8 @@ Weft__GroupState *group_report(struct group *group, const struct weft_nexthop *s
 
 const char *group_shortfall(const struct group *group)
 {
+	if (group->narrowed)
+		return "the group table is full, so it uses only one of its paths";
 	if (group->budget.lacks_members)
 		return "no room to replace its table, which lacks the new paths";
 	if (!group->borrows || sharing_is_exact(group, group->lender))

@@ -5,7 +5,7 @@
 #include "asic-shim/fib/set.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/linux/neighbors.h"
-#include "core/capacity.h"
+#include "core/paths.h"
 #include "daemon/message.h"
 #include "daemon/system.h"
 
@@ -140,6 +140,29 @@ bool set_reaches_origin(const struct set *set, uint32_t class_id)
 		    !group_member_is_withdrawn(set->wanted, i))
 			return true;
 	return false;
+}
+
+bool set_is_narrowed(const struct set *set)
+{
+	for (size_t i = 0; i < set->group_count; i++)
+		if (set->groups[i]->narrowed)
+			return true;
+	return false;
+}
+
+uint64_t set_digest(const struct set *set)
+{
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < set->group_count; i++) {
+		const struct group *group = set->groups[i];
+
+		digest += weft_digest_class(group->class_id);
+		for (size_t at = 0; at < group->count; at++)
+			digest += weft_digest_weight(group->class_id, &group->members[at].nexthop,
+						     group->members[at].weight);
+	}
+	return digest;
 }
 
 bool set_has_port(const struct set *set, uint32_t ifindex)

@@ -12,6 +12,8 @@ struct set {
 	uint64_t routes;
 	bool removed; /* and kept only for the routes that still name it */
 	bool stale;
+	/* Whether its tables, and its small groups, have yet to follow a link or a withdrawal. */
+	bool is_behind[2];
 
 	/* NULL while routes name a set that has not arrived. */
 	Weft__PathSet *wanted;
@@ -40,6 +42,8 @@ struct group *set_live_group(const struct set *set, uint32_t class_id);
 /* Whether the class has a member that leads to the origin now, before its group has been told. */
 bool set_reaches_origin(const struct set *set, uint32_t class_id);
 
+bool set_is_narrowed(const struct set *set);
+uint64_t set_digest(const struct set *set);
 bool set_has_port(const struct set *set, uint32_t ifindex);
 
 /* Returns the total live weight of the class's own group, or 0 if it has none. */

@@ -8,12 +8,22 @@
 #include "asic-shim/fib/sets.h"
 #include "daemon/index.h"
 #include "daemon/system.h"
+#include "daemon/timer.h"
+
+/* After a failure, a slice writes the tables of this many sets, or the small groups of more. */
+#define SETS_PER_SLICE 16
+#define SMALL_SETS_PER_SLICE 128
+/* Of the audit, and of the counters' sampling. */
+#define GROUPS_PER_TURN 128
+/* Past this many sets with a problem, the rest are only counted. */
+#define MAX_NAMED_SETS 4
 
 const char sets_no_room[] = "the group table is full";
 static const char not_received[] = "the shim has not received it";
 
 static struct index sets = { .compare = index_compare_u32 };
 static bool may_have_room, any_waiting;
+static void (*after_slice)(void);
 
 static struct set *find_or_add(uint32_t id)
 {
@@ -145,44 +155,87 @@ void sets_retry(void)
 
 void sets_retry_failed(void)
 {
+	size_t widened = 0;
+	struct set *set;
+
 	may_have_room = true;
 	sets_retry();
+	index_each (&sets, set)
+		if (set_is_narrowed(set) &&
+		    (!program(set) || set_is_narrowed(set) || ++widened == GROUPS_PER_TURN))
+			return;
 }
 
-static void follow_link(uint32_t ifindex, bool small)
+static void catch_up(struct set *set, bool small)
+{
+	set->is_behind[small] = false;
+	if (set_is_narrowed(set))
+		program(set);
+	for (size_t i = 0; i < set->group_count; i++) {
+		if (group_is_small(set->groups[i]) != small || group_catch_up(set->groups[i]))
+			continue;
+		set_unprogram(set);
+		may_have_room = any_waiting = true;
+	}
+}
+
+/* Returns whether none is left behind. */
+static bool catch_up_some(bool small, size_t limit)
 {
 	struct set *set;
 
 	index_each (&sets, set) {
-		for (size_t i = 0; i < set->group_count; i++) {
-			if (group_is_small(set->groups[i]) != small ||
-			    group_follow_link(set->groups[i], ifindex))
-				continue;
-			set_unprogram(set);
-			may_have_room = any_waiting = true;
-		}
+		if (!set->is_behind[small])
+			continue;
+		if (!limit--)
+			return false;
+		catch_up(set, small);
 	}
+	return true;
+}
+
+static void run_later_slice(void);
+
+/* Small groups first: they are quick to write, and lose all their traffic until then. */
+static void run_slice(void)
+{
+	static struct timer next = { .run = run_later_slice };
+
+	if (!catch_up_some(true, SMALL_SETS_PER_SLICE) || !catch_up_some(false, SETS_PER_SLICE))
+		timer_once(&next, 0);
+}
+
+static void run_later_slice(void)
+{
+	run_slice();
+	after_slice();
+}
+
+void sets_listen(void (*on_slice)(void))
+{
+	after_slice = on_slice;
 }
 
 void sets_follow_link(uint32_t ifindex)
 {
-	/* Small groups first: they are quick to write, and lose all their traffic until then. */
-	follow_link(ifindex, true);
-	follow_link(ifindex, false);
+	struct set *set;
+
+	index_each (&sets, set)
+		if (set->group_count && set_has_port(set, ifindex))
+			for (size_t i = 0; i < set->group_count; i++)
+				set->is_behind[group_is_small(set->groups[i])] = true;
+	run_slice();
 }
 
 void sets_follow_withdrawals(uint32_t ifindex)
 {
 	struct set *set;
 
-	index_each (&sets, set) {
-		for (size_t i = 0; i < set->group_count; i++) {
-			if (group_follow_withdrawals(set->groups[i], set->wanted, ifindex))
-				continue;
-			set_unprogram(set);
-			may_have_room = any_waiting = true;
-		}
-	}
+	index_each (&sets, set)
+		for (size_t i = 0; i < set->group_count; i++)
+			if (group_take_withdrawals(set->groups[i], set->wanted, ifindex))
+				set->is_behind[group_is_small(set->groups[i])] = true;
+	run_slice();
 }
 
 void sets_each_group(void (*visit)(struct group *group))
@@ -211,15 +264,43 @@ const struct set *sets_find(uint32_t id)
 	return set && set->group_count ? set : NULL;
 }
 
+/* Only the sound groups count towards the turn, as faults come together. */
+static size_t audit_set(void *object)
+{
+	const struct set *set = object;
+	size_t sound = 0;
+
+	for (size_t i = 0; i < set->group_count; i++)
+		if (set->groups[i]->handle && backend->group_repair(set->groups[i]->handle))
+			repairs_note("path set %u was missing or different in the back end",
+				     set->id);
+		else
+			sound++;
+	return sound;
+}
+
 void sets_audit(void)
 {
-	struct set *set;
+	static uint32_t next_id;
 
-	index_each (&sets, set)
-		for (size_t i = 0; i < set->group_count; i++)
-			if (set->groups[i]->handle && backend->group_repair(set->groups[i]->handle))
-				repairs_note("path set %u was missing or different in the back end",
-					     set->id);
+	index_take_turn(&sets, &next_id, GROUPS_PER_TURN, audit_set);
+}
+
+static size_t sample_set(void *object)
+{
+	const struct set *set = object;
+
+	for (size_t i = 0; i < set->group_count; i++)
+		group_sample(set->groups[i]);
+	return set->group_count;
+}
+
+/* A budget goes by every table's traffic. Otherwise it is only shown, and read again for that. */
+void sets_sample(void)
+{
+	static uint32_t next_id;
+
+	index_take_turn(&sets, &next_id, budget_is_on() ? SIZE_MAX : GROUPS_PER_TURN, sample_set);
 }
 
 static const char *error_of(const struct set *set)
@@ -227,7 +308,7 @@ static const char *error_of(const struct set *set)
 	return !set->wanted ? not_received : is_waiting(set) ? sets_no_room : NULL;
 }
 
-static Weft__SetState *describe(const struct set *set, struct report *report)
+static Weft__SetState *describe(const struct set *set, bool with_groups, struct report *report)
 {
 	Weft__SetState *state = report_new(report, Weft__SetState, WEFT__SET_STATE__INIT);
 
@@ -235,12 +316,24 @@ static Weft__SetState *describe(const struct set *set, struct report *report)
 	state->routes = set->routes;
 	if (error_of(set))
 		state->error = (char *)error_of(set);
+	state->digest = set_digest(set);
+	if (!with_groups)
+		return state;
 	state->n_groups = set->group_count;
 	state->groups = report_alloc(report, set->group_count, sizeof(*state->groups));
 	for (size_t i = 0; i < set->group_count; i++)
 		state->groups[i] =
 			group_report(set->groups[i], set->members, set->wanted->n_members, report);
 	return state;
+}
+
+static bool has_problems(const struct set *set)
+{
+	for (size_t i = 0; i < set->group_count; i++)
+		if (group_shortfall(set->groups[i]) ||
+		    (!backend->group_set_standby && set->groups[i]->has_standby))
+			return true;
+	return error_of(set);
 }
 
 static void report_problems(const struct set *set, struct report *report)
@@ -270,6 +363,7 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 {
 	struct index asked = { .compare = index_compare_u32 };
 	const struct set *set;
+	size_t troubled = 0;
 
 	for (size_t i = 0; i < query->n_set_ids; i++)
 		index_find_or_add(&asked, &query->set_ids[i], uint32_t);
@@ -277,9 +371,15 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 	group_report_totals(report);
 	reply->sets = report_alloc(report, sets.count, sizeof(*reply->sets));
 	index_each (&sets, set) {
-		report_problems(set, report);
-		if (query->all_sets || index_find(&asked, set))
-			reply->sets[reply->n_sets++] = describe(set, report);
+		bool with_groups = query->all_sets || index_find(&asked, set);
+
+		if (has_problems(set) && ++troubled <= MAX_NAMED_SETS)
+			report_problems(set, report);
+		if (with_groups || query->set_digests)
+			reply->sets[reply->n_sets++] = describe(set, with_groups, report);
 	}
+	if (troubled > MAX_NAMED_SETS)
+		report_problem(report, "%zu more path sets have problems",
+			       troubled - MAX_NAMED_SETS);
 	index_delete_all(&asked);
 }

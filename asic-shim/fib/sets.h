@@ -24,12 +24,18 @@ void sets_release(uint32_t id);
 void sets_retry(void);
 /* Does so even if no room has come free, as a write may have failed for another reason. */
 void sets_retry_failed(void);
+/* Each of these takes the next few groups in turn. */
 void sets_audit(void);
+void sets_sample(void);
 /* Fits the tables to the weights and the traffic, if there is a budget. */
 void sets_review(void);
+
+/* The next two write a first slice of the groups. The listener commits each later one. */
+void sets_listen(void (*on_slice)(void));
 void sets_follow_link(uint32_t ifindex);
 /* Of the neighbour on that port, or with 0 of all. */
 void sets_follow_withdrawals(uint32_t ifindex);
+
 /* Leaves out those that borrow a table. */
 void sets_each_group(void (*visit)(struct group *group));
 /* These know only the sets that are programmed. */

@@ -4,6 +4,7 @@
 #include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/paths/signals.h"
 #include "bgpd-plugin/state/links.h"
+#include "bgpd-plugin/state/neighbors.h"
 
 struct bgp *weft_owning_instance(struct bgp *bgp, const struct bgp_path_info *best)
 {
@@ -56,13 +57,20 @@ static bool is_chosen(const struct weft_selection *selection, size_t index)
 	return false;
 }
 
-/* Paths whose port is down are left out. */
+/* bgpd takes a while to remove a lost session's paths. */
+static bool is_being_removed(const struct bgp_path_info *path)
+{
+	return path->sub_type == BGP_ROUTE_NORMAL && !CHECK_FLAG(path->flags, BGP_PATH_STALE) &&
+	       !weft_peer_forwards(path->peer);
+}
+
+/* Paths whose port or session is down are left out. */
 static void gather(struct weft_path_snapshot *snapshot, const struct weft_selection *selection)
 {
 	size_t count = 0, limit = MIN(multipath_num, (unsigned int)WEFT_SNAPSHOT_MAX);
 
 	for (size_t i = 0; i < selection->path_count && count < limit; i++) {
-		if (!is_chosen(selection, i))
+		if (!is_chosen(selection, i) || is_being_removed(selection->paths[i]))
 			continue;
 		snapshot->entries[count] = (struct weft_path_snapshot_entry){
 			.path = selection->paths[i],
@@ -176,6 +184,19 @@ static const char *unshared_reason(const struct weft_path_snapshot *snapshot, st
 	return found;
 }
 
+static void note_third_parties(const struct weft_path_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->paths.member_count; i++) {
+		const struct bgp_path_info *path = snapshot->entries[i].path;
+		uint32_t ifindex = snapshot->entries[i].hop.member.nexthop.ifindex;
+		const struct interface *port = weft_peer_port(path->peer);
+
+		if (path->sub_type != BGP_ROUTE_NORMAL ||
+		    (port && (uint32_t)port->ifindex != ifindex))
+			weft_link_note_third_party(ifindex);
+	}
+}
+
 static void keep_dead_members(struct weft_path_snapshot *snapshot, const struct weft_paths *current)
 {
 	size_t live = 0, count = snapshot->paths.member_count;
@@ -225,6 +246,7 @@ static void take_learned(struct weft_path_snapshot *snapshot, const struct weft_
 
 	weft_select(&selection, config, dest, best);
 	gather(snapshot, &selection);
+	note_third_parties(snapshot);
 	snapshot->unshared_reason =
 		apply_table_map(snapshot, dest) ?: unshared_reason(snapshot, dest);
 	merge_duplicates(snapshot, &selection);

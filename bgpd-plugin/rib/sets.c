@@ -67,6 +67,18 @@ static uint32_t next_id_index;
 static uint64_t writes;
 static struct event *t_settle, *t_flush, *t_step, *t_hurry, *t_deferred;
 
+static struct set_state *state_find(uint32_t id)
+{
+	return set_states_find(&set_states, &(struct set_state){ .id = id });
+}
+
+const struct weft_set *weft_set_find(uint32_t id)
+{
+	const struct set_state *state = state_find(id);
+
+	return state ? state->set : NULL;
+}
+
 static void state_free(struct set_state *state)
 {
 	set_states_del(&set_states, state);
@@ -321,8 +333,7 @@ void weft_sets_repair(const Weft__ZebraStatus *zebra, uint64_t writes_before,
 	struct set_state *state;
 
 	for (size_t i = 0; i < zebra->n_set_ids; i++) {
-		state = set_states_find(&set_states,
-					&(struct set_state){ .id = zebra->set_ids[i] });
+		state = state_find(zebra->set_ids[i]);
 		if (state) {
 			state->in_zebra = state->sent_digest == zebra->set_digests[i];
 		} else if (quiet) {

@@ -16,6 +16,9 @@ extern struct weft_sets weft_sets;
 
 void weft_sets_route(struct weft_route *route, const struct weft_paths *wanted);
 
+/* NULL if there is none. */
+const struct weft_set *weft_set_find(uint32_t id);
+
 /* On return zebra has been sent the set, and a route may follow. */
 void weft_set_publish(struct weft_set *set, uint32_t table, const struct prefix *first_route);
 bool weft_set_is_published(const struct weft_set *set);

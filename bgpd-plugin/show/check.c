@@ -19,24 +19,22 @@
 #define PROBLEM(view, ...) weft_put_format(&(view)->out, "Problem", NULL, __VA_ARGS__)
 #define WARNING(view, ...) weft_put_format(&(view)->out, "Warning", NULL, __VA_ARGS__)
 
-static bool shim_agrees(const struct weft_set *set, const Weft__SetState *state)
+/* Past this many path sets with a problem, the rest are only counted. */
+#define MAX_NAMED_SETS 4
+
+static uint64_t digest_of(const struct weft_set *set)
 {
-	uint64_t weights[WEFT_SNAPSHOT_MAX];
+	const struct weft_paths *paths = set->paths;
+	uint64_t weights[WEFT_SNAPSHOT_MAX], digest = 0;
 
-	for (size_t row = 0; row < set->paths->class_count; row++) {
-		const Weft__GroupState *group =
-			weft_reply_group(state, set->paths->classes[row].id);
-
+	for (size_t row = 0; row < paths->class_count; row++) {
+		digest += weft_digest_class(paths->classes[row].id);
 		weft_set_weights(set, row, weights);
-		for (size_t i = 0; i < set->paths->member_count; i++) {
-			const Weft__MemberState *member =
-				weft_reply_member(group, &set->paths->members[i].nexthop);
-
-			if (!group || (member ? member->weight : 0) != weights[i])
-				return false;
-		}
+		for (size_t i = 0; i < paths->member_count; i++)
+			digest += weft_digest_weight(paths->classes[row].id,
+						     &paths->members[i].nexthop, weights[i]);
 	}
-	return true;
+	return digest;
 }
 
 /* A neighbour without a mode is only a warning, since that is normal during a rollout. */
@@ -66,6 +64,7 @@ static bool needs_shim(const struct weft_config *config)
 static void compare_sets(struct weft_view *view)
 {
 	const struct weft_set *set;
+	size_t count = 0;
 
 	/* bgpd and the shim are expected to differ while a change is on its way. */
 	if (view->reply->zebra->backlog || view->writes_before != weft_sets_writes())
@@ -74,13 +73,18 @@ static void compare_sets(struct weft_view *view)
 	TAILQ_FOREACH (set, &weft_sets.all, link) {
 		const Weft__SetState *state = weft_reply_set(view->reply, set->id);
 
-		if (set->paths->vrf_id != view->bgp->vrf_id || !weft_set_is_published(set))
+		if (set->paths->vrf_id != view->bgp->vrf_id || !weft_set_is_published(set) ||
+		    (state && !state->error[0] && state->digest == digest_of(set)) ||
+		    ++count > MAX_NAMED_SETS)
 			continue;
 		if (state && state->error[0])
 			PROBLEM(view, "path set %u is not programmed: %s", set->id, state->error);
-		else if (!shim_agrees(set, state))
+		else
 			PROBLEM(view, "path set %u is missing or different in weft-shim", set->id);
 	}
+	if (count > MAX_NAMED_SETS)
+		PROBLEM(view, "%zu more path sets are not programmed as they should be",
+			count - MAX_NAMED_SETS);
 }
 
 static void report_loss(struct weft_view *view, const char *port, uint32_t ppm, const char *verb)

@@ -94,8 +94,9 @@ DEFPY(show_fabric, show_fabric_cmd,
 
 	while (!strmatch(view->name, what))
 		view++;
-	query.audit = query.zebra_sets = strmatch(what, "check");
-	query.all_sets = strmatch(what, "groups") || strmatch(what, "check");
+	if (view->draw == weft_draw_groups)
+		return weft_show_sets(vty, vrf, json, view->draw);
+	query.audit = query.zebra_sets = query.set_digests = strmatch(what, "check");
 	query.events = strmatch(what, "events");
 	query.snapshot = strmatch(what, "placements");
 	query.captures = strmatch(what, "captures");

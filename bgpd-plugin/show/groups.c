@@ -5,12 +5,18 @@
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/static/parallel.h"
 
+static int compare_id(const void *id, const void *state)
+{
+	return numcmp(*(const uint32_t *)id, (*(Weft__SetState *const *)state)->id);
+}
+
 const Weft__SetState *weft_reply_set(const Weft__Reply *reply, uint32_t id)
 {
-	for (size_t i = 0; i < reply->n_sets; i++)
-		if (reply->sets[i]->id == id)
-			return reply->sets[i];
-	return NULL;
+	Weft__SetState **found = reply->n_sets ? bsearch(&id, reply->sets, reply->n_sets,
+							 sizeof(Weft__SetState *), compare_id)
+					       : NULL;
+
+	return found ? *found : NULL;
 }
 
 const Weft__GroupState *weft_reply_group(const Weft__SetState *set, uint32_t class_id)
@@ -150,14 +156,16 @@ static void put_set(struct weft_output *out, const struct weft_set *set,
 
 int weft_draw_groups(struct weft_view *view)
 {
-	const struct weft_set *set;
-
-	if (!view->reply->shim)
+	if (!view->reply->shim && !view->lacks_counters)
 		weft_say(&view->out, "No counters: %s\n\n", weft_view_no_shim_reason(view));
+	view->lacks_counters = !view->reply->shim;
 	weft_open_list(&view->out, "pathSets");
-	TAILQ_FOREACH (set, &weft_sets.all, link)
-		if (set->paths->vrf_id == view->bgp->vrf_id)
+	for (size_t i = 0; i < view->set_count; i++) {
+		const struct weft_set *set = weft_set_find(view->set_ids[i]);
+
+		if (set)
 			put_set(&view->out, set, weft_reply_set(view->reply, set->id));
+	}
 	weft_close(&view->out);
 	return CMD_SUCCESS;
 }

@@ -47,6 +47,31 @@ void weft_output_end(struct weft_output *out)
 	vty_uncork(out->vty, out->cork);
 }
 
+/* It ends on a whole line, as "| include" needs. */
+static void print_page(struct vty *vty, struct json_object *page, struct weft_pages *pages)
+{
+	json_object_object_foreach(page, key, list)
+	{
+		if (!pages->ended++)
+			vty_out(vty, "{\"%s\":[\n", key);
+		for (size_t i = 0; i < json_object_array_length(list); i++)
+			vty_out(vty, "%s%s\n", pages->items++ ? "," : "",
+				json_object_to_json_string_ext(json_object_array_get_idx(list, i),
+							       JSON_C_TO_STRING_NOSLASHESCAPE));
+	}
+}
+
+void weft_output_end_page(struct weft_output *out, struct weft_pages *pages, bool is_last)
+{
+	if (out->json && (pages->ended || !is_last)) {
+		print_page(out->vty, out->open[0], pages);
+		if (is_last)
+			vty_out(out->vty, "]}\n");
+		out->json = false;
+	}
+	weft_output_end(out);
+}
+
 void weft_open_object(struct weft_output *out, const char *key)
 {
 	enter(out, key, json_object_new_object());

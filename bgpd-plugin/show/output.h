@@ -29,6 +29,13 @@ struct weft_output {
 void weft_output_begin(struct weft_output *out, struct vty *vty, bool json);
 void weft_output_end(struct weft_output *out);
 
+struct weft_pages {
+	size_t ended, items;
+};
+
+/* In place of that, for output that is one list and comes in pages. */
+void weft_output_end_page(struct weft_output *out, struct weft_pages *pages, bool is_last);
+
 /* Nesting, which shows in JSON only. In a list, key is NULL. */
 void weft_open_object(struct weft_output *out, const char *key);
 void weft_open_list(struct weft_output *out, const char *key);

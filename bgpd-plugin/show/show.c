@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/show/show.h"
+
+#include "lib/buffer.h"
+
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/zebra/client.h"
 
 /* This must be longer than zebra waits for the shim. */
 #define REPLY_TIMEOUT_MS 4000
 #define INCLUDE "| include "
+#define SETS_PER_PAGE 8
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_SHOW, "Weft show command");
 
@@ -21,7 +25,11 @@ struct request {
 	char *include; /* the pattern of a "| include", which bgpd drops when the command returns */
 	weft_view_draw *draw;
 	struct weft_view view;
-	struct event *t_timeout;
+	struct event *t_next; /* the end of the wait for a reply, or the next page */
+
+	uint32_t *set_ids; /* if it comes in pages */
+	size_t sets_left;  /* after this page */
+	struct weft_pages pages;
 };
 
 DECLARE_DLIST(requests, struct request, item);
@@ -78,50 +86,123 @@ static int draw(struct request *request, const Weft__Reply *reply)
 
 	weft_output_begin(&view->out, request->vty, request->json);
 	status = request->draw(view);
-	weft_output_end(&view->out);
+	weft_output_end_page(&view->out, &request->pages, !request->sets_left);
 	return status;
 }
 
-static void finish(struct request *request, const Weft__Reply *reply)
+static void finish(struct request *request, int status)
 {
-	int status;
-
-	if (request->include)
-		vty_set_include(request->vty, request->include);
-	status = draw(request, reply);
-	if (request->include)
-		vty_set_include(request->vty, NULL);
 	vty_finish_response(request->vty, status);
-
-	event_cancel(&request->t_timeout);
+	event_cancel(&request->t_next);
 	requests_del(&requests, request);
+	XFREE(MTYPE_WEFT_SHOW, request->set_ids);
 	XFREE(MTYPE_WEFT_SHOW, request->vrf);
 	XFREE(MTYPE_WEFT_SHOW, request->include);
 	XFREE(MTYPE_WEFT_SHOW, request);
 }
 
-static void on_timeout(struct event *event)
+static void turn_page(struct event *event);
+
+static void answer(struct request *request, const Weft__Reply *reply)
 {
-	finish(EVENT_ARG(event), &no_reply);
+	int status;
+
+	request->id = 0;
+	event_cancel(&request->t_next);
+	if (request->include)
+		vty_set_include(request->vty, request->include);
+	status = draw(request, reply);
+	if (request->include)
+		vty_set_include(request->vty, NULL);
+	if (status == CMD_SUCCESS && request->sets_left)
+		event_add_write(bm->master, turn_page, request, request->vty->wfd,
+				&request->t_next);
+	else
+		finish(request, status);
 }
 
-static void ask(const struct request *wanted, Weft__Query *query)
+static void on_timeout(struct event *event)
+{
+	answer(EVENT_ARG(event), &no_reply);
+}
+
+static void ask(struct request *request, Weft__Query *query)
+{
+	static uint32_t last_id;
+
+	request->id = query->id = ++last_id;
+	request->view.writes_before = weft_sets_writes();
+	event_add_timer_msec(bm->master, on_timeout, request, REPLY_TIMEOUT_MS, &request->t_next);
+	weft_zebra_ask(query);
+}
+
+/* The terminal takes each page before the next is drawn, so that a slow one costs no memory. */
+static void turn_page(struct event *event)
+{
+	struct request *request = EVENT_ARG(event);
+	buffer_status_t flushed = buffer_flush_available(request->vty->obuf, request->vty->wfd);
+	struct weft_view *view = &request->view;
+	Weft__Query query = WEFT__QUERY__INIT;
+
+	if (flushed == BUFFER_ERROR) {
+		finish(request, CMD_WARNING);
+		return;
+	}
+	if (flushed == BUFFER_PENDING) {
+		event_add_write(bm->master, turn_page, request, request->vty->wfd,
+				&request->t_next);
+		return;
+	}
+	query.set_ids = view->set_ids += view->set_count;
+	query.n_set_ids = view->set_count = MIN(request->sets_left, (size_t)SETS_PER_PAGE);
+	request->sets_left -= view->set_count;
+	if (weft_zebra_is_ready() && !view->lacks_counters)
+		ask(request, &query);
+	else
+		answer(request, &no_reply);
+}
+
+/* Makes a copy that outlives the command. */
+static struct request *keep(const struct request *wanted)
 {
 	struct request *request = XMALLOC(MTYPE_WEFT_SHOW, sizeof(*request));
 	const char *pipe = wanted->vty->filter ? strstr(wanted->vty->buf, INCLUDE) : NULL;
-	static uint32_t last_id;
 
 	*request = *wanted;
-	request->id = query->id = ++last_id;
 	request->vrf = XSTRDUP(MTYPE_WEFT_SHOW, wanted->vrf ?: VRF_DEFAULT_NAME);
 	if (pipe)
 		request->include = XSTRDUP(MTYPE_WEFT_SHOW, pipe + strlen(INCLUDE));
-	request->view.writes_before = weft_sets_writes();
 	requests_add_tail(&requests, request);
-	event_add_timer_msec(bm->master, on_timeout, request, REPLY_TIMEOUT_MS,
-			     &request->t_timeout);
+	return request;
+}
 
-	weft_zebra_ask(query);
+int weft_show_sets(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw_view)
+{
+	struct request *kept,
+		request = { .vty = vty, .json = json, .vrf = (char *)vrf, .draw = draw_view };
+	const struct bgp *bgp = weft_show_instance(vty, vrf, json);
+	const struct weft_set *set;
+	size_t count = 0;
+	int status;
+
+	if (!bgp)
+		return CMD_WARNING;
+	request.set_ids = XMALLOC(MTYPE_WEFT_SHOW, (weft_sets.count + 1) * sizeof(uint32_t));
+	request.view.set_ids = request.set_ids;
+	TAILQ_FOREACH (set, &weft_sets.all, link)
+		if (set->paths->vrf_id == bgp->vrf_id)
+			request.set_ids[count++] = set->id;
+
+	if (vty_defer_response(vty)) {
+		kept = keep(&request);
+		kept->sets_left = count;
+		event_add_event(bm->master, turn_page, kept, 0, &kept->t_next);
+		return CMD_SUCCESS;
+	}
+	request.view.set_count = count;
+	status = draw(&request, &no_reply);
+	XFREE(MTYPE_WEFT_SHOW, request.set_ids);
+	return status;
 }
 
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw_view,
@@ -136,7 +217,7 @@ int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw_
 	if (!query || !weft_zebra_is_ready() || !vty_defer_response(vty))
 		return draw(&request, &no_reply);
 
-	ask(&request, query);
+	ask(keep(&request), query);
 	return CMD_SUCCESS;
 }
 
@@ -145,8 +226,8 @@ void weft_show_answer(const Weft__Reply *reply)
 	struct request *request;
 
 	frr_each_safe (requests, &requests, request)
-		if (request->id == reply->id)
-			finish(request, reply);
+		if (request->id && request->id == reply->id)
+			answer(request, reply);
 }
 
 void weft_show_stop(void)
@@ -154,5 +235,6 @@ void weft_show_stop(void)
 	struct request *request;
 
 	frr_each_safe (requests, &requests, request)
-		finish(request, &no_reply);
+		finish(request,
+		       weft_show_refuse_command(request->vty, request->json, "bgpd is stopping"));
 }

@@ -27,6 +27,11 @@ struct weft_view {
 	bool exact;
 	/* weft_sets_writes() when the query left. */
 	uint64_t writes_before;
+
+	/* For a view of every path set: this page's, some of which may have gone. */
+	uint32_t *set_ids;
+	size_t set_count;
+	bool lacks_counters; /* the view sets it, and the shim is then asked no more */
 };
 
 /* Returns a CMD_ status. */
@@ -35,6 +40,9 @@ typedef int weft_view_draw(struct weft_view *view);
 /* Without a query, the view is drawn at once. arguments, if not NULL, gives the view's prefix. */
 int weft_show(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw, Weft__Query *query,
 	      const struct weft_view *arguments);
+
+/* Draws the instance's path sets a few at a time, so that neither bgpd nor the shim is held up. */
+int weft_show_sets(struct vty *vty, const char *vrf, bool json, weft_view_draw *draw);
 
 /* Returns the instance, or says on the terminal that there is none and returns NULL. */
 struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json);

@@ -41,6 +41,8 @@ DECLARE_HASH(entries, struct entry, item, entry_compare, entry_hash);
 
 static struct entries_head entries;
 static size_t down_count;
+/* No entry lapses or goes before then. */
+static uint64_t due_ms;
 static uint64_t changed[CHANGED_BITS / 64];
 static void (*on_changed)(void);
 static struct event *t_sweep, *t_changed;
@@ -103,12 +105,13 @@ static uint64_t hold_ms(const struct entry *entry)
 	return entry->announced_since ? 0 : DOWN_HOLD_MS;
 }
 
-static void sweep(struct event *event)
+static void age_entries(uint64_t now_ms)
 {
-	uint64_t now_ms = weft_now_ms();
 	struct entry *entry;
 
+	due_ms = UINT64_MAX;
 	frr_each_safe (entries, &entries, entry) {
+		due_ms = MIN(due_ms, entry->until_ms);
 		if (now_ms >= entry->until_ms + hold_ms(entry)) {
 			drop(entry);
 		} else if (now_ms >= entry->until_ms && !entry->heard.lapsed) {
@@ -116,6 +119,12 @@ static void sweep(struct event *event)
 			note_change(entry);
 		}
 	}
+}
+
+static void sweep(struct event *event)
+{
+	if (weft_now_ms() >= due_ms)
+		age_entries(weft_now_ms());
 	if (entries_count(&entries))
 		event_add_timer_msec(bm->master, sweep, NULL, SWEEP_MS, &t_sweep);
 }
@@ -139,6 +148,7 @@ static void take_advert(const Weft__Heard *message, const struct weft_advert *ad
 	entry->announced_since &= entry->heard.values.down;
 	entry->heard = (struct weft_heard){ .values = advert->values, .heard_ms = now_ms };
 	entry->until_ms = now_ms + message->lifetime_s * 1000ULL;
+	due_ms = MIN(due_ms, entry->until_ms);
 }
 
 void weft_heard_take(const Weft__Report *report)

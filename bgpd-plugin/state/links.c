@@ -22,6 +22,7 @@ struct link {
 	ifindex_t parent; /* whose speed it shares, or 0 */
 	uint32_t epoch;
 	bool up;
+	bool has_third_party;
 	uint64_t speed_bytes_per_s;
 	uint32_t bandwidth_mbits; /* FRR's, or 0 */
 	bool configured;	  /* by that, or by our own command */
@@ -382,6 +383,24 @@ int weft_link_changed(struct interface *ifp)
 	link->parent = parent;
 	events->changed();
 	return 0;
+}
+
+void weft_link_note_third_party(uint32_t ifindex)
+{
+	struct link *link = find((ifindex_t)ifindex);
+
+	if (link)
+		link->has_third_party = true;
+}
+
+void weft_link_lost_sessions(const struct interface *ifp)
+{
+	struct link *link = find(ifp->ifindex);
+
+	if (!link || !link->up || !if_is_operative(ifp) || link->has_third_party)
+		return;
+	link->epoch = ++last_epoch;
+	events->changed();
 }
 
 int weft_link_deleted(struct interface *ifp)

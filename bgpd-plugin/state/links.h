@@ -11,8 +11,9 @@
 struct weft_member weft_member_on(const struct interface *ifp);
 
 /*
- * Not alive if its port is down, or has been since the member was made. A VLAN interface has the
- * port and the speed of its parent. Ports are digests, so that a sum of them stands for a set.
+ * Not alive if its port is down, or has been or lost its sessions since the member was made. A
+ * VLAN interface has the port and the speed of its parent. Ports are digests, so that a sum of them
+ * stands for a set.
  */
 struct weft_link weft_link_of(const struct weft_member *member);
 
@@ -31,6 +32,14 @@ void weft_links_each_override(void (*visit)(ifindex_t ifindex, uint64_t bytes_pe
 
 /* For a while, ports keep the "bandwidth" that the last zebra gave them. */
 void weft_links_zebra_came(void);
+
+/*
+ * The last session on the port has ended, and with it the members there, as if the port had
+ * flapped. That holds unless some path has come by another port's session, which the second call
+ * records.
+ */
+void weft_link_lost_sessions(const struct interface *ifp);
+void weft_link_note_third_party(uint32_t ifindex);
 
 int weft_link_changed(struct interface *ifp);
 int weft_link_deleted(struct interface *ifp);

@@ -75,6 +75,22 @@ const struct interface *weft_peer_last_port(const struct peer *peer)
 	return port;
 }
 
+bool weft_peer_forwards(const struct peer *peer)
+{
+	return peer_established(peer->connection) || CHECK_FLAG(peer->sflags, PEER_STATUS_NSF_WAIT);
+}
+
+bool weft_port_has_session(const struct bgp *bgp, const struct interface *port)
+{
+	struct listnode *node;
+	struct peer *peer;
+
+	for (ALL_LIST_ELEMENTS_RO(bgp->peer, node, peer))
+		if (weft_peer_forwards(peer) && weft_peer_last_port(peer) == port)
+			return true;
+	return false;
+}
+
 bool weft_session_is_edge(const struct peer *peer)
 {
 	return weft_session_marks_of(peer).edge && weft_config_is_active(weft_config_of(peer->bgp));

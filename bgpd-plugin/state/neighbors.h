@@ -47,6 +47,10 @@ void weft_neighbors_forget_all(void);
 /* bgpd forgets a numbered session's port when the session ends, but its routes may stay. */
 const struct interface *weft_peer_last_port(const struct peer *peer);
 
+/* Whether its session is up, or its routes are kept while it restarts. */
+bool weft_peer_forwards(const struct peer *peer);
+bool weft_port_has_session(const struct bgp *bgp, const struct interface *port);
+
 /* Whether a fabric-edge line is in force for it. */
 bool weft_session_is_edge(const struct peer *peer);
 /* Whether it sent our capability, and is not beyond the edge. */

@@ -66,6 +66,21 @@ int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b)
 	return result;
 }
 
+uint64_t weft_digest_class(uint32_t class_id)
+{
+	return weft_hash_step(1, class_id);
+}
+
+uint64_t weft_digest_weight(uint32_t class_id, const struct weft_nexthop *nexthop, uint64_t weight)
+{
+	uint64_t digest;
+
+	if (!weight)
+		return 0;
+	digest = weft_hash_step(weft_digest_class(class_id), weight);
+	return weft_hash_address(weft_hash_step(digest, nexthop->ifindex), &nexthop->gateway);
+}
+
 size_t weft_paths_storage_size(const struct weft_paths *paths)
 {
 	return eligible_size(paths) +

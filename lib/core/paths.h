@@ -16,8 +16,8 @@ struct weft_member {
 	struct weft_nexthop nexthop;
 	uint32_t vrf_id;
 	/*
-	 * Counts the times that the port went down. The kernel forgets a dead port's next hops, and
-	 * the routes over them, so after even the shortest flap it is a different member.
+	 * Counts the times that the port went down, or lost its sessions. The kernel forgets a dead
+	 * port's next hops, and the routes over them, so after any flap it is a different member.
 	 */
 	uint32_t epoch;
 };
@@ -87,6 +87,10 @@ bool weft_paths_serve(const struct weft_paths *paths, size_t row);
 int weft_member_compare(const struct weft_member *a, const struct weft_member *b);
 int weft_paths_compare_identity(const struct weft_paths *a, const struct weft_paths *b);
 int weft_paths_compare(const struct weft_paths *a, const struct weft_paths *b);
+
+/* A path set's digest is the sum of these two over its classes, and their members' weights. */
+uint64_t weft_digest_class(uint32_t class_id);
+uint64_t weft_digest_weight(uint32_t class_id, const struct weft_nexthop *nexthop, uint64_t weight);
 
 /* Copies paths, with its arrays in storage: weft_paths_storage_size() bytes, aligned for them. */
 size_t weft_paths_storage_size(const struct weft_paths *paths);

@@ -73,6 +73,24 @@ void index_remove_all(struct index *index)
 		index_remove(index, index_any(index));
 }
 
+void index_take_turn(const struct index *index, uint32_t *next, size_t budget,
+		     size_t (*visit)(void *object))
+{
+	size_t spent = 0;
+	uint32_t *key;
+
+	index_each (index, key) {
+		if (*key < *next)
+			continue;
+		if (spent >= budget) {
+			*next = *key;
+			return;
+		}
+		spent += visit(key);
+	}
+	*next = 0;
+}
+
 static void collect(const void *node, VISIT visit, void *context)
 {
 	void ***next = context;

@@ -4,6 +4,7 @@
 #define WEFT_DAEMON_INDEX_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct index {
 	int (*compare)(const void *left, const void *right);
@@ -29,6 +30,13 @@ void index_delete_all(struct index *index);
 
 /* Empties an index that does not own its objects. */
 void index_remove_all(struct index *index);
+
+/*
+ * For keys of 32 bits. Visits objects from the key *next on, until what the visits return adds up
+ * to the budget, and leaves *next for the following call. After the last object it starts over.
+ */
+void index_take_turn(const struct index *index, uint32_t *next, size_t budget,
+		     size_t (*visit)(void *object));
 
 void **index_snapshot(const struct index *index);
 void index_snapshot_free(void ***snapshot);

@@ -9,15 +9,13 @@ import argparse
 import itertools
 import socket
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Event
 
 from bench.common.report import Report, at_most
-from bench.scale.cluster import Cluster, clustered, colors, uplink
+from bench.scale.cluster import Cluster, clustered
+from bench.scale.failures import harm_of, repeated
 from bench.scale.spines import MODES, Scale
 from lab.fabric import FAMILIES
 from lab.shaped import BACKENDS
@@ -33,32 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--families", nargs="+", type=int, choices=FAMILIES, default=FAMILIES)
     parser.add_argument("--logs", type=Path, help="a folder to keep the daemons' logs in")
-
-
-@contextmanager
-def repeated(action: Callable[[], object], pause_s: float) -> Iterator[list[float]]:
-    """Runs it from before the block until after it, and lists how long each run took."""
-    times_s: list[float] = []
-    done = Event()
-
-    def run_once() -> None:
-        start_s = time.monotonic()
-        action()
-        times_s.append(time.monotonic() - start_s)
-
-    def run() -> None:
-        run_once()
-        while not done.wait(pause_s):
-            run_once()
-        run_once()
-
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(run)
-        try:
-            yield times_s
-        finally:
-            done.set()
-        running.result()
 
 
 @dataclass(frozen=True)
@@ -107,22 +79,11 @@ def measure_shows(report: Report, cluster: Cluster) -> None:
 
 def measure_failure(report: Report, cluster: Cluster, name: str, spine: int,
                     fail: Callable[[int], None]) -> None:
-    color_of = {uplink(each): color for each, color in enumerate(colors(cluster.scale))}
-    first = cluster.exits()
-    traces = [first]
-    with (
-        repeated(lambda: traces.append(cluster.exits()), 0.1),
-        repeated(lambda: cluster.leaf.show("fabric check"), 0.5) as checks_s,
-    ):
-        fail(spine)
-        cluster.wait_until_quiet()
-    flows = list(zip(*traces))
-    moved = sum(len(set(flow)) > 1 for flow in flows if flow[0][1] != uplink(spine))
-    leaked = sum(any(port and color_of[port] != color for color, port in flow) for flow in flows)
-    stranded = sum(port in (None, uplink(spine)) for _, port in traces[-1])
-    report.figure(f"{name}: other flows moved", moved, None, at_most(0), "d")
-    report.figure("  flows seen outside their colour", leaked, None, at_most(0), "d")
-    report.figure("  flows with no working uplink at the end", stranded, None, at_most(0), "d")
+    with repeated(lambda: cluster.leaf.show("fabric check"), 0.5) as checks_s:
+        harm = harm_of(cluster, spine, fail)
+    report.figure(f"{name}: other flows moved", harm.moved, None, at_most(0), "d")
+    report.figure("  flows seen outside their colour", harm.leaked, None, at_most(0), "d")
+    report.figure("  flows with no working uplink at the end", harm.stranded, None, at_most(0), "d")
     report.figure("  the slowest check, s", max(checks_s), None, at_most(1), ".2f")
 
 
@@ -130,7 +91,7 @@ def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Pa
     report.section(f"{backend}, {mode}, IPv{scale.family}: {scale.spines} uplinks, "
                    f"{scale.origins:,} origins, {scale.prefixes:,} prefixes", "A tenth")
     tenth = replace(scale, origins=scale.origins // 10, prefixes=scale.prefixes // 10)
-    with clustered(tenth, mode, backend, None) as cluster:
+    with clustered(tenth, mode, backend) as cluster:
         small = converge(cluster)
     with clustered(scale, mode, backend, logs) as cluster:
         large = converge(cluster)

@@ -196,11 +196,14 @@ def test_a_rule_chooses_a_table_or_that_is_flagged(rig):
         rig.expect_exits(both({0: 4, 1: 2, 2: 3, 3: 1}))
 
 
-def test_a_set_that_does_not_fit_is_left_to_the_kernel_until_it_does(rig):
+def test_a_class_that_has_no_room_keeps_to_one_of_its_paths_until_it_has(rig):
+    def check():
+        assert set(rig.exits(many_flows(6, dscp=1))) in ({2}, {3})
+
     zebra = rig.start("--max-groups", "1", state=[*state(group(1, 1, 2)), by_dscp(1)])
-    assert zebra.attempt(paths(group(1, 2, 3), set_id=2), route(FAR[6], 2))
+    zebra.apply(paths(group(1, 2, 3), set_id=2), route(FAR[6], 2))
     rig.expect_problem("the group table is full")
-    rig.expect_exits({flow(6, dscp=1): 4})
+    eventually(check)
     zebra.apply(paths(group(1, 1)))
     rig.expect_split(many_flows(6, dscp=1), (0, 1, 1, 0))
 

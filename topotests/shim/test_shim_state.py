@@ -104,6 +104,12 @@ def test_a_set_that_does_not_fit_waits_for_room(switch, limit, first, second):
     assert switch.send(1) == {0: 2}
 
 
+def test_many_sets_without_room_are_summed_up(switch):
+    zebra = switch.start("--max-groups", "1", state=base_state((1, 1, 0, 0)))
+    zebra.attempt(*(path_set(n, nexthops(), (1, 1, 0, 0)) for n in range(2, 102)))
+    assert zebra.status().problems[4:] == ["96 more path sets have problems"]
+
+
 def test_groups_do_not_leak(switch):
     zebra = switch.start("--max-groups", "2")
     for weight in range(1, 1001):

@@ -10,6 +10,7 @@
 
 /* One reading serves all the members of a group. */
 #define COUNTERS_FRESH_NS NS_PER_MS
+#define GROUPS_PER_AUDIT 128
 
 /* Of struct kernel_group, by id. */
 static struct index ids = { .compare = index_compare_u32 };
@@ -103,17 +104,24 @@ bool kernel_group_adopt(struct backend_group *group, uint32_t path_set,
 	return group->size > 1 && read_buckets(group, old->id, buckets);
 }
 
-static void write_notes(void)
+/* Returns the new count of notes. */
+static uint32_t note_groups(uint32_t count, bool with_table)
 {
 	const struct backend_group *group;
-	uint32_t count = 0;
 
 	index_each (&shadow.groups, group)
-		if (group->user && group->in_service && count < KERNEL_MAX_NOTED_GROUPS)
+		if (group->user && group->in_service && (group->size > 1) == with_table &&
+		    count < KERNEL_MAX_NOTED_GROUPS)
 			kernel_notes->groups[count++] =
 				(struct kernel_noted_group){ group->set->id, group->class_id,
 							     kernel_group_id(group), group->size };
-	kernel_notes->group_count = count;
+	return count;
+}
+
+/* Tables come first, as only their flows can move if the next shim must make them anew. */
+static void write_notes(void)
+{
+	kernel_notes->group_count = note_groups(note_groups(0, true), false);
 	notes_are_stale = false;
 }
 
@@ -203,17 +211,26 @@ void kernel_groups_retire(void)
 		write_notes();
 }
 
+/* Only a sound one counts towards the turn, as faults come together. */
+static size_t audit_group(void *object)
+{
+	struct backend_group *group = object;
+	const struct kernel_group *ours = group->user;
+
+	if (!ours || !group->live)
+		return 0;
+	if (ours->installed && kernel_resilient_inspect(group))
+		return 1;
+	shadow_touch_group(group);
+	return 0;
+}
+
 void kernel_groups_audit(void)
 {
-	struct backend_group *group;
+	static uint32_t next_serial;
 
 	problem_clear(&refused);
-	index_each (&shadow.groups, group) {
-		const struct kernel_group *ours = group->user;
-
-		if (ours && group->live && !(ours->installed && kernel_resilient_inspect(group)))
-			shadow_touch_group(group);
-	}
+	index_take_turn(&shadow.groups, &next_serial, GROUPS_PER_AUDIT, audit_group);
 }
 
 struct backend_counter kernel_member_counter(struct backend_group *group, size_t member)

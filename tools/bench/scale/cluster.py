@@ -118,7 +118,7 @@ class Cluster:
 
 
 @contextmanager
-def clustered(scale: Scale, mode: str, backend: str, logs: Path | None) -> Iterator[Cluster]:
+def clustered(scale: Scale, mode: str, backend: str, logs: Path | None = None) -> Iterator[Cluster]:
     with running(describe(scale, mode, backend), logs) as network:
         spines = Spines(network["spines"], scale, weft=True, mode=mode, colors=colors(scale))
         try:

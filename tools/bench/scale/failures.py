@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What a leaf's flows do while one of its spines fails."""
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Event
+
+from bench.scale.cluster import Cluster, colors, uplink
+
+
+@contextmanager
+def repeated(action: Callable[[], object], pause_s: float) -> Iterator[list[float]]:
+    """Runs it from before the block until after it, and lists how long each run took."""
+    times_s: list[float] = []
+    done = Event()
+
+    def run_once() -> None:
+        start_s = time.monotonic()
+        action()
+        times_s.append(time.monotonic() - start_s)
+
+    def run() -> None:
+        run_once()
+        while not done.wait(pause_s):
+            run_once()
+        run_once()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run)
+        try:
+            yield times_s
+        finally:
+            done.set()
+        running.result()
+
+
+@dataclass(frozen=True)
+class Harm:
+    """In flows."""
+
+    moved: int  # seen off their first uplink, or not at all, although it still worked
+    leaked: int  # seen outside their colour
+    stranded: int  # with no working uplink at the end
+
+
+def harm_of(cluster: Cluster, spine: int, fail: Callable[[int], None]) -> Harm:
+    color_of = {uplink(each): color for each, color in enumerate(colors(cluster.scale))}
+    traces = [cluster.exits()]
+    with repeated(lambda: traces.append(cluster.exits()), 0.1):
+        fail(spine)
+        cluster.wait_until_quiet()
+    flows = list(zip(*traces))
+    return Harm(
+        moved=sum(len(set(flow)) > 1 for flow in flows if flow[0][1] != uplink(spine)),
+        leaked=sum(any(port and color_of[port] != color for color, port in flow) for flow in flows),
+        stranded=sum(port in (None, uplink(spine)) for _, port in traces[-1]))

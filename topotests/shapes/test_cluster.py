@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A leaf with two colours among 700 others, and default options. bench/scale/cluster.py draws it."""
+
+import socket
+
+import pytest
+
+from bench.scale.cluster import clustered
+from bench.scale.failures import Harm, harm_of
+from bench.scale.spines import Scale
+from lab.wait import eventually
+
+SCALE = Scale(spines=8, origins=700, prefixes=2800)
+NO_HARM = Harm(moved=0, leaked=0, stranded=0)
+
+
+@pytest.fixture(scope="module", params=["kernel", "emu"])
+def cluster(request):
+    with clustered(SCALE, "capacity", request.param) as cluster:
+        cluster.announce()
+        cluster.wait_until_quiet()
+        yield cluster
+
+
+def expect_no_problem(cluster):
+    def check():
+        assert cluster.leaf.show("fabric check")["problems"] == []
+
+    eventually(check)
+
+
+def test_a_lost_uplink_moves_only_its_own_flows(cluster):
+    assert harm_of(cluster, 1, cluster.cut_uplink) == NO_HARM
+    expect_no_problem(cluster)
+
+
+@pytest.mark.parametrize("spine", [2, 7], ids=["shared", "exclusive"])
+def test_a_lost_session_moves_only_its_own_flows_and_writes_no_route(cluster, spine):
+    def route_writes():
+        summary = cluster.leaf.show("fabric summary")
+        return [summary[layer]["routeWrites"] for layer in ("bgpd", "zebra", "shim")]
+
+    before = route_writes()
+    assert harm_of(cluster, spine, cluster.end_session) == NO_HARM
+    assert route_writes() == before
+    expect_no_problem(cluster)
+
+
+def test_the_pages_of_groups_hold_every_set_once(cluster):
+    sets = cluster.leaf.show("fabric groups")["pathSets"]
+    assert len({each["id"] for each in sets}) == len(sets) == SCALE.origins
+    assert all(group["buckets"] for each in sets for group in each["groups"])
+    lines = cluster.leaf.vtysh("show fabric groups | include ^Path set").splitlines()
+    assert [int(line.split()[-1]) for line in lines] == [each["id"] for each in sets]
+
+
+def test_a_terminal_that_stalls_and_then_goes_holds_nothing_up(cluster):
+    def commands_in_progress():
+        return "Weft show command" in "".join(
+            line for line in cluster.leaf.vtysh("show memory bgpd").splitlines()
+            if line.partition(":")[2].split()[:1] != ["0"])
+
+    def check():
+        assert not commands_in_progress()
+
+    with socket.socket(socket.AF_UNIX) as terminal:
+        terminal.connect(str(cluster.leaf.path("/run/frr/leaf1/bgpd.vty")))
+        terminal.sendall(b"show fabric groups json\0")
+        assert terminal.recv(1) == b"{"
+        assert len(cluster.leaf.show("fabric groups")["pathSets"]) == SCALE.origins
+        assert commands_in_progress()
+    eventually(check)
