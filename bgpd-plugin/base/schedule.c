@@ -2,7 +2,7 @@
 #include "bgpd-plugin/base/schedule.h"
 #include "core/pace.h"
 
-#define PREFIXES_PER_SLICE 500
+#define SLICE_MS 5
 #define ORIGINS_INTERVAL_MS 100
 #define ORIGINS_BURST 3
 
@@ -42,11 +42,13 @@ static void enter_next_table(void)
 
 static void walk_slice(struct event *event)
 {
+	uint64_t until_ms = weft_now_ms() + SLICE_MS;
+
 	if (!walk.bgp) {
 		walk.again = false;
 		enter_next_table();
 	}
-	for (int done = 0; done < PREFIXES_PER_SLICE && walk.bgp; done++) {
+	while (walk.bgp && weft_now_ms() < until_ms) {
 		if (walk.dest) {
 			jobs->prefix(walk.dest);
 			walk.dest = bgp_route_next(walk.dest);

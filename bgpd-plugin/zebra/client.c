@@ -107,7 +107,7 @@ int weft_zebra_message(struct zclient *client, uint16_t command)
 		take_fragment();
 	if (command == ZEBRA_INTERFACE_ADDRESS_ADD || command == ZEBRA_INTERFACE_ADDRESS_DELETE)
 		events->address_changed();
-	return 0;
+	return command == WEFT_ZAPI_COMMAND;
 }
 
 int weft_zebra_connected(struct zclient *client)

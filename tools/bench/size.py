@@ -99,8 +99,8 @@ def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Pa
                       at_most(10 * small.cpu_s), ".1f")
         report.figure("memory of all daemons, MB", large.memory_mb, small.memory_mb,
                       at_most(10 * small.memory_mb), ".0f")
-        measure_idling(report, cluster)
         measure_shows(report, cluster)
+        measure_idling(report, cluster)
         measure_failure(report, cluster, "an uplink fails", 1, cluster.cut_uplink)
         measure_failure(report, cluster, "a spine fails", scale.spines - 1, cluster.end_session)
         problems = cluster.leaf.show("fabric check")["problems"]

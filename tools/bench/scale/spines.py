@@ -79,6 +79,9 @@ class Spines:
         self.nlri = [list(self._prefixes(origin)) for origin in range(scale.origins)]
         self.speakers = [channel.Speaker(node, spine_port(spine), spine_address(spine))
                          for spine in range(scale.spines * weft)]
+        # It is never read. Without it the leaf's shim would spend its time on our ICMP errors.
+        self.sink = node.socket(socket.AF_INET6, socket.SOCK_DGRAM)
+        self.sink.bind(("::", channel.PORT))
         self.adverts = [self._adverts(WHOLE_UNITS)] * scale.spines
         self.lock = threading.Lock()
         self.closed = threading.Event()
@@ -205,6 +208,7 @@ class Spines:
     def close(self) -> None:
         self.closed.set()
         self.heartbeat.join()
+        self.sink.close()
         for speaker in self.speakers:
             speaker.close()
         for session in self.sessions:
