@@ -5,6 +5,7 @@
 #include "lib/libfrr.h"
 #include "lib/module.h"
 #include "zebra/interface.h"
+#include "zebra/zebra_nhg.h"
 #include "zebra/zebra_router.h"
 
 #include "frr/guard.h"
@@ -28,6 +29,7 @@ WEFT_PATCHED(_hook_rib_filter);
 WEFT_PATCHED(_hook_rib_rmap_changed);
 WEFT_PATCHED(_hook_rib_fib_changed);
 WEFT_PATCHED(_hook_rib_fpm_uses_groups);
+WEFT_PATCHED(zebra_nhg_proto_set_nexthops);
 
 static int weft_start(struct event_loop *loop)
 {
@@ -57,6 +59,7 @@ static int weft_init(void)
 {
 	if (!weft_guard_version() || !WEFT_GUARD_PATCHED(_hook_zserv_unknown_command) ||
 	    !WEFT_GUARD_PATCHED(_hook_zebra_if_updated) || !WEFT_GUARD_PATCHED(_hook_rib_filter) ||
+	    !WEFT_GUARD_PATCHED(zebra_nhg_proto_set_nexthops) ||
 	    !WEFT_GUARD_PATCHED(_hook_rib_fpm_uses_groups) || !WEFT_GUARD_QOBJ(interface) ||
 	    !weft_guard_layout("struct zebra_router", sizeof(zrouter),
 			       weft_guard_size_of(&zrouter)) ||

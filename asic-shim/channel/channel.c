@@ -27,7 +27,7 @@
 #define READS_PER_TURN 64
 
 /* The channel, BGP and BFD send fewer. */
-#define IDLE_PACKETS_PER_BEAT 10
+#define IDLE_PACKETS_PER_BEAT 20
 
 enum fate {
 	SENT,
@@ -199,10 +199,11 @@ static void beat_for(struct peer *peer, uint64_t now_ms)
 		can_be_told(peer) ? adverts_write_next(peer->port, &peer->cursor, adverts) : 0;
 	struct weft_frames frames;
 	bool counted = peer_read_frames(peer, &frames);
+	uint64_t packets = counted ? frames.sent + frames.received : 0;
 
-	if (!counted || frames.sent - peer->sent_by_last_beat > IDLE_PACKETS_PER_BEAT)
-		carrier_note_traffic();
-	peer->sent_by_last_beat = counted ? frames.sent : 0;
+	carrier_note_traffic(!counted ||
+			     packets - peer->packets_by_last_beat > IDLE_PACKETS_PER_BEAT);
+	peer->packets_by_last_beat = packets;
 	weft_health_tick(&peer->health, counted ? &frames : NULL, now_ms);
 	if (!can_be_told(peer))
 		return;

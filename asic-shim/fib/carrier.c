@@ -22,7 +22,7 @@ static void poll_ports(void);
 
 static struct timer timer = { .run = poll_ports };
 static size_t holds, asked;
-static uint64_t busy_until_ns;
+static uint64_t busy_ns, told_ns;
 static int ioctl_fd = -1;
 
 static bool has_lost_carrier(const struct link *link)
@@ -46,14 +46,17 @@ static bool has_lost_carrier(const struct link *link)
 
 static void set_pace(void)
 {
-	uint64_t period_ns = monotonic_ns() < busy_until_ns ? 0 : asked * IDLE_NS_PER_PORT;
+	bool is_idle = told_ns > busy_ns + IDLE_AFTER_NS && monotonic_ns() < told_ns + NS_PER_S;
+	uint64_t period_ns = is_idle ? asked * IDLE_NS_PER_PORT : 0;
 
 	timer_repeat(&timer, holds && asked ? MAX(period_ns, POLL_NS) : 0);
 }
 
-void carrier_note_traffic(void)
+void carrier_note_traffic(bool any)
 {
-	busy_until_ns = monotonic_ns() + IDLE_AFTER_NS;
+	told_ns = monotonic_ns();
+	if (any)
+		busy_ns = told_ns;
 	if (asked)
 		set_pace();
 }

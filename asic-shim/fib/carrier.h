@@ -6,12 +6,14 @@
 #ifndef WEFT_SHIM_FIB_CARRIER_H
 #define WEFT_SHIM_FIB_CARRIER_H
 
+#include <stdbool.h>
+
 /* Each path set that has a standby holds the polling on, and so do the adverts. */
 void carrier_hold(void);
 void carrier_release(void);
 
-/* Without this, many ports are polled less often: a failure then has nothing to lose. */
-void carrier_note_traffic(void);
+/* For as long as this keeps saying no, many ports are polled less often: little can be lost. */
+void carrier_note_traffic(bool any);
 
 /* Call when the served ports may have changed. */
 void carrier_follow_ports(void);

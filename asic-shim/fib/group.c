@@ -133,6 +133,8 @@ static bool program(struct group *group, bool changed, bool gentle, const struct
 		member->live_weight = weights[i];
 		member->usable = usable[i];
 	}
+	changed |= group->lost_link;
+	group->lost_link = false;
 	if (group->written && !changed && !reweighted)
 		return true;
 	if (group->borrows)
@@ -232,6 +234,19 @@ uint16_t group_member_on(const struct group *group, uint32_t ifindex)
 bool group_catch_up(struct group *group)
 {
 	return program(group, false, false, NULL);
+}
+
+bool group_take_link(struct group *group, uint32_t ifindex)
+{
+	bool uses_it = false;
+
+	for (size_t i = 0; i < group->count; i++) {
+		if (group->members[i].nexthop.ifindex != ifindex)
+			continue;
+		uses_it = true;
+		group->lost_link |= group->members[i].live_weight && !links_is_up(ifindex);
+	}
+	return uses_it;
 }
 
 bool group_take_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex)

@@ -44,6 +44,7 @@ struct group {
 	size_t size;
 	struct group_timing timing;
 	bool written;
+	bool lost_link; /* since it was written, though the link may be back */
 	bool has_standby;
 	uint32_t standby_class_id;
 	uint64_t sampled_ns;
@@ -130,7 +131,9 @@ bool group_update(struct group *group, const struct group_request *request,
 /* With the links' state, and the withdrawals that it has taken. */
 bool group_catch_up(struct group *group);
 
-/* Those of the neighbour on that port, or with 0 of all. Returns whether any is news. */
+/* These two write nothing, and return whether it must catch up. */
+bool group_take_link(struct group *group, uint32_t ifindex);
+/* Of the neighbour on that port, or with 0 of all. */
 bool group_take_withdrawals(struct group *group, const Weft__PathSet *set, uint32_t ifindex);
 
 bool group_member_is_withdrawn(const Weft__PathSet *set, size_t position);

@@ -221,8 +221,8 @@ void sets_follow_link(uint32_t ifindex)
 	struct set *set;
 
 	index_each (&sets, set)
-		if (set->group_count && set_has_port(set, ifindex))
-			for (size_t i = 0; i < set->group_count; i++)
+		for (size_t i = 0; i < set->group_count; i++)
+			if (group_take_link(set->groups[i], ifindex) || set->groups[i]->narrowed)
 				set->is_behind[group_is_small(set->groups[i])] = true;
 	run_slice();
 }
@@ -233,7 +233,8 @@ void sets_follow_withdrawals(uint32_t ifindex)
 
 	index_each (&sets, set)
 		for (size_t i = 0; i < set->group_count; i++)
-			if (group_take_withdrawals(set->groups[i], set->wanted, ifindex))
+			if (group_take_withdrawals(set->groups[i], set->wanted, ifindex) ||
+			    set->groups[i]->narrowed)
 				set->is_behind[group_is_small(set->groups[i])] = true;
 	run_slice();
 }

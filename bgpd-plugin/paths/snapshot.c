@@ -4,7 +4,6 @@
 #include "bgpd-plugin/paths/aggregates.h"
 #include "bgpd-plugin/paths/signals.h"
 #include "bgpd-plugin/state/links.h"
-#include "bgpd-plugin/state/neighbors.h"
 
 struct bgp *weft_owning_instance(struct bgp *bgp, const struct bgp_path_info *best)
 {
@@ -57,20 +56,13 @@ static bool is_chosen(const struct weft_selection *selection, size_t index)
 	return false;
 }
 
-/* bgpd takes a while to remove a lost session's paths. */
-static bool is_being_removed(const struct bgp_path_info *path)
-{
-	return path->sub_type == BGP_ROUTE_NORMAL && !CHECK_FLAG(path->flags, BGP_PATH_STALE) &&
-	       !weft_peer_forwards(path->peer);
-}
-
-/* Paths whose port or session is down are left out. */
+/* Paths whose port is down are left out. */
 static void gather(struct weft_path_snapshot *snapshot, const struct weft_selection *selection)
 {
 	size_t count = 0, limit = MIN(multipath_num, (unsigned int)WEFT_SNAPSHOT_MAX);
 
 	for (size_t i = 0; i < selection->path_count && count < limit; i++) {
-		if (!is_chosen(selection, i) || is_being_removed(selection->paths[i]))
+		if (!is_chosen(selection, i))
 			continue;
 		snapshot->entries[count] = (struct weft_path_snapshot_entry){
 			.path = selection->paths[i],

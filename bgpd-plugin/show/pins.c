@@ -1,67 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Static mode's views: "show fabric pins" and "show fabric tenants". */
-#include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/show/show.h"
 
 #include "lib/printfrr.h"
 
 #include "bgpd-plugin/rib/routes.h"
+#include "bgpd-plugin/show/tally.h"
 #include "bgpd-plugin/state/drain.h"
 #include "bgpd-plugin/state/stack.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 #include "bgpd-plugin/static/ports.h"
-
-/* Counts the prefixes of one table and family by whether their pin to one uplink holds. */
-struct tally {
-	size_t prefixes, unpinned, without_path, lossy, held;
-	uint64_t last_pinned_ms, first_unpinned_ms;
-};
-
-/* Whether a pin that BGP's paths allow has no member left, and one went for this reason. */
-static bool is_emptied(struct weft_pathlist *pathlist, size_t uplink, enum weft_reason reason)
-{
-	const struct weft_ucmp *ucmp = pathlist ? weft_pathlist_ucmp(pathlist) : NULL;
-	size_t row = ucmp ? weft_paths_row(&pathlist->paths, WEFT_CLASS_FIRST_PIN + uplink) : 0;
-	bool found = false;
-
-	for (size_t i = 0; ucmp && row < ucmp->class_count && i < ucmp->member_count; i++) {
-		if (weft_ucmp_weights(ucmp, row)[i])
-			return false;
-		found |= ucmp->reasons[row * ucmp->member_count + i] == reason;
-	}
-	return found;
-}
-
-static struct tally tally_pins(size_t uplink, uint32_t table, afi_t afi)
-{
-	struct tally tally = { .first_unpinned_ms = UINT64_MAX };
-
-	for (const struct weft_prefix_state *state = NULL;
-	     (state = weft_prefix_state_after(state));) {
-		const struct weft_pinning *pinning = state->pins ? &state->pins->pinning : NULL;
-		bool lossy, emptied;
-
-		if (!pinning || state->tenancy.place.table != table ||
-		    (!table && state->tenancy.closed) || bgp_dest_table(state->dest)->afi != afi)
-			continue;
-		tally.prefixes++;
-		lossy = is_emptied(state->route.wanted, uplink, WEFT_REASON_LOSSY);
-		emptied = lossy || is_emptied(state->route.wanted, uplink, WEFT_REASON_DOWN);
-		if (!emptied && weft_uplinks_have(&pinning->pinned, uplink)) {
-			tally.last_pinned_ms = MAX(tally.last_pinned_ms, pinning->changed_ms);
-			continue;
-		}
-		tally.unpinned++;
-		tally.lossy += lossy;
-		tally.without_path += emptied || !weft_uplinks_have(&pinning->reachable, uplink);
-		tally.held += pinning->held_until_ms != 0;
-		if (!emptied)
-			tally.first_unpinned_ms = MIN(tally.first_unpinned_ms, pinning->changed_ms);
-	}
-	return tally;
-}
 
 static void put_fallback(struct weft_output *out, size_t uplink, afi_t afi, bool has_no_path)
 {
@@ -95,7 +45,7 @@ static bool is_drained(const char *uplink)
 static void put_state(struct weft_output *out, size_t uplink, uint32_t table, afi_t afi)
 {
 	const char *name = weft_static_config()->uplinks[uplink];
-	struct tally tally = tally_pins(uplink, table, afi);
+	struct weft_tally tally = weft_tally_pins(uplink, table, afi);
 	uint64_t changed_ms = weft_uplink_changed_ms(uplink);
 
 	if (!weft_uplink_is_live(uplink, afi)) {
@@ -220,6 +170,7 @@ int weft_draw_pins(struct weft_view *view)
 {
 	const struct weft_static_config *statics = statics_of(view);
 
+	weft_tally_begin();
 	weft_open_table(&view->out, "pins");
 	for (size_t i = 0; statics->pinning && i < statics->pin_count; i++)
 		put_pin(&view->out, &statics->pins[i].source,
@@ -232,6 +183,7 @@ int weft_draw_pins(struct weft_view *view)
 	if (statics->uplink_count && !statics->tenant_count)
 		put_subnet_pins(&view->out);
 	weft_close_table(&view->out);
+	weft_tally_end();
 	if (statics->pinning && weft_parallel_any())
 		put_parallel_links(&view->out);
 	return CMD_SUCCESS;

@@ -92,8 +92,8 @@ static int draw(struct request *request, const Weft__Reply *reply)
 
 static void finish(struct request *request, int status)
 {
-	vty_finish_response(request->vty, status);
 	event_cancel(&request->t_next);
+	vty_finish_response(request->vty, status);
 	requests_del(&requests, request);
 	XFREE(MTYPE_WEFT_SHOW, request->set_ids);
 	XFREE(MTYPE_WEFT_SHOW, request->vrf);

@@ -75,7 +75,7 @@ const struct interface *weft_peer_last_port(const struct peer *peer)
 	return port;
 }
 
-bool weft_peer_forwards(const struct peer *peer)
+static bool forwards(const struct peer *peer)
 {
 	return peer_established(peer->connection) || CHECK_FLAG(peer->sflags, PEER_STATUS_NSF_WAIT);
 }
@@ -86,7 +86,7 @@ bool weft_port_has_session(const struct bgp *bgp, const struct interface *port)
 	struct peer *peer;
 
 	for (ALL_LIST_ELEMENTS_RO(bgp->peer, node, peer))
-		if (weft_peer_forwards(peer) && weft_peer_last_port(peer) == port)
+		if (forwards(peer) && weft_peer_last_port(peer) == port)
 			return true;
 	return false;
 }

@@ -47,8 +47,7 @@ void weft_neighbors_forget_all(void);
 /* bgpd forgets a numbered session's port when the session ends, but its routes may stay. */
 const struct interface *weft_peer_last_port(const struct peer *peer);
 
-/* Whether its session is up, or its routes are kept while it restarts. */
-bool weft_peer_forwards(const struct peer *peer);
+/* One that is up, or whose routes are kept while the neighbour restarts. */
 bool weft_port_has_session(const struct bgp *bgp, const struct interface *port);
 
 /* Whether a fabric-edge line is in force for it. */

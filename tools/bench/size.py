@@ -13,8 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.common.report import Report, at_most
-from bench.scale.cluster import Cluster, clustered
+from bench.common.report import CannotMeasure, Report, at_most
+from bench.scale.cluster import FLOWS_PER_HOST, Cluster, clustered
 from bench.scale.failures import harm_of, repeated
 from bench.scale.spines import MODES, Scale
 from lab.fabric import FAMILIES
@@ -99,6 +99,8 @@ def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Pa
                       at_most(10 * small.cpu_s), ".1f")
         report.figure("memory of all daemons, MB", large.memory_mb, small.memory_mb,
                       at_most(10 * small.memory_mb), ".0f")
+        if mode == "static" and len(set(cluster.exits()[:FLOWS_PER_HOST])) > 1:
+            raise CannotMeasure("host1 is not pinned")
         measure_shows(report, cluster)
         measure_idling(report, cluster)
         measure_failure(report, cluster, "an uplink fails", 1, cluster.cut_uplink)

@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A leaf with two colours among 700 others, and default options. bench/scale/cluster.py draws it."""
 
+import json
+import re
 import socket
 
 import pytest
 
 from bench.scale.cluster import clustered
 from bench.scale.failures import Harm, harm_of
-from bench.scale.spines import Scale
-from lab.wait import eventually
+from bench.scale.spines import Scale, spine_address
+from lab.wait import eventually, wait_until
 
 SCALE = Scale(spines=8, origins=700, prefixes=2800)
+SHIMS_FIRST_ID = 0x37000000
 NO_HARM = Harm(moved=0, leaked=0, stranded=0)
 
 
@@ -40,9 +43,16 @@ def test_a_lost_session_moves_only_its_own_flows_and_writes_no_route(cluster, sp
         summary = cluster.leaf.show("fabric summary")
         return [summary[layer]["routeWrites"] for layer in ("bgpd", "zebra", "shim")]
 
-    before = route_writes()
+    def references_to_a_member():
+        kernel = json.loads(cluster.leaf.run("ip", "-j", "nexthop"))
+        ids = [str(each["id"]) for each in kernel
+               if each.get("gateway") == spine_address(0) and each["id"] < SHIMS_FIRST_ID]
+        return [cluster.leaf.show(f"nexthop-group rib {each}")[each]["refCount"] for each in ids]
+
+    before, references = route_writes(), references_to_a_member()
     assert harm_of(cluster, spine, cluster.end_session) == NO_HARM
     assert route_writes() == before
+    assert references and references_to_a_member() == references
     expect_no_problem(cluster)
 
 
@@ -55,18 +65,17 @@ def test_the_pages_of_groups_hold_every_set_once(cluster):
 
 
 def test_a_terminal_that_stalls_and_then_goes_holds_nothing_up(cluster):
-    def commands_in_progress():
-        return "Weft show command" in "".join(
-            line for line in cluster.leaf.vtysh("show memory bgpd").splitlines()
-            if line.partition(":")[2].split()[:1] != ["0"])
+    def is_showing():
+        memory = cluster.leaf.vtysh("show memory bgpd")
+        return bool(re.search(r"^Weft show command +: +[1-9]", memory, re.M))
 
-    def check():
-        assert not commands_in_progress()
+    def fill_its_socket():
+        terminal.sendall(b"show fabric groups json\0")
+        for _ in range(2):
+            assert len(cluster.leaf.show("fabric groups")["pathSets"]) == SCALE.origins
+        assert is_showing()
 
     with socket.socket(socket.AF_UNIX) as terminal:
         terminal.connect(str(cluster.leaf.path("/run/frr/leaf1/bgpd.vty")))
-        terminal.sendall(b"show fabric groups json\0")
-        assert terminal.recv(1) == b"{"
-        assert len(cluster.leaf.show("fabric groups")["pathSets"]) == SCALE.origins
-        assert commands_in_progress()
-    eventually(check)
+        eventually(fill_its_socket)
+    wait_until("the command's end", lambda: not is_showing())

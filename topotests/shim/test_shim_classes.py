@@ -62,6 +62,16 @@ def test_standby_classes_are_followed_in_turn_and_a_loop_drops(switch):
     assert zebra.status().route_writes == route_writes
 
 
+def test_a_class_with_no_room_for_a_table_fails_over_among_its_own_paths(switch):
+    zebra = switch.start("--max-groups", "1", state=[
+        *base_state((1, 0, 0, 1), classes=[pin(1, (0, 1, 1, 0))]), rules(pb.Rule(class_id=1))])
+    (first,) = set(switch.send(50).values())
+    (second,) = {2, 3} - {first}
+    switch.set_link(first, "down")
+    assert list(switch.send(50).values()) == [second] * 50
+    assert "only one of its paths" in zebra.status().problems[0]
+
+
 def test_a_standby_chain_that_is_too_long_is_refused(switch):
     def chain(length):
         return path_set(1, nexthops(), (0, 0, 1, 0), classes=[

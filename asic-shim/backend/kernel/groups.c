@@ -14,6 +14,8 @@
 
 /* Of struct kernel_group, by id. */
 static struct index ids = { .compare = index_compare_u32 };
+/* Of struct backend_group: those whose last write failed. */
+static struct index unwritten = { .compare = index_compare_u32 };
 static bool notes_are_stale;
 static struct problem refused;
 
@@ -154,6 +156,7 @@ static int try_write(struct backend_group *group, bool trust_nexthops)
 	if (error == -ENOENT || (!error && !ours->installed)) {
 		error = kernel_resilient_create(group);
 		ours->installed = !error;
+		ours->creations++;
 		shadow_reroute(group->set);
 	}
 	return error;
@@ -168,6 +171,7 @@ void kernel_groups_write(void)
 		bool was_adopted;
 		int error;
 
+		index_remove(&unwritten, group);
 		if (!group->in_service || !group->live)
 			continue;
 		guardian_note_progress();
@@ -180,6 +184,8 @@ void kernel_groups_write(void)
 		if (ours->installed)
 			bank_counters(group);
 		error = try_write(group, true) ? try_write(group, false) : 0;
+		if (error)
+			index_add(&unwritten, group);
 		/* The news that a port is down is on its way, and brings another write. */
 		if (error && error != -ENETDOWN)
 			problem_raise(&refused, "the kernel refuses a group of path set %u: %s",
@@ -228,8 +234,11 @@ static size_t audit_group(void *object)
 void kernel_groups_audit(void)
 {
 	static uint32_t next_serial;
+	struct backend_group *group;
 
 	problem_clear(&refused);
+	index_each (&unwritten, group)
+		shadow_touch_group(group);
 	index_take_turn(&shadow.groups, &next_serial, GROUPS_PER_AUDIT, audit_group);
 }
 

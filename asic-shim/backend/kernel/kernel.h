@@ -112,6 +112,7 @@ struct kernel_member {
 
 struct kernel_group {
 	uint32_t id;
+	uint32_t creations; /* each one after the first follows the loss of its routes */
 	bool installed;
 	bool adopted; /* from the last shim, and not yet compared with what we want */
 	uint64_t counted_ns;

@@ -9,6 +9,7 @@
 
 #include "asic-shim/backend/kernel/kernel.h"
 #include "asic-shim/backend/shadow/guardian.h"
+#include "core/flow.h"
 #include "daemon/text.h"
 
 /* zebra's routes have 20. */
@@ -117,14 +118,40 @@ static void write_in_views(struct shadow_route *route)
 			write_in_view(route, view);
 }
 
-void kernel_routes_write(void)
+static uint64_t digest_outcome(uint64_t digest, const struct shadow_set *set, uint32_t class_id)
 {
-	const struct shadow_set *set;
+	struct shadow_outcome outcome = shadow_outcome(set, class_id);
+	const struct kernel_group *ours = outcome.group ? outcome.group->user : NULL;
+
+	digest = weft_hash_step(digest, (uint64_t)class_id << 1 | outcome.may_use_default);
+	if (!ours)
+		return weft_hash_step(digest, 0);
+	digest = weft_hash_step(digest, (uint64_t)outcome.group->serial << 1 | ours->installed);
+	return weft_hash_step(digest, (uint64_t)ours->id << 32 | ours->creations);
+}
+
+/* A class that no packet can get has no routes, so its coming and going rewrites none. */
+static void reroute(struct shadow_set *set)
+{
+	uint64_t digest = digest_outcome(1, set, WEFT_DEFAULT_CLASS);
+	const struct kernel_view *view;
 	struct shadow_route *route;
 
-	index_each (&shadow.rerouted_sets, set)
+	index_each (&kernel_views, view)
+		digest = digest_outcome(digest, set, view->choice.class_id);
+	if (digest != set->routed_digest)
 		LIST_FOREACH (route, &set->routes, set_link)
 			shadow_touch_route(route);
+	set->routed_digest = digest;
+}
+
+void kernel_routes_write(void)
+{
+	struct shadow_route *route;
+	struct shadow_set *set;
+
+	index_each (&shadow.rerouted_sets, set)
+		reroute(set);
 	index_each (&shadow.changed_routes, route) {
 		index_remove(&failed, route);
 		write_default(route);

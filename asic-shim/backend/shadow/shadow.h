@@ -25,6 +25,7 @@ struct shadow_set {
 	LIST_HEAD(, backend_group) groups; /* those in service */
 	LIST_HEAD(, shadow_route) routes;
 	void *user;
+	uint64_t routed_digest; /* for the back end too */
 };
 
 struct shadow_route {

@@ -2,7 +2,7 @@
 """One leaf of a large cluster, with default options: two servers, two colours, scripted spines.
 
 The first half of its uplinks are gray, and the rest black, which is exclusive. host2's packets are
-black. host1's have no class, and in static mode are pinned to the first uplink.
+black. host1's have no class, and in static mode are pinned to the first gray uplink.
 """
 import random
 import socket
@@ -49,7 +49,8 @@ def describe(scale: Scale, mode: str, backend: str) -> Fabric:
         "neighbor spines peer-group", f"neighbor spines remote-as {SPINE_AS}",
         "neighbor spines passive"]
     if mode == "static":
-        leaf.bgp_lines.append(f"bgp fabric uplinks {' '.join(map(uplink, range(scale.spines)))}")
+        gray = map(uplink, range(scale.spines // 2))
+        leaf.bgp_lines.append(f"bgp fabric uplinks {' '.join(gray)}")
     for spine, color in enumerate(colors(scale)):
         leaf.bgp_lines += [f"neighbor {spine_address(spine)} peer-group spines",
                            f"neighbor {spine_address(spine)} fabric-color {color}"]
