@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One leaf of a cluster of 1,024, with two colours and default options, beside one of a tenth of it.
+"""One leaf of a cluster of 1,024, with two colours and default options, beside a tenth of that.
 
 1,000 flows to random prefixes are traced again and again, and "show fabric check" is asked, while
 a gray uplink fails and then a black spine's session ends. A flow has moved if it is ever seen off

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A leaf with two colours among 700 others, and default options. bench/scale/cluster.py draws it."""
+"""A leaf with two colours among 700 others, with default options. See bench/scale/cluster.py."""
 
 import json
 import re
