@@ -136,30 +136,43 @@ static void ask(struct request *request, Weft__Query *query)
 	weft_zebra_ask(query);
 }
 
+/* Returns false if there is nobody to ask for its counters. */
+static bool ask_for_page(struct request *request)
+{
+	struct weft_view *view = &request->view;
+	Weft__Query query = WEFT__QUERY__INIT;
+
+	if (!weft_zebra_is_ready() || view->lacks_counters)
+		return false;
+	query.set_ids = view->set_ids;
+	query.n_set_ids = view->set_count;
+	ask(request, &query);
+	return true;
+}
+
+static void next_page(struct request *request)
+{
+	request->view.set_ids += request->view.set_count;
+	request->view.set_count = MIN(request->sets_left, (size_t)SETS_PER_PAGE);
+	request->sets_left -= request->view.set_count;
+}
+
 /* The terminal takes each page before the next is drawn, so that a slow one costs no memory. */
 static void turn_page(struct event *event)
 {
 	struct request *request = EVENT_ARG(event);
 	buffer_status_t flushed = buffer_flush_available(request->vty->obuf, request->vty->wfd);
-	struct weft_view *view = &request->view;
-	Weft__Query query = WEFT__QUERY__INIT;
 
 	if (flushed == BUFFER_ERROR) {
 		finish(request, CMD_WARNING);
-		return;
-	}
-	if (flushed == BUFFER_PENDING) {
+	} else if (flushed == BUFFER_PENDING) {
 		event_add_write(bm->master, turn_page, request, request->vty->wfd,
 				&request->t_next);
-		return;
+	} else {
+		next_page(request);
+		if (!ask_for_page(request))
+			answer(request, &no_reply);
 	}
-	query.set_ids = view->set_ids += view->set_count;
-	query.n_set_ids = view->set_count = MIN(request->sets_left, (size_t)SETS_PER_PAGE);
-	request->sets_left -= view->set_count;
-	if (weft_zebra_is_ready() && !view->lacks_counters)
-		ask(request, &query);
-	else
-		answer(request, &no_reply);
 }
 
 /* Makes a copy that outlives the command. */
@@ -193,10 +206,12 @@ int weft_show_sets(struct vty *vty, const char *vrf, bool json, weft_view_draw *
 		if (set->paths->vrf_id == bgp->vrf_id)
 			request.set_ids[count++] = set->id;
 
-	if (vty_defer_response(vty)) {
+	if ((weft_zebra_is_ready() || count > SETS_PER_PAGE) && vty_defer_response(vty)) {
 		kept = keep(&request);
 		kept->sets_left = count;
-		event_add_event(bm->master, turn_page, kept, 0, &kept->t_next);
+		next_page(kept);
+		if (!ask_for_page(kept))
+			event_add_event(bm->master, on_timeout, kept, 0, &kept->t_next);
 		return CMD_SUCCESS;
 	}
 	request.view.set_count = count;

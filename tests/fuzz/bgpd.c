@@ -9,6 +9,7 @@
 
 #include "bgpd-plugin/policy/capability.h"
 #include "bgpd-plugin/rib/sets.h"
+#include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/zebra/client.h"
 #include "frr/zapi.h"
 
@@ -95,6 +96,9 @@ static void show(struct fuzz_input *input)
 	message.reply = reply ?: &empty;
 	message.reply->id = last_query_id();
 	weft_zapi_send(&message, take_as_from_zebra);
+	/* This view may have more pages. */
+	if (strstr(text, "groups"))
+		weft_show_stop();
 	fuzz_require(!terminal->mgmt_req_pending_cmd);
 	weft__reply__free_unpacked(reply, NULL);
 }
