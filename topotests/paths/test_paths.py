@@ -396,7 +396,7 @@ def test_an_awkward_ratio_costs_ordinary_routes_no_more_than_a_round_one(net):
 def test_bgpd_outlives_a_terminal_that_goes_while_it_waits(net):
     leaf = net["leaf1"]
     pid = leaf.daemon_pid("bgpd")
-    for n in range(100):
+    for n in range(250):
         for spine in SPINES:
             spine.announce(f"100.65.{n}.0/24", origin=1000 + n)
     # bgpd writes to a terminal once it has this much for it.
