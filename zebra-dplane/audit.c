@@ -22,7 +22,7 @@
 
 #define INTERVAL_MS 2000
 /* A larger table is read less often, so that the audit's share of a processor stays small. */
-#define ROUTES_PER_MS 2
+#define MS_PER_ROUTE 2
 /* A difference counts once a second pass has seen it, since a change may be on its way. */
 #define CONFIRM_MS 100
 
@@ -139,7 +139,7 @@ static void count_zebra_route(struct route_node *node, struct route_entry *route
 static void begin_when_due(struct event *event)
 {
 	size_t routes = MAX(audit.routes, weft_groups_count_routes());
-	uint64_t due_ms = audit.ended_ms + MAX((size_t)INTERVAL_MS, routes / ROUTES_PER_MS);
+	uint64_t due_ms = audit.ended_ms + MAX((size_t)INTERVAL_MS, routes * MS_PER_ROUTE);
 
 	if (weft_now_ms() >= due_ms)
 		begin_pass(NULL);
