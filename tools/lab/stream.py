@@ -4,9 +4,9 @@
 import socket
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from lab.background import in_background
 from lab.flows import Flow
 from lab.network import Network
 from lab.probe import Recorder, Trace
@@ -97,17 +97,12 @@ def streaming(
     barred: Collection[Flow] = (),
     round_s: float = ROUND_S,
 ) -> Iterator[Stream]:
-    with ExitStack() as cleanup, ThreadPoolExecutor(1) as pool:
+    with ExitStack() as cleanup:
         stream = Stream(network, flows, barred, cleanup)
-        done = threading.Event()
 
-        def run() -> None:
+        def run(done: threading.Event) -> None:
             while not done.wait(round_s):
                 stream.send_round()
 
-        sending = pool.submit(run)
-        try:
+        with in_background(run):
             yield stream
-        finally:
-            done.set()
-        sending.result()

@@ -2,38 +2,32 @@
 """What a leaf's flows do while one of its spines fails."""
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 
 from bench.scale.cluster import Cluster, colors, uplink
+from lab.background import in_background
 
 
 @contextmanager
 def repeated(action: Callable[[], object], pause_s: float) -> Iterator[list[float]]:
     """Runs it from before the block until after it, and lists how long each run took."""
     times_s: list[float] = []
-    done = Event()
 
     def run_once() -> None:
         start_s = time.monotonic()
         action()
         times_s.append(time.monotonic() - start_s)
 
-    def run() -> None:
+    def run(done: Event) -> None:
         run_once()
         while not done.wait(pause_s):
             run_once()
         run_once()
 
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(run)
-        try:
-            yield times_s
-        finally:
-            done.set()
-        running.result()
+    with in_background(run):
+        yield times_s
 
 
 @dataclass(frozen=True)
