@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The kernel back end shares the kernel with other people."""
 
+import json
 import subprocess
 
 import pytest
@@ -115,3 +116,33 @@ def test_a_port_that_flaps_quickly_gets_its_flows_back(rig):
 def test_it_is_the_default(rig):
     rig.process = rig.spawn("weft-shim", "-N", rig.name)
     assert rig.connect().status().backend == "kernel"
+
+
+def test_many_pins_to_one_next_hop_share_it_and_outlast_its_loss(rig):
+    def pinned(uplink):
+        return [paths(group(1, uplink), weights=(0, 0, 1, 0), set_id=n) for n in sets]
+
+    def groups_of_p1():
+        objects = json.loads(rig.inside.run("ip -j nexthop"))
+        p1 = [[each["id"]] for each in objects if each.get("dev") == "p1"]
+        return sum([member["id"] for member in each.get("group", ())] in p1 for each in objects)
+
+    sets = range(2, 32)
+    flows = [flow(dscp=1, destination=f"10.2.{n}.1") for n in sets]
+    wanted = [*state(), *pinned(1), *(route(f"10.2.{n}.0/24", n) for n in sets), rules(DSCP_1)]
+    rig.start("--hold-time", "30", state=wanted)
+    rig.expect_exits(dict.fromkeys(flows, 1))
+    assert groups_of_p1() == 8
+
+    for damage in "ip link set p1 down; ip link set p1 up", "ip nexthop flush":
+        rig.inside.run(damage)
+        rig.expect_exits(dict.fromkeys(flows, 1))
+
+    assert rig.stop() == 0
+    assert set(rig.exits(flows)) == {1}
+    rig.start(state=wanted)
+    assert set(rig.exits(flows)) == {1}
+    rig.zebra.apply(*pinned(2))
+    assert set(rig.exits(flows)) == {2}
+    assert rig.interrupt() == 0
+    assert rig.inside.run("ip nexthop; ip route show table all proto redirect") == ""

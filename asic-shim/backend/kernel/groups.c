@@ -6,16 +6,29 @@
 #include "asic-shim/backend/kernel/handover.h"
 #include "asic-shim/backend/shadow/guardian.h"
 #include "daemon/system.h"
+#include "daemon/timer.h"
 #include "protocol/protocol.h"
 
 /* One reading serves all the members of a group. */
 #define COUNTERS_FRESH_NS NS_PER_MS
 #define GROUPS_PER_AUDIT 128
+/*
+ * A group of one member serves only to count packets. When its port goes down, the kernel walks all
+ * IPv4 routes for each, and holds its lock meanwhile. So a next hop has only this many.
+ */
+#define MAX_LONE_GROUPS 8
+#define RETRY_NS (100 * NS_PER_MS)
+
+static void retry_waiting(void);
 
 /* Of struct kernel_group, by id. */
 static struct index ids = { .compare = index_compare_u32 };
-/* Of struct backend_group: those whose last write failed. */
+/* Of struct backend_group: those whose last write failed, and those whose next must wait. */
 static struct index unwritten = { .compare = index_compare_u32 };
+static struct index waiting = { .compare = index_compare_u32 };
+static struct timer retry = { .run = retry_waiting };
+/* The lowest serial that may pass those which wait. */
+static uint32_t first_to_pass = UINT32_MAX;
 static bool notes_are_stale;
 static struct problem refused;
 
@@ -51,6 +64,10 @@ static struct kernel_group *ours_of(struct backend_group *group)
 			weft_is_sourced_id(group->set->id)
 				? kernel_nexthop_hold_private(address, group->set->id)
 				: kernel_nexthop_hold(address);
+	}
+	if (group->count == 1) {
+		ours->direct = ours->members->nexthop->lone_groups == MAX_LONE_GROUPS;
+		ours->members->nexthop->lone_groups += !ours->direct;
 	}
 	notes_are_stale = true;
 	return ours;
@@ -97,7 +114,7 @@ bool kernel_group_adopt(struct backend_group *group, uint32_t path_set,
 	if (!old || old->size != group->size)
 		return false;
 	ours = ours_of(group);
-	if (!ours->adopted && !kernel_group_exists(old->id)) {
+	if (!ours->adopted && !ours->direct && !kernel_group_exists(old->id)) {
 		index_remove(&ids, ours);
 		ours->id = old->id;
 		ours->adopted = ours->installed = true;
@@ -112,7 +129,8 @@ static uint32_t note_groups(uint32_t count, bool with_table)
 	const struct backend_group *group;
 
 	index_each (&shadow.groups, group)
-		if (group->user && group->in_service && (group->size > 1) == with_table &&
+		if (group->user && !((const struct kernel_group *)group->user)->direct &&
+		    group->in_service && (group->size > 1) == with_table &&
 		    count < KERNEL_MAX_NOTED_GROUPS)
 			kernel_notes->groups[count++] =
 				(struct kernel_noted_group){ group->set->id, group->class_id,
@@ -146,10 +164,8 @@ static int try_write(struct backend_group *group, bool trust_nexthops)
 	for (size_t i = 0; i < group->count && !error; i++) {
 		struct kernel_nexthop *nexthop = ours->members[i].nexthop;
 
-		if (group->members[i].buckets && !(trust_nexthops && nexthop->installed)) {
-			error = kernel_nexthop_install(nexthop->id, &nexthop->address);
-			nexthop->installed = !error;
-		}
+		if (group->members[i].buckets && !(trust_nexthops && nexthop->installed))
+			error = kernel_nexthop_install(nexthop, &nexthop->address);
 	}
 	if (!error && ours->installed)
 		error = kernel_resilient_replace(group);
@@ -162,6 +178,67 @@ static int try_write(struct backend_group *group, bool trust_nexthops)
 	return error;
 }
 
+static void note_members(const struct backend_group *group)
+{
+	struct kernel_group *ours = group->user;
+
+	for (size_t i = 0; i < group->count; i++)
+		ours->members[i].written = group->members[i].buckets;
+}
+
+static int write_group(struct backend_group *group)
+{
+	const struct kernel_group *ours = group->user;
+	bool replaces = ours->installed;
+	uint64_t started_ns;
+	int error;
+
+	if (replaces &&
+	    kernel_walk_must_wait(group, !waiting.count || group->serial >= first_to_pass)) {
+		index_add(&waiting, group);
+		timer_once(&retry, RETRY_NS);
+		return 0;
+	}
+	if (replaces)
+		bank_counters(group);
+	note_members(group);
+	started_ns = process_cpu_ns();
+	error = try_write(group, true) ? try_write(group, false) : 0;
+	if (replaces)
+		kernel_walk_charge(group, process_cpu_ns() - started_ns);
+	return error;
+}
+
+static int write_direct(struct backend_group *group)
+{
+	struct kernel_group *ours = group->user;
+	struct kernel_nexthop *nexthop = ours->members->nexthop;
+	int error = kernel_nexthop_install(nexthop, &nexthop->address);
+
+	if (ours->installed != !error || ours->creations != nexthop->creations)
+		shadow_reroute(group->set);
+	ours->installed = !error;
+	ours->creations = nexthop->creations;
+	return error;
+}
+
+/* Each round goes on where the last one ended, so that none waits for ever. */
+static void retry_waiting(void)
+{
+	static uint32_t resume_at;
+	struct backend_group *group;
+
+	index_each (&waiting, group)
+		shadow_touch_group(group);
+	first_to_pass = resume_at;
+	kernel_backend.commit();
+	resume_at = 0;
+	index_each (&waiting, group)
+		if (!resume_at && group->serial >= first_to_pass)
+			resume_at = group->serial;
+	first_to_pass = UINT32_MAX;
+}
+
 void kernel_groups_write(void)
 {
 	struct backend_group *group;
@@ -172,6 +249,7 @@ void kernel_groups_write(void)
 		int error;
 
 		index_remove(&unwritten, group);
+		index_remove(&waiting, group);
 		if (!group->in_service || !group->live)
 			continue;
 		guardian_note_progress();
@@ -179,11 +257,11 @@ void kernel_groups_write(void)
 		was_adopted = ours->adopted;
 		ours->adopted = false;
 		/* Each write waits for the kernel's readers, and a restart has many groups. */
-		if (was_adopted && kernel_resilient_inspect(group))
+		if (was_adopted && kernel_resilient_inspect(group)) {
+			note_members(group);
 			continue;
-		if (ours->installed)
-			bank_counters(group);
-		error = try_write(group, true) ? try_write(group, false) : 0;
+		}
+		error = ours->direct ? write_direct(group) : write_group(group);
 		if (error)
 			index_add(&unwritten, group);
 		/* The news that a port is down is on its way, and brings another write. */
@@ -202,11 +280,15 @@ void kernel_groups_retire(void)
 
 		if (!ours || (group->live && !group->destroyed))
 			continue;
-		bank_counters(group);
-		kernel_nexthop_delete(kernel_group_id(group));
+		if (!ours->direct) {
+			bank_counters(group);
+			kernel_nexthop_delete(kernel_group_id(group));
+		}
 		ours->installed = false;
 		if (!group->destroyed)
 			continue;
+		if (group->count == 1)
+			ours->members->nexthop->lone_groups -= !ours->direct;
 		for (size_t i = 0; i < group->count; i++)
 			kernel_nexthop_release(ours->members[i].nexthop);
 		index_delete(&ids, ours);
@@ -217,6 +299,17 @@ void kernel_groups_retire(void)
 		write_notes();
 }
 
+static bool is_sound(const struct backend_group *group)
+{
+	const struct kernel_group *ours = group->user;
+	struct kernel_nexthop *nexthop = ours->members->nexthop;
+
+	if (!ours->direct)
+		return index_find(&waiting, group) || kernel_resilient_inspect(group);
+	return !kernel_nexthop_install(nexthop, &nexthop->address) &&
+	       ours->creations == nexthop->creations;
+}
+
 /* Only a sound one counts towards the turn, as faults come together. */
 static size_t audit_group(void *object)
 {
@@ -225,7 +318,7 @@ static size_t audit_group(void *object)
 
 	if (!ours || !group->live)
 		return 0;
-	if (ours->installed && kernel_resilient_inspect(group))
+	if (ours->installed && is_sound(group))
 		return 1;
 	shadow_touch_group(group);
 	return 0;
@@ -246,7 +339,7 @@ struct backend_counter kernel_member_counter(struct backend_group *group, size_t
 {
 	struct kernel_group *ours = group->user;
 
-	if (!ours)
+	if (!ours || ours->direct)
 		return (struct backend_counter){ 0 };
 	if (ours->installed && (!member || monotonic_ns() > ours->counted_ns + COUNTERS_FRESH_NS)) {
 		kernel_resilient_inspect(group);

@@ -14,16 +14,19 @@
 
 static uint64_t held_until_ns = UINT64_MAX;
 
-/* If the shim only hung, its audit puts back what this removes. */
+/*
+ * If the shim only hung, its audit puts back what this removes. The routes go ahead of the groups,
+ * as the kernel walks all IPv4 routes for each group that still has one.
+ */
 static void purge(bool for_good)
 {
 	kernel_ip_rules_purge();
+	kernel_routes_purge();
 	kernel_nexthops_purge();
 	if (for_good) {
 		nftables_delete_table(NFTABLES_CLASSES);
 		nftables_delete_table(NFTABLES_SAMPLES);
 		nftables_delete_table(NFTABLES_PROBES);
-		kernel_routes_purge();
 		kernel_psample_purge();
 	}
 }

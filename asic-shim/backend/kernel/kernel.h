@@ -86,6 +86,8 @@ struct kernel_nexthop {
 	uint32_t id;
 	size_t references;
 	bool installed; /* as far as we know: the kernel drops it with its port's carrier */
+	uint32_t creations;
+	size_t lone_groups; /* in the kernel, that have no other member */
 };
 
 struct kernel_nexthop *kernel_nexthop_hold(const struct weft_nexthop *address);
@@ -93,7 +95,7 @@ struct kernel_nexthop *kernel_nexthop_hold(const struct weft_nexthop *address);
 struct kernel_nexthop *kernel_nexthop_hold_private(const struct weft_nexthop *address,
 						   uint32_t path_set);
 void kernel_nexthop_release(struct kernel_nexthop *nexthop);
-int kernel_nexthop_install(uint32_t id, const struct weft_nexthop *address);
+int kernel_nexthop_install(struct kernel_nexthop *nexthop, const struct weft_nexthop *address);
 void kernel_nexthop_delete(uint32_t id);
 struct nl_msg *kernel_nexthop_message(int type, int flags, uint32_t id);
 /* Holds the last shim's under their ids, until the sweep. That deletes all that we do not use. */
@@ -108,6 +110,7 @@ struct kernel_member {
 	struct kernel_nexthop *nexthop;
 	uint64_t earlier_packets; /* the kernel counts from zero after each write */
 	uint64_t packets;
+	bool written; /* with buckets, the last time */
 };
 
 struct kernel_group {
@@ -115,6 +118,7 @@ struct kernel_group {
 	uint32_t creations; /* each one after the first follows the loss of its routes */
 	bool installed;
 	bool adopted; /* from the last shim, and not yet compared with what we want */
+	bool direct;  /* it is not in the kernel: its routes name its one member */
 	uint64_t counted_ns;
 	struct kernel_member members[];
 };
@@ -146,6 +150,12 @@ void kernel_groups_write(void);
 void kernel_groups_retire(void);
 void kernel_groups_audit(void);
 struct backend_counter kernel_member_counter(struct backend_group *group, size_t member);
+
+/* ipv6_walks.c */
+/* Whether a change of the group must wait: for the kernel to rest, or for those ahead of it. */
+bool kernel_walk_must_wait(const struct backend_group *group, bool is_next);
+/* Takes the processor time that a change of the group took. */
+void kernel_walk_charge(const struct backend_group *group, uint64_t cpu_ns);
 
 /* hash.c */
 /* Has the kernel's hash cover ports, unless it does already or we have no group. */

@@ -33,10 +33,10 @@ struct nl_msg *kernel_nexthop_message(int type, int flags, uint32_t id)
 	return message;
 }
 
-int kernel_nexthop_install(uint32_t id, const struct weft_nexthop *address)
+int kernel_nexthop_install(struct kernel_nexthop *nexthop, const struct weft_nexthop *address)
 {
 	struct nl_msg *message =
-		kernel_nexthop_message(RTM_NEWNEXTHOP, NLM_F_CREATE | NLM_F_EXCL, id);
+		kernel_nexthop_message(RTM_NEWNEXTHOP, NLM_F_CREATE | NLM_F_EXCL, nexthop->id);
 	struct nhmsg *header = nlmsg_data(nlmsg_hdr(message));
 	int error;
 
@@ -46,7 +46,9 @@ int kernel_nexthop_install(uint32_t id, const struct weft_nexthop *address)
 	nla_put_u32(message, NHA_OIF, address->ifindex);
 	nla_put(message, NHA_GATEWAY, weft_address_size(&address->gateway), address->gateway.words);
 	error = netlink_tell(message);
-	return error == -EEXIST ? 0 : error;
+	nexthop->creations += !error;
+	nexthop->installed = !error || error == -EEXIST;
+	return nexthop->installed ? 0 : error;
 }
 
 void kernel_nexthop_delete(uint32_t id)

@@ -90,9 +90,9 @@ static bool add_ip_rules(const struct kernel_policy_route *route)
 /* An IPv6 gateway serves both families. */
 static void add_routes(struct kernel_policy_route *route)
 {
-	const struct kernel_nexthop *nexthop = route->nexthop;
+	struct kernel_nexthop *nexthop = route->nexthop;
 	uint32_t table = kernel_table_of_mark(route->mark);
-	int error = kernel_nexthop_install(nexthop->id, &nexthop->address)
+	int error = kernel_nexthop_install(nexthop, &nexthop->address)
 			    ?: kernel_default_route_add(table, WEFT_IPV4, nexthop->id);
 
 	if (!error && nexthop->address.gateway.family == WEFT_IPV6)

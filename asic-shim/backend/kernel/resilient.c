@@ -166,7 +166,7 @@ static int add_fillers(const struct backend_group *group, struct layout *layout)
 	for (uint32_t i = 0; i < MAX_FILLERS && layout->filler_weights[i] && !error; i++) {
 		layout->fillers[i] =
 			kernel_nexthop_hold(&(struct weft_nexthop){ .gateway.words = { i } });
-		error = kernel_nexthop_install(layout->fillers[i]->id, address);
+		error = kernel_nexthop_install(layout->fillers[i], address);
 	}
 	return error;
 }

@@ -5,16 +5,32 @@
  * would fall to a shorter prefix.
  */
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <netlink/attr.h>
 
 #include "asic-shim/backend/kernel/kernel.h"
 #include "asic-shim/backend/shadow/guardian.h"
-#include "core/flow.h"
+#include "daemon/system.h"
 #include "daemon/text.h"
 
 /* zebra's routes have 20. */
 #define GROUP_METRIC 19
 #define BACKSTOP_METRIC 20
+
+/* What the routes of one path set say for one class. */
+struct entry {
+	uint32_t class_id;
+	uint32_t backstop;
+	uint32_t nexthop_id, creations; /* 0 if there is only the backstop */
+};
+
+/* Those that were last written, by the slot of their class. Slot 0 is beside zebra's routes. */
+struct routed {
+	size_t count;
+	struct entry entries[];
+};
 
 static struct problem refused;
 static struct index failed = { .compare = shadow_compare_routes };
@@ -56,32 +72,41 @@ static bool add(struct shadow_route *route, struct nl_msg *message)
 	return false;
 }
 
-static bool point_at(uint32_t table, struct shadow_route *route, const struct backend_group *group)
+static struct entry entry_of(const struct shadow_set *set, uint32_t class_id, bool in_view)
 {
-	const struct kernel_group *ours = group ? group->user : NULL;
+	struct shadow_outcome outcome = set ? shadow_outcome(set, class_id)
+					    : (struct shadow_outcome){ .may_use_default = true };
+	const struct kernel_group *ours = outcome.group ? outcome.group->user : NULL;
+	bool is_default = outcome.group && outcome.group->class_id == WEFT_DEFAULT_CLASS;
+	struct entry entry = { .class_id = class_id };
+
+	entry.backstop = is_default || outcome.may_use_default ? RTN_THROW : RTN_BLACKHOLE;
+	if (ours && ours->installed && !(in_view && is_default)) {
+		entry.nexthop_id = ours->direct ? ours->members->nexthop->id : ours->id;
+		entry.creations = ours->creations;
+	}
+	return entry;
+}
+
+static bool point_at(uint32_t table, struct shadow_route *route, uint32_t nexthop_id)
+{
 	const struct weft_address *source = &route->route.source;
 	struct nl_msg *message;
 
-	if (!ours || !ours->installed)
+	if (!nexthop_id)
 		return false;
 	message = route_message(RTM_NEWROUTE, table, &route->key.prefix, GROUP_METRIC, RTN_UNICAST);
-	nla_put_u32(message, RTA_NH_ID, kernel_group_id(group));
+	nla_put_u32(message, RTA_NH_ID, nexthop_id);
 	/* A packet has its source before it has a class, and a class's table may refuse a VRF's. */
 	if (source->family && table == route->key.table)
 		nla_put(message, RTA_PREFSRC, weft_address_size(source), source->words);
 	return add(route, message);
 }
 
-static struct shadow_outcome fate_of(const struct shadow_route *route, uint32_t class_id)
-{
-	return route->set ? shadow_outcome(route->set, class_id)
-			  : (struct shadow_outcome){ .may_use_default = true };
-}
-
 static void write_default(struct shadow_route *route)
 {
-	bool installed =
-		point_at(route->key.table, route, fate_of(route, WEFT_DEFAULT_CLASS).group);
+	bool installed = point_at(route->key.table, route,
+				  entry_of(route->set, WEFT_DEFAULT_CLASS, false).nexthop_id);
 
 	if (route->installed && !installed)
 		withdraw(route->key.table, route, GROUP_METRIC);
@@ -93,19 +118,18 @@ static bool is_in_view(const struct shadow_route *route, const struct kernel_vie
 	return kernel_view_has_class(view) && view->choice.table == route->key.table;
 }
 
-static void write_in_view(struct shadow_route *route, const struct kernel_view *view)
+static void write_in_view(struct shadow_route *route, const struct kernel_view *view,
+			  bool with_backstop)
 {
-	struct shadow_outcome outcome = fate_of(route, view->choice.class_id);
-	bool is_default = outcome.group && outcome.group->class_id == WEFT_DEFAULT_CLASS;
+	struct entry entry = entry_of(route->set, view->choice.class_id, true);
 	uint32_t table = kernel_view_table(view);
 
 	if (route->removed)
 		withdraw(table, route, BACKSTOP_METRIC);
-	else
+	else if (with_backstop)
 		add(route, route_message(RTM_NEWROUTE, table, &route->key.prefix, BACKSTOP_METRIC,
-					 is_default || outcome.may_use_default ? RTN_THROW
-									       : RTN_BLACKHOLE));
-	if (is_default || !point_at(table, route, outcome.group))
+					 entry.backstop));
+	if (!point_at(table, route, entry.nexthop_id))
 		withdraw(table, route, GROUP_METRIC);
 }
 
@@ -115,34 +139,67 @@ static void write_in_views(struct shadow_route *route)
 
 	index_each (&kernel_views, view)
 		if (is_in_view(route, view))
-			write_in_view(route, view);
+			write_in_view(route, view, true);
 }
 
-static uint64_t digest_outcome(uint64_t digest, const struct shadow_set *set, uint32_t class_id)
+static size_t slot_of(const struct kernel_view *view)
 {
-	struct shadow_outcome outcome = shadow_outcome(set, class_id);
-	const struct kernel_group *ours = outcome.group ? outcome.group->user : NULL;
-
-	digest = weft_hash_step(digest, (uint64_t)class_id << 1 | outcome.may_use_default);
-	if (!ours)
-		return weft_hash_step(digest, 0);
-	digest = weft_hash_step(digest, (uint64_t)outcome.group->serial << 1 | ours->installed);
-	return weft_hash_step(digest, (uint64_t)ours->id << 32 | ours->creations);
+	return kernel_mark_number(view->mark, kernel_marks.class_bits);
 }
 
-/* A class that no packet can get has no routes, so its coming and going rewrites none. */
-static void reroute(struct shadow_set *set)
+static struct routed *routed_of(const struct shadow_set *set)
 {
-	uint64_t digest = digest_outcome(1, set, WEFT_DEFAULT_CLASS);
 	const struct kernel_view *view;
-	struct shadow_route *route;
+	struct routed *routed;
+	size_t count = 1;
 
 	index_each (&kernel_views, view)
-		digest = digest_outcome(digest, set, view->choice.class_id);
-	if (digest != set->routed_digest)
-		LIST_FOREACH (route, &set->routes, set_link)
-			shadow_touch_route(route);
-	set->routed_digest = digest;
+		count = MAX(count, slot_of(view) + 1);
+	routed = must_calloc(1, sizeof(*routed) + count * sizeof(*routed->entries));
+	routed->count = count;
+	routed->entries[0] = entry_of(set, WEFT_DEFAULT_CLASS, false);
+	index_each (&kernel_views, view)
+		if (slot_of(view))
+			routed->entries[slot_of(view)] = entry_of(set, view->choice.class_id, true);
+	return routed;
+}
+
+/* The view is NULL for the routes beside zebra's. Those that have changed are written anyway. */
+static void reroute_in(const struct kernel_view *view, const struct shadow_set *set,
+		       const struct routed *next)
+{
+	const struct routed *last = set->routed;
+	size_t slot = view ? slot_of(view) : 0;
+	struct entry old = last && slot < last->count ? last->entries[slot] : (struct entry){ 0 };
+	const struct entry *new = &next->entries[slot];
+	struct shadow_route *route;
+
+	if (!memcmp(&old, new, sizeof(old)))
+		return;
+	LIST_FOREACH (route, &set->routes, set_link) {
+		if (index_find(&shadow.changed_routes, route))
+			continue;
+		if (!view)
+			write_default(route);
+		else if (is_in_view(route, view))
+			write_in_view(route, view,
+				      old.class_id != new->class_id ||
+					      old.backstop != new->backstop);
+	}
+}
+
+/* Class 0 comes first, as the others may throw to it. */
+static void reroute(struct shadow_set *set)
+{
+	struct routed *next = routed_of(set);
+	const struct kernel_view *view;
+
+	reroute_in(NULL, set, next);
+	index_each (&kernel_views, view)
+		if (kernel_view_has_class(view))
+			reroute_in(view, set, next);
+	free(set->routed);
+	set->routed = next;
 }
 
 void kernel_routes_write(void)
@@ -174,7 +231,7 @@ void kernel_routes_fill(const struct kernel_view *view)
 
 	index_each (&shadow.routes, route)
 		if (is_in_view(route, view))
-			write_in_view(route, view);
+			write_in_view(route, view, true);
 }
 
 void kernel_routes_empty(const struct kernel_view *view)
@@ -245,7 +302,7 @@ static struct nl_msg *describe_if_ours(struct nlmsghdr *object)
 	uint32_t ids = netlink_u32(object, sizeof(*header), RTA_NH_ID) & ~SHADOW_MAX_SERIAL;
 
 	if (header->rtm_protocol != KERNEL_ROUTE_PROTOCOL ||
-	    (ids != KERNEL_GROUP_IDS &&
+	    (ids != KERNEL_GROUP_IDS && ids != KERNEL_NEXTHOP_IDS &&
 	     (key.table < KERNEL_FIRST_TABLE || key.table > KERNEL_LAST_TABLE)))
 		return NULL;
 	return route_message(RTM_DELROUTE, key.table, &key.prefix,

@@ -33,8 +33,10 @@ struct shadow_set *shadow_set_hold(uint32_t id)
 
 void shadow_set_release(struct shadow_set *set)
 {
-	if (!--set->references)
-		index_delete(&sets, set);
+	if (--set->references)
+		return;
+	free(set->routed);
+	index_delete(&sets, set);
 }
 
 bool shadow_has_changes(void)

@@ -25,7 +25,7 @@ struct shadow_set {
 	LIST_HEAD(, backend_group) groups; /* those in service */
 	LIST_HEAD(, shadow_route) routes;
 	void *user;
-	uint64_t routed_digest; /* for the back end too */
+	void *routed; /* for the back end too, and freed with the set */
 };
 
 struct shadow_route {
