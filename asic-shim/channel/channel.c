@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "asic-shim/backend/backend.h"
@@ -26,8 +27,9 @@
 #define PACE_BURST 500
 #define READS_PER_TURN 64
 
-/* The channel, BGP and BFD send fewer. */
-#define IDLE_PACKETS_PER_BEAT 20
+/* An idle link skips one more beat for each so many ports, so that idling costs a switch little. */
+#define PORTS_PER_SKIPPED_BEAT 16
+#define MAX_SKIPPED_BEATS 4
 
 enum fate {
 	SENT,
@@ -52,17 +54,20 @@ static struct event *strays;
 static uint64_t fates[FATE_COUNT];
 static bool stale;
 
+static unsigned int idle_period_beats(void)
+{
+	return 1 + MIN(peers.count / PORTS_PER_SKIPPED_BEAT, MAX_SKIPPED_BEATS);
+}
+
 /* The adverts are in the datagram already. */
 static void send_datagram(struct peer *peer, uint8_t *datagram, size_t count, uint8_t flags,
 			  bool with_counts)
 {
-	size_t lifetime_s =
-		LIFETIME_S + LIFETIME_ROUNDS * adverts_round(peer->port) / HEARTBEATS_PER_S;
+	size_t round_beats = adverts_round(peer->port) * idle_period_beats();
+	size_t lifetime_s = LIFETIME_S + LIFETIME_ROUNDS * round_beats / HEARTBEATS_PER_S;
 	struct weft_channel_header header = {
 		.flags = flags,
-		.lifetime_s = lifetime_s < WEFT_CHANNEL_MAX_LIFETIME_S
-				      ? lifetime_s
-				      : WEFT_CHANNEL_MAX_LIFETIME_S,
+		.lifetime_s = MIN(lifetime_s, WEFT_CHANNEL_MAX_LIFETIME_S),
 		.router_id = peer->port->router_id,
 		.stamp = { .sequence = ++peer->sequence, .clock_ms = monotonic_ms() },
 	};
@@ -199,11 +204,7 @@ static void beat_for(struct peer *peer, uint64_t now_ms)
 		can_be_told(peer) ? adverts_write_next(peer->port, &peer->cursor, adverts) : 0;
 	struct weft_frames frames;
 	bool counted = peer_read_frames(peer, &frames);
-	uint64_t packets = counted ? frames.sent + frames.received : 0;
 
-	carrier_note_traffic(!counted ||
-			     packets - peer->packets_by_last_beat > IDLE_PACKETS_PER_BEAT);
-	peer->packets_by_last_beat = packets;
 	weft_health_tick(&peer->health, counted ? &frames : NULL, now_ms);
 	if (!can_be_told(peer))
 		return;
@@ -233,14 +234,19 @@ static void beat(void)
 {
 	static unsigned int beats;
 	uint64_t now_ms = monotonic_ms();
+	bool all_idle = true;
 	struct peer *peer;
 
 	send_news(true);
 	index_each (&peers, peer) {
-		beat_for(peer, now_ms);
+		if (!weft_health_is_idle(&peer->health, now_ms) ||
+		    (beats + peer->ifindex) % idle_period_beats() == 0)
+			beat_for(peer, now_ms);
+		all_idle &= weft_health_is_idle(&peer->health, now_ms);
 		if ((beats + peer->ifindex) % HEARTBEATS_PER_S == 0)
 			peer_read_fec(peer, now_ms);
 	}
+	carrier_rest(all_idle ? idle_period_beats() : 0);
 	peers_report_loss(now_ms);
 	if (++beats % HEARTBEATS_PER_S)
 		return;

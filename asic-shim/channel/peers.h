@@ -25,8 +25,7 @@ struct peer {
 	struct weft_pace pace;
 
 	struct weft_health health;
-	uint64_t packets_by_last_beat; /* in both directions */
-	unsigned int tests;	       /* packets that are yet to be sent */
+	unsigned int tests; /* packets that are yet to be sent */
 	uint64_t lacks_fec_until_ms;
 	bool has_other_stations;
 	Weft__LinkLoss reported;

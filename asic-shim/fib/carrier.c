@@ -16,13 +16,13 @@
 
 #define POLL_NS (2 * NS_PER_MS)
 #define IDLE_NS_PER_PORT (500 * NS_PER_US)
-#define IDLE_AFTER_NS (3 * NS_PER_S)
 
 static void poll_ports(void);
 
 static struct timer timer = { .run = poll_ports };
 static size_t holds, asked;
-static uint64_t busy_ns, told_ns;
+static unsigned int rest;
+static uint64_t told_ns;
 static int ioctl_fd = -1;
 
 static bool has_lost_carrier(const struct link *link)
@@ -46,17 +46,16 @@ static bool has_lost_carrier(const struct link *link)
 
 static void set_pace(void)
 {
-	bool is_idle = told_ns > busy_ns + IDLE_AFTER_NS && monotonic_ns() < told_ns + NS_PER_S;
-	uint64_t period_ns = is_idle ? asked * IDLE_NS_PER_PORT : 0;
+	uint64_t period_ns =
+		monotonic_ns() < told_ns + NS_PER_S ? rest * asked * IDLE_NS_PER_PORT : 0;
 
 	timer_repeat(&timer, holds && asked ? MAX(period_ns, POLL_NS) : 0);
 }
 
-void carrier_note_traffic(bool any)
+void carrier_rest(unsigned int degree)
 {
 	told_ns = monotonic_ns();
-	if (any)
-		busy_ns = told_ns;
+	rest = degree;
 	if (asked)
 		set_pace();
 }

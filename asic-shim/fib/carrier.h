@@ -12,8 +12,11 @@
 void carrier_hold(void);
 void carrier_release(void);
 
-/* For as long as this keeps saying no, many ports are polled less often: little can be lost. */
-void carrier_note_traffic(bool any);
+/*
+ * While no port has traffic little can be lost, so they are polled less often, the more so the
+ * higher the degree. It lasts for a second, and 0 ends it.
+ */
+void carrier_rest(unsigned int degree);
 
 /* Call when the served ports may have changed. */
 void carrier_follow_ports(void);

@@ -4,7 +4,11 @@
 #include "core/congestion.h"
 #include "core/health.h"
 
-#define HEARD_MS 1000
+#define TICK_MS 100
+#define HEARD_MS 1500
+/* By our two counters and the neighbour's one. The channel, BGP and BFD send fewer. */
+#define IDLE_PACKETS_PER_TICK 30
+#define IDLE_AFTER_MS 3000
 /* Tests bring a link up to between so many packets in a tick. */
 #define LEAST_TESTED_PACKETS 50
 #define MOST_TESTED_PACKETS 200
@@ -82,11 +86,27 @@ void weft_health_take_fec(struct weft_health *health, uint64_t uncorrected_block
 	take_exact(&health->by_fec, health->fec_blocks, uncorrected_blocks, now_ms);
 }
 
+/* The neighbour's count tells of traffic even if none of it arrives. */
+static void note_traffic(struct weft_health *health, uint64_t now_ms)
+{
+	uint64_t packets =
+		health->frames.sent + health->frames.received + health->theirs.sent_packets;
+	uint64_t ticks = (now_ms - health->counted_ms) / TICK_MS;
+
+	if (!health->counted_ms || packets - health->packets > IDLE_PACKETS_PER_TICK * (ticks ?: 1))
+		health->busy_ms = now_ms;
+	health->packets = packets;
+	health->counted_ms = now_ms;
+}
+
 void weft_health_tick(struct weft_health *health, const struct weft_frames *frames, uint64_t now_ms)
 {
 	if (frames) {
 		take_frames(health, frames, now_ms);
 		take_exact(&health->by_errors, frames->received, frames->damaged, now_ms);
+		note_traffic(health, now_ms);
+	} else {
+		health->busy_ms = now_ms;
 	}
 	weft_loss_age(&health->by_counts, now_ms);
 	weft_loss_age(&health->by_errors, now_ms);
@@ -128,8 +148,13 @@ static void compare(struct weft_health *health, const struct weft_channel_header
 void weft_health_take(struct weft_health *health, const struct weft_channel_header *header,
 		      const struct weft_frames *frames, uint64_t now_ms)
 {
-	if (header->stamp.session != health->theirs.stamp.session)
+	if (header->stamp.session != health->theirs.stamp.session) {
 		forget_comparison(health);
+		/* A new neighbour has all our adverts to learn. */
+		health->busy_ms = now_ms;
+	}
+	if (header->flags & WEFT_CHANNEL_WANTS_TEST)
+		health->busy_ms = now_ms;
 	health->theirs = *header;
 	health->heard_ms = now_ms;
 
@@ -156,6 +181,12 @@ unsigned int weft_health_test_packets(struct weft_health *health, uint64_t now_m
 	health->test_from = health->frames.sent;
 	health->test_packets = wanted && others < goal ? goal - others : 0;
 	return health->test_packets;
+}
+
+bool weft_health_is_idle(const struct weft_health *health, uint64_t now_ms)
+{
+	return health->busy_ms && now_ms - health->busy_ms > IDLE_AFTER_MS &&
+	       !health->by_counts.suspect && !health->by_errors.suspect;
 }
 
 bool weft_health_is_heard(const struct weft_health *health, uint64_t now_ms)

@@ -31,14 +31,15 @@ struct weft_health {
 	uint64_t echo_epoch;
 	struct weft_loss_sample echo;
 	uint64_t test_from, test_packets;
+	uint64_t packets, counted_ms, busy_ms;
 };
 
 /* The link has been down, so the counts from before say nothing. */
 void weft_health_restart(struct weft_health *health);
 
 /*
- * Call this ten times a second. frames is NULL if there are none. It must have just been read if
- * the header is to be sent.
+ * Call this ten times a second, or at least twice while the link is idle. frames is NULL if there
+ * are none. It must have just been read if the header is to be sent.
  */
 void weft_health_tick(struct weft_health *health, const struct weft_frames *frames,
 		      uint64_t now_ms);
@@ -61,6 +62,8 @@ void weft_health_take(struct weft_health *health, const struct weft_channel_head
  */
 unsigned int weft_health_test_packets(struct weft_health *health, uint64_t now_ms);
 
+/* For some seconds it has carried hardly any packets, and neither end has had a doubt. */
+bool weft_health_is_idle(const struct weft_health *health, uint64_t now_ms);
 bool weft_health_is_heard(const struct weft_health *health, uint64_t now_ms);
 bool weft_health_is_compared(const struct weft_health *health, uint64_t now_ms);
 

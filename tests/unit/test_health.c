@@ -244,6 +244,21 @@ static void a_link_that_keeps_flapping_is_held_for_a_while(void **state)
 	assert_false(weft_flaps_hold(&flaps, now_ms + 60001));
 }
 
+static void a_link_is_idle_only_while_neither_end_sends(void **state)
+{
+	start(0);
+	run_until(true, 2000);
+	assert_false(weft_health_is_idle(&ends[1].health, now_ms));
+	run_until(true, 2000);
+	for (size_t i = 0; i < 2; i++)
+		assert_true(weft_health_is_idle(&ends[i].health, now_ms));
+
+	ends[0].packets_per_ms = 1;
+	run_until(true, 2 * TICK_MS);
+	for (size_t i = 0; i < 2; i++)
+		assert_false(weft_health_is_idle(&ends[i].health, now_ms));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -257,6 +272,7 @@ int main(void)
 		cmocka_unit_test(damaged_packets_tell_of_loss_with_no_neighbor),
 		cmocka_unit_test(uncorrected_blocks_tell_of_loss_on_an_idle_link),
 		cmocka_unit_test(a_link_that_keeps_flapping_is_held_for_a_while),
+		cmocka_unit_test(a_link_is_idle_only_while_neither_end_sends),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
