@@ -72,6 +72,7 @@ struct group_request {
 	const Weft__PathSet *set;
 	const struct weft_nexthop *members;
 	const Weft__Group *group;
+	bool can_wait; /* for room, and so is never narrowed */
 };
 
 struct group_totals {

@@ -207,8 +207,9 @@ struct group *group_reserve(const struct group_request *request, struct group *o
 	}
 	if (!budget_is_on() || count <= 1) {
 		group = create(request, size_for(request, model), false);
-		return group || count <= 1 || request->set->n_groups == 1 ? group
-									  : narrow(request, old);
+		if (group || count <= 1 || request->set->n_groups == 1 || request->can_wait)
+			return group;
+		return narrow(request, old);
 	}
 
 	size = budget_size_for(count, old, model);

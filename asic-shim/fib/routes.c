@@ -13,6 +13,7 @@
 struct route {
 	struct backend_route_key key;
 	struct backend_route wanted;
+	uint32_t stand_in; /* the path set that it is stored with, if that is another, or 0 */
 	TAILQ_ENTRY(route) link;
 	bool stored; /* in some version: the wanted one, unless it is waiting */
 	bool waiting;
@@ -28,6 +29,7 @@ static int compare_keys(const void *left, const void *right)
 
 static struct index routes = { .compare = compare_keys };
 static struct index waiting = { .compare = compare_keys };
+static struct index with_stand_in = { .compare = compare_keys };
 /* Every route is in this queue, and the next to be audited is first. */
 static TAILQ_HEAD(, route) audit_queue = TAILQ_HEAD_INITIALIZER(audit_queue);
 static size_t stored_count, path_set_count;
@@ -60,12 +62,31 @@ static void set_waiting(struct route *route, bool waits)
 	update_bypass();
 }
 
+static void set_stand_in(struct route *route, uint32_t id)
+{
+	uint32_t old = route->stand_in;
+
+	route->stand_in = id;
+	if (id)
+		sets_hold(id);
+	if (old)
+		sets_release(old);
+	if (id && !old)
+		index_add(&with_stand_in, route);
+	else if (old && !id)
+		index_remove(&with_stand_in, route);
+}
+
 static bool store(struct route *route)
 {
-	bool room = route->stored || stored_count < backend_config.max_routes;
-	bool done = room && !backend->route_set(&route->key, &route->wanted);
+	bool room = route->stored || stored_count < backend_config.max_routes, done;
+	struct backend_route stored = route->wanted;
 
+	stored.path_set = sets_serving_id(stored.path_set);
+	done = room && !backend->route_set(&route->key, &stored);
 	if (done) {
+		set_stand_in(route,
+			     stored.path_set == route->wanted.path_set ? 0 : stored.path_set);
 		stored_count += !route->stored;
 		route->stored = true;
 		writes++;
@@ -83,6 +104,7 @@ static void forget(struct route *route)
 	}
 	if (route->wanted.path_set)
 		sets_release(route->wanted.path_set);
+	set_stand_in(route, 0);
 	path_set_count -= route->wanted.path_set != 0;
 	guard_follow_route(&route->wanted);
 	set_waiting(route, false);
@@ -197,6 +219,11 @@ void routes_retry(void)
 {
 	struct route *route;
 
+	index_each (&with_stand_in, route)
+		if (sets_serving_id(route->wanted.path_set) != route->stand_in)
+			store(route);
+	/* A stand-in that has just been let go leaves room. */
+	sets_retry();
 	while ((route = index_any(&waiting)) && store(route))
 		continue;
 	update_bypass();
@@ -211,7 +238,8 @@ void routes_audit(size_t limit)
 
 		TAILQ_REMOVE(&audit_queue, route, link);
 		TAILQ_INSERT_TAIL(&audit_queue, route, link);
-		repaired += !route->waiting && backend->route_repair(&route->key, &route->wanted);
+		repaired += !route->waiting && !route->stand_in &&
+			    backend->route_repair(&route->key, &route->wanted);
 	}
 	if (repaired)
 		repairs_note("%zu routes were missing or different in the back end", repaired);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <string.h>
 
 #include "asic-shim/fib/carrier.h"
 #include "asic-shim/fib/set.h"
@@ -142,6 +143,49 @@ bool set_reaches_origin(const struct set *set, uint32_t class_id)
 	return false;
 }
 
+static bool has_weight(const struct set *set, const uint64_t *weights, size_t count,
+		       const struct weft_nexthop *nexthop)
+{
+	for (size_t i = 0; i < count; i++)
+		if (weights[i] &&
+		    (!nexthop || !memcmp(&set->members[i], nexthop, sizeof(*nexthop))))
+			return true;
+	return false;
+}
+
+static bool covers_class(const struct set *set, const struct set *other, size_t position)
+{
+	const Weft__Group *ours = set->wanted->groups[position];
+	const Weft__Group *theirs = other->wanted->groups[position];
+	const Weft__Number *standby = theirs->standby_class_id;
+
+	if (ours->class_id != theirs->class_id || !ours->standby_class_id != !standby ||
+	    (standby && standby->value != ours->standby_class_id->value))
+		return false;
+	for (size_t i = 0; i < theirs->n_weights; i++) {
+		const struct weft_nexthop *nexthop = &other->members[i];
+
+		if (theirs->weights[i] && !has_weight(set, ours->weights, ours->n_weights, nexthop))
+			return false;
+		if (theirs->n_standby_weights && theirs->standby_weights[i] &&
+		    !has_weight(set, ours->standby_weights, ours->n_standby_weights, nexthop))
+			return false;
+	}
+	/* A class that would be dropped there cannot wait. */
+	return standby || has_weight(other, theirs->weights, theirs->n_weights, NULL) ||
+	       !has_weight(set, ours->weights, ours->n_weights, NULL);
+}
+
+bool set_covers(const struct set *set, const struct set *other)
+{
+	if (set->wanted->n_groups != other->wanted->n_groups)
+		return false;
+	for (size_t i = 0; i < set->wanted->n_groups; i++)
+		if (!covers_class(set, other, i))
+			return false;
+	return true;
+}
+
 bool set_is_narrowed(const struct set *set)
 {
 	for (size_t i = 0; i < set->group_count; i++)
@@ -203,7 +247,8 @@ static bool reserve_groups(const struct set *set, struct group **groups, const s
 	const Weft__PathSet *wanted = set->wanted;
 
 	for (size_t i = 0; i < wanted->n_groups; i++) {
-		struct group_request request = { wanted, set->members, wanted->groups[i] };
+		struct group_request request = { wanted, set->members, wanted->groups[i],
+						 set->has_stand_in };
 		struct group *old = set_serving_group(set, request.group->class_id);
 		const struct group *model =
 			old ? old : set_serving_group(parent, request.group->class_id);
@@ -223,7 +268,7 @@ static bool write_groups(const struct set *set, struct group **groups, const str
 
 	/* The default group last, so that no class falls into it while its own is on the way. */
 	for (size_t i = wanted->n_groups; i--;) {
-		struct group_request request = { wanted, set->members, wanted->groups[i] };
+		struct group_request request = { wanted, set->members, wanted->groups[i], false };
 		const struct group *model =
 			set_serving_group(set->group_count ? set : parent, request.group->class_id);
 

@@ -15,6 +15,10 @@ struct set {
 	/* Whether its tables, and its small groups, have yet to follow a link or a withdrawal. */
 	bool is_behind[2];
 
+	/* While it waits for room, its routes stay with its parent, but not for long. */
+	bool has_stand_in;
+	uint64_t stand_in_until_ns;
+
 	/* NULL while routes name a set that has not arrived. */
 	Weft__PathSet *wanted;
 	struct weft_nexthop *members;
@@ -41,6 +45,9 @@ struct group *set_live_group(const struct set *set, uint32_t class_id);
 
 /* Whether the class has a member that leads to the origin now, before its group has been told. */
 bool set_reaches_origin(const struct set *set, uint32_t class_id);
+
+/* Whether it has the other's classes, and lets each take every path that it has there. */
+bool set_covers(const struct set *set, const struct set *other);
 
 bool set_is_narrowed(const struct set *set);
 uint64_t set_digest(const struct set *set);

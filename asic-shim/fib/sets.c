@@ -17,6 +17,8 @@
 #define GROUPS_PER_TURN 128
 /* Past this many sets with a problem, the rest are only counted. */
 #define MAX_NAMED_SETS 4
+/* A restart or a link's return replaces every set. The old ones have made room by then. */
+#define STAND_IN_NS (10 * NS_PER_S)
 
 const char sets_no_room[] = "the group table is full";
 static const char not_received[] = "the shim has not received it";
@@ -55,8 +57,16 @@ static bool is_waiting(const struct set *set)
 
 static bool program(struct set *set)
 {
-	bool done = set_program(set, index_find(&sets, &set->wanted->parent_id));
+	const struct set *parent = index_find(&sets, &set->wanted->parent_id);
+	bool done;
 
+	set->has_stand_in = !set->group_count && monotonic_ns() < set->stand_in_until_ns &&
+			    parent && parent->group_count && set_covers(set, parent);
+	done = set_program(set, parent);
+	if (done) {
+		set->has_stand_in = false;
+		set->stand_in_until_ns = 0;
+	}
 	any_waiting |= !done;
 	return done;
 }
@@ -80,8 +90,17 @@ const char *sets_apply(const Weft__PathSet *message, bool remove)
 	}
 	/* It may come to need fewer groups, or lose them all. */
 	may_have_room |= set->group_count > 0;
+	if (!set->wanted)
+		set->stand_in_until_ns = monotonic_ns() + STAND_IN_NS;
 	set_define(set, message);
-	return program(set) ? NULL : sets_no_room;
+	return program(set) || set->has_stand_in ? NULL : sets_no_room;
+}
+
+uint32_t sets_serving_id(uint32_t id)
+{
+	const struct set *set = any_waiting ? index_find(&sets, &id) : NULL;
+
+	return set && set->has_stand_in ? set->wanted->parent_id : id;
 }
 
 bool sets_is_waiting(uint32_t id)
@@ -260,7 +279,7 @@ void sets_each(void (*visit)(const struct set *set))
 
 const struct set *sets_find(uint32_t id)
 {
-	const struct set *set = index_find(&sets, &id);
+	const struct set *set = index_find(&sets, &(uint32_t){ sets_serving_id(id) });
 
 	return set && set->group_count ? set : NULL;
 }
@@ -306,7 +325,9 @@ void sets_sample(void)
 
 static const char *error_of(const struct set *set)
 {
-	return !set->wanted ? not_received : is_waiting(set) ? sets_no_room : NULL;
+	if (!set->wanted)
+		return not_received;
+	return is_waiting(set) && !set->has_stand_in ? sets_no_room : NULL;
 }
 
 static Weft__SetState *describe(const struct set *set, bool with_groups, struct report *report)

@@ -16,6 +16,9 @@ size_t sets_count(void);
 void sets_mark_stale(void);
 void sets_sweep(void);
 
+/* The set that is to forward that one's routes: itself, or its parent while it waits for room. */
+uint32_t sets_serving_id(uint32_t id);
+
 /* Each route holds the set that it names, which need not have arrived. */
 void sets_hold(uint32_t id);
 void sets_release(uint32_t id);
@@ -38,7 +41,7 @@ void sets_follow_withdrawals(uint32_t ifindex);
 
 /* Leaves out those that borrow a table. */
 void sets_each_group(void (*visit)(struct group *group));
-/* These know only the sets that are programmed. */
+/* These know only the sets that are programmed. A stand-in is found in place of its child. */
 void sets_each(void (*visit)(const struct set *set));
 const struct set *sets_find(uint32_t id);
 
