@@ -17,20 +17,24 @@
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/kernel_dump.h"
 #include "zebra-dplane/kernel_rules.h"
+#include "zebra-dplane/provider.h"
 #include "zebra-dplane/reinstall.h"
 #include "zebra-dplane/route.h"
+#include "zebra-dplane/shim.h"
 
 #define INTERVAL_MS 2000
 /* A larger table is read less often, so that the audit's share of a processor stays small. */
 #define MS_PER_ROUTE 2
 /* A difference counts once a second pass has seen it, since a change may be on its way. */
 #define CONFIRM_MS 100
+/* The kernel starts over on an IPv6 table at each change, so a pass gives way to this many. */
+#define MAX_WRITES_IN_PASS 200
 
 static struct {
 	bool running, confirming, hurried;
 	bool suspects, counts_differ;
 	size_t routes;
-	uint64_t ended_ms;
+	uint64_t ended_ms, writes_before;
 	struct event *t_pass;
 } audit;
 
@@ -148,6 +152,13 @@ static void begin_when_due(struct event *event)
 				     &audit.t_pass);
 }
 
+/* The shim's routes share zebra's tables. */
+static bool is_undisturbed(void)
+{
+	return weft_provider_route_writes() - audit.writes_before + weft_shim_changes_in_flight() <=
+	       MAX_WRITES_IN_PASS;
+}
+
 static void end_pass(bool complete)
 {
 	audit.running = audit.suspects = audit.counts_differ = false;
@@ -164,7 +175,8 @@ static void end_pass(bool complete)
 		return;
 	}
 	weft_client_audited();
-	audit.ended_ms = weft_now_ms();
+	if (complete || is_undisturbed())
+		audit.ended_ms = weft_now_ms();
 	event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS, &audit.t_pass);
 }
 
@@ -193,7 +205,8 @@ static void reset(struct weft_group_record *record)
 
 static void begin_pass(struct event *event)
 {
-	static const struct weft_dump_events events = { on_group, on_route, end_pass };
+	static const struct weft_dump_events events = { on_group, on_route, is_undisturbed,
+							end_pass };
 	size_t rules = weft_kernel_rules_repair();
 
 	if (rules)
@@ -202,6 +215,7 @@ static void begin_pass(struct event *event)
 	audit.running = true;
 	audit.hurried = false;
 	audit.routes = 0;
+	audit.writes_before = weft_provider_route_writes();
 	weft_groups_each(reset);
 	if (weft_groups_count() && zebra_nhg_kernel_nexthops_enabled() && weft_kernel_has_groups())
 		weft_dump_start(&events);

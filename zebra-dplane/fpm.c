@@ -24,6 +24,11 @@ static bool has_module(const char *name)
 	return false;
 }
 
+bool weft_has_fpm(void)
+{
+	return has_module("zebra_fpm") || vector_lookup(cmdvec, FPM_NODE);
+}
+
 bool weft_routes_carry_weights(void)
 {
 	/* The first FPM module has no groups at all. */

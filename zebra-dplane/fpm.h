@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+bool weft_has_fpm(void);
 /* True if each route carries its own next hops and weights: to FPM, or else to the kernel. */
 bool weft_routes_carry_weights(void);
 

@@ -15,6 +15,7 @@
 #include "frr/clock.h"
 #include "frr/guard.h"
 #include "frr/zapi.h"
+#include "zebra-dplane/backlog.h"
 #include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
 #include "zebra-dplane/reinstall.h"
@@ -294,14 +295,13 @@ static bool have_a_common_member(const struct nexthop *a, const struct nexthop *
 }
 
 /* If the old members' ports all went down, the kernel has deleted the routes and not told zebra. */
-static void replace(uint32_t id, struct nhg_hash_entry *old, bool is_ours,
-		    struct nexthop_group *nexthops)
+static void replace(uint32_t id, struct nhg_hash_entry *old, struct nexthop_group *nexthops)
 {
 	bool lost_routes = old && !have_a_common_member(old->nhg.nexthop, nexthops->nexthop);
 	const struct nhg_hash_entry *entry = old;
 
 	/* One that zebra has read from the kernel must be made anew, which walks every table. */
-	if (old && is_ours)
+	if (old && old->zapi_instance == NO_INSTANCE)
 		zebra_nhg_proto_set_nexthops(old, nexthops);
 	else
 		entry = zebra_nhg_proto_add(id, ZEBRA_ROUTE_BGP, NO_INSTANCE, 0, nexthops,
@@ -314,6 +314,48 @@ static void replace(uint32_t id, struct nhg_hash_entry *old, bool is_ours,
 	else if (entry && old &&
 		 (weft_routes_carry_weights() || !zebra_nhg_kernel_nexthops_enabled()))
 		weft_reinstall_soon(id);
+}
+
+static void update(uint32_t id, struct nexthop_group *nexthops)
+{
+	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(id);
+
+	if (entry && have_same_members(entry->nhg.nexthop, nexthops->nexthop))
+		reweight(entry, nexthops->nexthop);
+	else
+		replace(id, entry, nexthops);
+}
+
+static bool have_same_weights(const struct nexthop *a, const struct nexthop *b)
+{
+	while (a && b && a->weight == b->weight && !nexthop_cmp_no_weight(a, b)) {
+		a = a->next;
+		b = b->next;
+	}
+	return !a && !b;
+}
+
+/* A group that keeps none of its members may have lost its routes, and so cannot wait. */
+static void update_in_turn(const struct nhg_hash_entry *entry, struct nexthop_group *nexthops)
+{
+	uint32_t id = entry->id;
+
+	if (!have_same_weights(entry->nhg.nexthop, nexthops->nexthop) &&
+	    have_a_common_member(entry->nhg.nexthop, nexthops->nexthop) &&
+	    weft_backlog_take(id, nexthops,
+			      !have_same_members(entry->nhg.nexthop, nexthops->nexthop)))
+		return;
+	weft_backlog_drop(id);
+	update(id, nexthops);
+}
+
+/* Whether the kernel has lost the routes shows only against the members that came last. */
+static void flush_if_all_go(const Weft__PathSet *set, const struct nexthop *nexthops)
+{
+	const struct nexthop *last = weft_backlog_find(set->id);
+
+	if (last && (!group_for_kernel(set) || !have_a_common_member(last, nexthops)))
+		weft_backlog_flush(set->id);
 }
 
 /* Finds or makes our record of a group, which is in use again if it was retired. */
@@ -337,12 +379,13 @@ static struct group *group_claim(uint32_t id, struct nhg_hash_entry *entry)
 struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union g_addr *source,
 					  uint32_t digest)
 {
-	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(set->id);
 	bool known = weft_groups_contain(set->id);
 	Weft__Change change = WEFT__CHANGE__INIT;
 	struct nexthop_group nexthops = { 0 };
 	Weft__PathSet for_shim = *set;
+	struct nhg_hash_entry *entry;
 	struct group *group;
+	bool same;
 
 	if (set->id < ZEBRA_NHG_PROTO_LOWER || !nexthops_from_set(&nexthops, set)) {
 		zlog_warn("weft: ignoring malformed path set %u", set->id);
@@ -353,6 +396,8 @@ struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union 
 	for (struct nexthop *each = nexthops.nexthop; source && each; each = each->next)
 		each->rmap_src = *source;
 
+	flush_if_all_go(set, nexthops.nexthop);
+	entry = zebra_nhg_lookup_id(set->id);
 	group = group_claim(set->id, entry);
 	group->record.digest = digest;
 	note_members(&group->record, set);
@@ -362,15 +407,15 @@ struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union 
 					   ? set->parent_id
 					   : weft_route_group_id(set->first_route) ?: set->parent_id;
 	stop_waiting(group);
-	if (!known || !entry || !have_same_members(entry->nhg.nexthop, nexthops.nexthop)) {
-		if (!entry || group_for_kernel(set))
-			replace(set->id, entry, entry && entry->zapi_instance == NO_INSTANCE,
-				&nexthops);
-	} else if (set->gentle && weft_fpmsyncd_takes_weights()) {
+	same = known && entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop);
+	if (entry && !same && !group_for_kernel(set))
+		weft_backlog_drop(set->id);
+	else if (!known || !entry)
+		replace(set->id, entry, &nexthops);
+	else if (same && set->gentle && weft_fpmsyncd_takes_weights())
 		reweight_seldom(group, entry, set, &nexthops);
-	} else {
-		reweight(entry, nexthops.nexthop);
-	}
+	else
+		update_in_turn(entry, &nexthops);
 	nexthops_free(nexthops.nexthop);
 
 	change.object_case = WEFT__CHANGE__OBJECT_PATH_SET;
@@ -398,6 +443,7 @@ static void group_delete(struct group *group, struct nhg_hash_entry *entry)
 	if (group->record.whole)
 		weft_subsets_del(&group->record.whole->subsets, &group->record);
 	stop_waiting(group);
+	weft_backlog_drop(group->id);
 	retired_del(&retired, group);
 	groups_del(&groups, group);
 	XFREE(MTYPE_WEFT_GROUP, group->record.members);
@@ -513,6 +559,7 @@ void weft_groups_init(void)
 {
 	groups_init(&groups);
 	retired_init(&retired);
+	weft_backlog_init(update);
 }
 
 /* The routes that remain take their groups out of the kernel as zebra removes them. */

@@ -13,20 +13,10 @@
 /* The kernel sends no more than this at once. */
 #define BUFFER_BYTES 32768
 
-static const struct step {
-	uint16_t type;
-	uint8_t family;
-	size_t size;
-} steps[] = {
-	{ RTM_GETNEXTHOP, AF_UNSPEC, sizeof(struct nhmsg) },
-	{ RTM_GETROUTE, AF_INET, sizeof(struct rtmsg) },
-	{ RTM_GETROUTE, AF_INET6, sizeof(struct rtmsg) },
-};
-
 static struct {
 	const struct weft_dump_events *events;
 	int fd;
-	size_t step;
+	uint64_t key; /* of the table that is being read, or 0 for the nexthops */
 	struct event *t_read;
 } dump = { .fd = -1 };
 
@@ -46,23 +36,50 @@ static void end(bool complete)
 	dump.events->ended(complete);
 }
 
-static void ask(void)
+static void ask(struct nlmsghdr *request)
 {
-	const struct step *step = &steps[dump.step];
-	struct {
-		struct nlmsghdr header;
-		struct rtmsg body; /* the longer, and both begin with the family */
-	} request = {
-		{ .nlmsg_len = NLMSG_LENGTH(step->size),
-		  .nlmsg_type = step->type,
-		  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP },
-		{ .rtm_family = step->family },
-	};
-
-	if (send(dump.fd, &request, request.header.nlmsg_len, 0) < 0)
+	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	if (send(dump.fd, request, request->nlmsg_len, 0) < 0)
 		end(false);
 	else
 		event_add_read(zrouter.master, read_some, NULL, dump.fd, &dump.t_read);
+}
+
+static uint64_t key_after(uint64_t last)
+{
+	struct zebra_router_table *table;
+	uint64_t next = UINT64_MAX;
+
+	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables) {
+		uint64_t key = (uint64_t)afi2family(table->afi) << 32 | table->tableid;
+
+		if (table->safi == SAFI_UNICAST && table->tableid && key > last)
+			next = MIN(next, key);
+	}
+	return next;
+}
+
+/* One table at a time, as the shim's tables may hold many times as many routes as zebra's. */
+static void ask_for_next_table(void)
+{
+	struct {
+		struct nlmsghdr header;
+		struct rtmsg body;
+		struct rtattr attribute;
+		uint32_t table;
+	} request = {
+		.header = { .nlmsg_len = sizeof(request), .nlmsg_type = RTM_GETROUTE },
+		.body.rtm_protocol = RTPROT_BGP,
+		.attribute = { RTA_LENGTH(sizeof(request.table)), RTA_TABLE },
+	};
+
+	dump.key = key_after(dump.key);
+	request.body.rtm_family = dump.key >> 32;
+	request.table = dump.key;
+	if (dump.key == UINT64_MAX)
+		end(true);
+	else
+		ask(&request.header);
 }
 
 static void take_nexthop(struct nlmsghdr *header)
@@ -93,7 +110,7 @@ static void take_route(struct nlmsghdr *header)
 static void read_some(struct event *event)
 {
 	static _Alignas(struct nlmsghdr) char buffer[BUFFER_BYTES];
-	ssize_t size = recv(dump.fd, buffer, sizeof(buffer), 0);
+	ssize_t size = dump.events->is_wanted() ? recv(dump.fd, buffer, sizeof(buffer), 0) : -1;
 
 	if (size < 0) {
 		end(false);
@@ -106,10 +123,10 @@ static void read_some(struct event *event)
 		} else if (header->nlmsg_type == RTM_NEWROUTE) {
 			take_route(header);
 		} else {
-			if (header->nlmsg_type == NLMSG_DONE && ++dump.step < array_size(steps))
-				ask();
+			if (header->nlmsg_type == NLMSG_DONE)
+				ask_for_next_table();
 			else
-				end(header->nlmsg_type == NLMSG_DONE);
+				end(false);
 			return;
 		}
 	}
@@ -118,8 +135,16 @@ static void read_some(struct event *event)
 
 void weft_dump_start(const struct weft_dump_events *events)
 {
+	struct {
+		struct nlmsghdr header;
+		struct nhmsg body;
+	} request = { .header = { .nlmsg_len = sizeof(request), .nlmsg_type = RTM_GETNEXTHOP } };
+	int on = 1;
+
 	dump.events = events;
-	dump.step = 0;
+	dump.key = 0;
 	dump.fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE);
-	ask();
+	/* Without this the kernel ignores the filters. It is older than nexthop objects. */
+	setsockopt(dump.fd, SOL_NETLINK, NETLINK_GET_STRICT_CHK, &on, sizeof(on));
+	ask(&request.header);
 }

@@ -10,6 +10,8 @@ struct weft_dump_events {
 	void (*group)(uint32_t id, const struct nexthop_grp *members, size_t count);
 	/* For each of BGP's that names a nexthop. */
 	void (*route)(uint32_t nexthop_id);
+	/* Asked between reads. The dump ends, incomplete, once it is false. */
+	bool (*is_wanted)(void);
 	void (*ended)(bool complete);
 };
 

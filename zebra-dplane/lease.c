@@ -78,3 +78,8 @@ void weft_lease_shim_left(void)
 {
 	ports_up = count_ports_up();
 }
+
+bool weft_lease_has_ended(void)
+{
+	return until_ns && *until_ns < weft_now_us() * NS_PER_US;
+}

@@ -13,5 +13,6 @@
 void weft_lease_take(int fd);
 void weft_lease_set_outdated(bool outdated);
 void weft_lease_shim_left(void);
+bool weft_lease_has_ended(void);
 
 #endif

@@ -175,6 +175,16 @@ static void on_close(const char *reason)
 	weft_provider_release();
 }
 
+size_t weft_shim_changes_in_flight(void)
+{
+	return shim.changes_in_flight;
+}
+
+bool weft_shim_is_forwarding(void)
+{
+	return shim.ready && !shim.sync_to_end && !weft_lease_has_ended();
+}
+
 bool weft_shim_is_up_to_date(void)
 {
 	return shim.ready && !shim.awaiting_ack && !weft_store_queued();

@@ -14,6 +14,10 @@ void weft_shim_resume(void);
 /* Sends everything again, to a shim that is connected. */
 void weft_shim_sync(void);
 
+/* Of the batch that the shim is working on. */
+size_t weft_shim_changes_in_flight(void);
+
+bool weft_shim_is_forwarding(void);
 bool weft_shim_is_up_to_date(void);
 
 /* Whether nothing up to this ticket of the store is still to be waited for. */
