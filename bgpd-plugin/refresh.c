@@ -23,12 +23,6 @@
 #include "bgpd-plugin/zebra/client.h"
 #include "bgpd-plugin/zebra/drain_watch.h"
 
-/*
- * Recent kernels walk every IPv6 route whenever a group that has one changes. Past this product of
- * path sets and nodes in the IPv6 table, moving the routes to new sets is quicker.
- */
-#define MAX_IPV6_VISITS 4000000
-
 static bool stopped;
 
 static void send_policy(void)
@@ -103,10 +97,8 @@ static void refresh_links(void)
 static void note_lost_session(const struct peer *peer)
 {
 	const struct interface *port = weft_peer_last_port(peer);
-	const struct bgp_table *ipv6 = peer->bgp->rib[AFI_IP6][SAFI_UNICAST];
 
 	if (port && !if_is_loopback(port) && !bm->terminating &&
-	    (!ipv6 || weft_sets.count * bgp_table_count(ipv6) <= MAX_IPV6_VISITS) &&
 	    !weft_port_has_session(peer->bgp, port))
 		weft_link_lost_sessions(port);
 }

@@ -160,3 +160,11 @@ bool weft_corrections_step(struct weft_corrections **corrections, struct weft_se
 		changed |= step_class(corrections, set, row, hurried);
 	return changed;
 }
+
+bool weft_corrections_are_at_rest(const struct weft_corrections *corrections)
+{
+	for (const struct weft_corrections *each = corrections; each; each = each->next)
+		if (!weft_control_is_at_rest(each->control))
+			return false;
+	return corrections;
+}

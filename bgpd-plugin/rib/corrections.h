@@ -21,6 +21,9 @@ void weft_corrections_free(struct weft_corrections **corrections);
 bool weft_corrections_step(struct weft_corrections **corrections, struct weft_set *set,
 			   bool *hurried);
 
+/* Whether steps are needless until the set, its readings or the configuration change. */
+bool weft_corrections_are_at_rest(const struct weft_corrections *corrections);
+
 /* Writes one class's weights with the corrections applied. corrections may be NULL. */
 void weft_corrections_weights(const struct weft_corrections *corrections,
 			      const struct weft_set *set, size_t row, uint64_t *weights);

@@ -8,6 +8,12 @@
 #include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/pins.h"
 
+/*
+ * Recent kernels walk every IPv6 route whenever a group that has one changes. Past this product of
+ * path sets and nodes in the IPv6 table, moving the routes to new sets is quicker.
+ */
+#define MAX_IPV6_VISITS 4000000
+
 DEFINE_MTYPE_STATIC(WEFT, WEFT_PREFIX, "Weft prefix");
 
 static int state_compare(const struct weft_prefix_state *a, const struct weft_prefix_state *b)
@@ -96,11 +102,22 @@ static bool has_table_map(const struct bgp_table *table)
 	return table->bgp->table_map[table->afi][table->safi].name;
 }
 
+/* The paths whose dead members the prefix is to keep, so that it stays in its set, or NULL. */
+static const struct weft_paths *paths_to_keep(const struct weft_prefix_state *state)
+{
+	const struct bgp_table *table = bgp_dest_table(state->dest);
+
+	if (!state->route.set ||
+	    (table->afi == AFI_IP6 && weft_sets.count * bgp_table_count(table) > MAX_IPV6_VISITS))
+		return NULL;
+	return state->route.set->paths;
+}
+
 static bool take_snapshot(struct weft_prefix_state *state, struct bgp_path_info *best)
 {
 	struct bgp_dest *dest = state->dest;
-	struct weft_path_snapshot *snapshot = weft_path_snapshot_take(
-		dest, best, state->route.set ? state->route.set->paths : NULL);
+	struct weft_path_snapshot *snapshot =
+		weft_path_snapshot_take(dest, best, paths_to_keep(state));
 	struct weft_tenancy tenancy = weft_tenancy_of(dest, best);
 	bool changed;
 

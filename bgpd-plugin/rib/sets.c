@@ -35,6 +35,7 @@ struct set_state {
 	bool abrupt;   /* more than corrections has changed since it was sent */
 	bool deferred; /* by its pace */
 	bool may_hurry;
+	bool at_rest; /* its corrections, and nothing has changed since */
 	struct weft_pace pace;
 	uint64_t sent_at; /* by the count of writes */
 	uint32_t sent_digest;
@@ -243,6 +244,7 @@ void weft_set_changed(struct weft_set *set)
 	uint64_t members, weights, signals;
 	struct weft_shift shift;
 
+	state->at_rest = false;
 	if (!ucmp)
 		return;
 	weights = digest_weights(set->paths, ucmp, UINT64_MAX);
@@ -280,8 +282,11 @@ static void step(struct event *event)
 	TAILQ_FOREACH (set, &weft_sets.all, link) {
 		struct set_state *state = set->user;
 
+		if (state->at_rest)
+			continue;
 		if (weft_corrections_step(&state->corrections, set, NULL))
 			queue_paced(state);
+		state->at_rest = weft_corrections_are_at_rest(state->corrections);
 	}
 	if (weft_sensing_instance())
 		event_add_timer_msec(bm->master, step, NULL, STEP_MS, &t_step);
@@ -296,6 +301,7 @@ void weft_sets_republish(void)
 
 		if (weft_config_of_vrf(set->paths->vrf_id)->mode != WEFT_MODE_DYNAMIC)
 			weft_corrections_free(&state->corrections);
+		state->at_rest = false;
 		queue(state);
 	}
 	if (weft_sensing_instance())

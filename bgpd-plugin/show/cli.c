@@ -8,6 +8,7 @@
 #include "core/flow.h"
 
 #include "bgpd-plugin/show/cli_clippy.c"
+#include "bgpd-plugin/static/pins.h"
 
 #define SHOW_FABRIC_HELP SHOW_STR FABRIC_STR VRF_CMD_HELP_STR
 
@@ -191,6 +192,7 @@ DEFPY(clear_fabric_dampening, clear_fabric_dampening_cmd,
 	if (name && !port)
 		return weft_show_refuse_command(vty, false, "There is no such interface");
 	weft_link_forget_flaps(port);
+	weft_pins_forget_flaps(port);
 	return CMD_SUCCESS;
 }
 /* clang-format on */

@@ -19,6 +19,7 @@ static struct {
 	uint32_t generation;
 } uplinks;
 
+static uint32_t amnesty;
 static struct event *t_poll, *t_hold;
 
 static int position_of(ifindex_t ifindex)
@@ -214,6 +215,9 @@ void weft_pins_add(struct weft_path_snapshot *snapshot, struct bgp_dest *dest, b
 		**pins = (struct weft_prefix_pins){ .generation = uplinks.generation };
 
 	pinning = &(*pins)->pinning;
+	if ((*pins)->amnesty != amnesty)
+		weft_pinning_forgive(pinning);
+	(*pins)->amnesty = amnesty;
 	live = live_uplinks(dest, &with_path);
 	weft_pinning_update(pinning, &live, &with_path, weft_static_config()->only_affected,
 			    weft_now_ms());
@@ -231,6 +235,14 @@ void weft_pins_add(struct weft_path_snapshot *snapshot, struct bgp_dest *dest, b
 		for (size_t i = 0; i < snapshot->paths.member_count; i++)
 			eligible[i] = positions[i] == (int)uplink;
 	}
+}
+
+void weft_pins_forget_flaps(const struct interface *port)
+{
+	if (port ? !weft_port_is_uplink(port->ifindex) : !uplinks.count)
+		return;
+	amnesty++;
+	weft_refresh_routes();
 }
 
 void weft_pins_stop(void)

@@ -16,12 +16,16 @@ uint64_t weft_uplink_changed_ms(size_t position);
 struct weft_prefix_pins {
 	struct weft_pinning pinning;
 	uint32_t generation; /* of the list of uplinks that it counts by */
+	uint32_t amnesty;    /* the last that it has had */
 };
 
 /* Adds the classes of the pins that hold. *pins is made, or freed if pins do not apply. */
 void weft_pins_add(struct weft_path_snapshot *snapshot, struct bgp_dest *dest, bool of_a_tenant,
 		   struct weft_prefix_pins **pins);
 void weft_pins_free(struct weft_prefix_pins **pins);
+
+/* Returns the pins that are held back, unless the port is not NULL and no uplink. */
+void weft_pins_forget_flaps(const struct interface *port);
 
 void weft_pins_stop(void);
 

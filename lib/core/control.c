@@ -226,6 +226,24 @@ static void note_step(struct weft_control *control, const uint64_t *capacity,
 		control->steps_ahead--;
 }
 
+/* The steps since a turn matter only while there is one to forget. */
+static bool has_stood_still(const struct weft_control *control, struct entry *before)
+{
+	for (size_t i = 0; i < control->count; i++) {
+		if (before[i].direction || before[i].caution || before[i].turned)
+			return false;
+		before[i].steps_since_turn = control->entries[i].steps_since_turn;
+	}
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): a copy, bit for bit */
+	return !memcmp(before, control->entries, control->count * sizeof(*before)) &&
+	       !control->remembered && !control->hurried_steps && !control->steps_ahead;
+}
+
+bool weft_control_is_at_rest(const struct weft_control *control)
+{
+	return control->at_rest;
+}
+
 bool weft_control_step(struct weft_control *control, const struct weft_control_config *config,
 		       enum weft_combine combine, const uint64_t *capacity_weights,
 		       const struct weft_reading *readings)
@@ -241,14 +259,19 @@ bool weft_control_step(struct weft_control *control, const struct weft_control_c
 		.limit = floor(log1p(config->step_percent / 100.0) * UNIT) / UNIT,
 		.range = floor(-log(floor_share) * UNIT) / UNIT,
 	};
+	struct entry before[WEFT_MAX_PATHS];
+	bool changed;
 
+	memcpy(before, control->entries, control->count * sizeof(*before));
 	note_step(control, capacity_weights, readings);
 	forget_lost_members(control);
 	if (combine == WEFT_COMBINE_SUM)
 		step_sum(&step);
 	else
 		weft_control_bottleneck(&step);
-	return commit(&step);
+	changed = commit(&step);
+	control->at_rest = has_stood_still(control, before);
+	return changed;
 }
 
 void weft_control_weights(const struct weft_control *control, const uint64_t *capacity_weights,

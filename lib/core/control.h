@@ -61,6 +61,9 @@ bool weft_control_step(struct weft_control *control, const struct weft_control_c
 		       enum weft_combine combine, const uint64_t *capacity_weights,
 		       const struct weft_reading *readings);
 
+/* Whether further steps are needless for as long as their arguments stay those of the last. */
+bool weft_control_is_at_rest(const struct weft_control *control);
+
 /* Whether the next step should be taken now. Ask when readings change, and again while it is so. */
 bool weft_control_hurries(struct weft_control *control, const struct weft_control_config *config,
 			  const uint64_t *capacity_weights, const struct weft_reading *readings);

@@ -39,6 +39,7 @@ struct weft_control {
 	size_t remembered;     /* lost members, which follow the present ones */
 	uint8_t hurried_steps; /* that are yet to be taken */
 	uint8_t steps_ahead;   /* of the regular ones */
+	bool at_rest;
 	struct entry entries[];
 };
 

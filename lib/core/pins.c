@@ -73,6 +73,12 @@ void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks
 	pinning->pinned = wanted;
 }
 
+void weft_pinning_forgive(struct weft_pinning *pinning)
+{
+	pinning->losses = 0;
+	pinning->held_until_ms = 0;
+}
+
 static int by_name(const void *a, const void *b)
 {
 	return strverscmp(((const struct weft_downlink *)a)->name,

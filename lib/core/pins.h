@@ -55,6 +55,9 @@ struct weft_pinning {
 void weft_pinning_update(struct weft_pinning *pinning, const struct weft_uplinks *live,
 			 const struct weft_uplinks *with_path, bool only_affected, uint64_t now_ms);
 
+/* The next update returns the pins that are held back. */
+void weft_pinning_forgive(struct weft_pinning *pinning);
+
 /* How an interface is built on others. They are given by ifindex, with 0 for none. */
 struct weft_stacking {
 	uint32_t parent;       /* the port of a VLAN interface */

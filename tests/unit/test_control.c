@@ -465,6 +465,28 @@ static void wild_readings_move_weights_by_bounded_steps_and_starve_no_path(void 
 	}
 }
 
+static void at_rest_no_step_changes_anything_until_the_readings_do(void **state)
+{
+	struct group group = group_of(PATHS, equal, WEFT_COMBINE_BOTTLENECK);
+	struct weft_random chance = { 1 };
+
+	for (int round = 0; round < 50; round++) {
+		bool rested = false;
+
+		for (size_t i = 0; i < PATHS; i++)
+			group.readings[i].remote = weft_congestion_of(
+				round % 2 ? weft_random_below(&chance, 96) / 100.0 : 0);
+		for (int step = 0; step < 1000; step++) {
+			unsigned int changes = run(&group, 1);
+
+			check(!rested || !changes, "a change in round %d, at step %d", round, step);
+			rested |= weft_control_is_at_rest(group.control);
+		}
+		check(rested || round % 2, "no rest without load in round %d", round);
+	}
+	weft_control_free(group.control);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -485,6 +507,7 @@ int main(void)
 		cmocka_unit_test(survivors_keep_their_proportions_and_recovery_restores_them),
 		cmocka_unit_test(a_change_of_capacity_needs_no_step),
 		cmocka_unit_test(wild_readings_move_weights_by_bounded_steps_and_starve_no_path),
+		cmocka_unit_test(at_rest_no_step_changes_anything_until_the_readings_do),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -210,6 +210,21 @@ static void parallel_links_are_numbered_for_each_router(void **state)
 	}
 }
 
+static void forgiven_pins_return_at_once(void **state)
+{
+	struct weft_pinning pinning = { 0 };
+	uint64_t now_ms = START_MS;
+
+	update(&pinning, ALL, ALL, false, now_ms);
+	for (int i = 0; i < 3; i++)
+		flap(&pinning, &now_ms);
+	update(&pinning, 0xe, 0xe, false, now_ms);
+	assert_int_equal(update(&pinning, ALL, ALL, false, ++now_ms), 0xe);
+	weft_pinning_forgive(&pinning);
+	assert_int_equal(update(&pinning, ALL, ALL, false, now_ms), ALL);
+	assert_int_equal(flap(&pinning, &now_ms), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -220,6 +235,7 @@ int main(void)
 		cmocka_unit_test(downlinks_are_numbered_by_name_whether_or_not_they_have_hosts),
 		cmocka_unit_test(positions_belong_to_cables_and_bonds),
 		cmocka_unit_test(parallel_links_are_numbered_for_each_router),
+		cmocka_unit_test(forgiven_pins_return_at_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -229,3 +229,8 @@ def test_pins_wait_for_a_path_that_keeps_flapping(net):
 
     eventually(check_held)
     expect_pins(net)
+
+    eventually(check_held)
+    net["leaf1"].vtysh("clear fabric dampening")
+    assert flap()["state"] == "pinned"
+    expect_pins(net)
