@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Seeded random faults, one after another, on a fabric under traffic."""
 import argparse
+import math
 import random
 import shutil
 import statistics
@@ -9,12 +10,13 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from bench.common.report import CannotMeasure, Report, at_most, build_folder
+from bench.common.report import CannotMeasure, Report, at_least, at_most, build_folder
 from bench.trouble import sanitizers
 from bench.trouble.events import DAEMONS, FAIL_WRITES, Event, random_event
 from bench.trouble.health import (
-    check_healthy, check_traffic, check_whole, forgive_flaps, where_lost,
+    check_healthy, check_traffic, check_whole, forgive_flaps, how_moved, where_lost,
 )
+from lab.fabric import Fabric
 from lab.node import BACKEND, stop
 from lab.runner import Lab, running
 from lab.shared import shared_fabric, shared_traffic, trespassers
@@ -25,6 +27,9 @@ RECOVERY_S = 5.0
 # The daemons may not have noticed an event yet, so traffic must be clean for this long.
 STEADY_S = 0.25
 ROUND_S = 0.02
+# The shim's limits are set so that the steady state takes about this much of each table.
+FILL = 0.6
+TABLES = {"--max-routes": ("routes", "routeLimit"), "--max-groups": ("groups", "groupLimit")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +44,26 @@ class Tally:
     def __init__(self) -> None:
         self.recovery_s: dict[str, list[float]] = defaultdict(list)
         self.restarts: Counter[str] = Counter()
+        self.fill = 0.0
+
+
+def crowded_fabric() -> Fabric:
+    """It is run once with the default limits, to learn what it needs."""
+    fabric = shared_fabric()
+    with running(fabric) as lab, streaming(lab, *shared_traffic(fabric), ROUND_S) as stream:
+        wait_until_whole(lab, stream)
+        for name, switch in fabric.switches.items():
+            shim = lab[name].show("fabric summary")["shim"]
+            switch.shim_options = [f"{option}={math.ceil(shim[used] / FILL)}"
+                                   for option, (used, _) in TABLES.items() if shim[used]]
+    return fabric
+
+
+def least_fill(lab: Lab) -> float:
+    """Of the tables that are in use."""
+    shims = [lab[name].show("fabric summary")["shim"] for name in lab.fabric.switches]
+    return float(min(shim[used] / shim[limit] for shim in shims for used, limit in TABLES.values()
+                     if shim[used]))
 
 
 def wait_until_whole(lab: Lab, stream: Stream) -> None:
@@ -84,6 +109,7 @@ def run_event(lab: Lab, stream: Stream, event: Event, tally: Tally) -> str:
         tally.restarts.update(harm, sent=len(trace.flows), moved=bool(moved_flows(trace)))
         faults += [f"{count} packets {what}" for what, count in harm.items() if count]
         faults += [where_lost(stream, trace)] * bool(harm["lost"])
+        faults += filter(None, [how_moved(trace)])
     return "; ".join(faults)
 
 
@@ -94,8 +120,8 @@ def run_events(lab: Lab, arguments: argparse.Namespace) -> Tally:
     tally = Tally()
     with streaming(lab, *shared_traffic(lab.fabric), ROUND_S) as stream:
         wait_until_whole(lab, stream)
+        tally.fill = least_fill(lab)
         for number, event in enumerate(events[arguments.first - 1:], arguments.first):
-            moved_before = tally.restarts["moved"]
             try:
                 fault = run_event(lab, stream, event, tally)
             except (AssertionError, OSError) as error:
@@ -104,7 +130,6 @@ def run_events(lab: Lab, arguments: argparse.Namespace) -> Tally:
                 break
             if fault or arguments.verbose:
                 took = fault or f"{tally.recovery_s[event.kind][-1]:.1f} s"
-                took += ", and flows moved" * (tally.restarts["moved"] - moved_before)
                 print(f"  {time.strftime('%T')} {number}. {event.kind}: {event.story}: {took}",
                       flush=True)
     return tally
@@ -116,11 +141,13 @@ def report_on(report: Report, tally: Tally) -> None:
         report.figure(f"{kind}, worst of {len(times_s)}", max(times_s), statistics.median(times_s),
                       at_most(RECOVERY_S), ".1f")
     report.section("During restarts")
+    report.figure("How full the emptiest table is", tally.fill, target=at_least(0.51), spec=".0%")
     report.figure("Packets sent", tally.restarts["sent"], spec="d")
     report.figure("Packets lost", tally.restarts["lost"], target=at_most(0), spec="d")
     report.figure("Packets across tenants, or on a barred colour", tally.restarts["astray"],
                   target=at_most(0), spec="d")
-    report.figure("Restarts that moved a flow", tally.restarts["moved"], spec="d")
+    report.figure("Restarts that moved a flow", tally.restarts["moved"], target=at_most(0),
+                  spec="d")
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:
@@ -139,7 +166,7 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
         environment["LD_PRELOAD"] = f"{sanitizers.runtime()} {preload}"
         options.append(f"--moduledir={sanitizers.built_folder() / 'modules'}")
 
-    with running(shared_fabric(), logs, environment, options) as lab:
+    with running(crowded_fabric(), logs, environment, options) as lab:
         for name in lab.fabric.switches:
             lab[name].vtysh("write memory")
         report_on(report, run_events(lab, arguments))

@@ -3,7 +3,7 @@
 
 1,000 flows to random prefixes are traced again and again, and "show fabric check" is asked, while
 a gray uplink fails and then a black spine's session ends. A flow has moved if it is ever seen off
-its first uplink, or not at all, although that uplink still works.
+its first uplink, although that uplink still works.
 """
 import argparse
 import itertools
@@ -16,12 +16,12 @@ from pathlib import Path
 from bench.common.report import CannotMeasure, Report, at_most
 from bench.scale.cluster import FLOWS_PER_HOST, Cluster, clustered
 from bench.scale.failures import harm_of, repeated
-from bench.scale.spines import MODES, Scale
+from bench.scale.spines import HEARTBEAT_S, IDLE_HEARTBEAT_S, MODES, Scale
 from lab.fabric import FAMILIES
 from lab.shaped import BACKENDS
 
 SHAPES = {"wide": Scale(64, 1024, 16_000), "deep": Scale(8, 1024, 100_000)}
-IDLE_S = 5
+IDLE_AFTER_S, IDLE_S = 3, 5
 VIEWS = ("summary", "neighbors", "links", "groups", "colors", "pins", "check")
 
 
@@ -46,9 +46,12 @@ def converge(cluster: Cluster) -> Usage:
 
 
 def measure_idling(report: Report, cluster: Cluster) -> None:
+    cluster.spines.heartbeat_s = IDLE_HEARTBEAT_S
+    time.sleep(IDLE_AFTER_S)
     before = cluster.cpu_s()
     time.sleep(IDLE_S)
     shares = {name: (used_s - before[name]) / IDLE_S for name, used_s in cluster.cpu_s().items()}
+    cluster.spines.heartbeat_s = HEARTBEAT_S
     report.figure("idle: share of a core, all daemons", sum(shares.values()), None, at_most(0.03),
                   ".1%")
     report.figure("  the shim's part", shares["weft-shim"], spec=".1%")
@@ -82,6 +85,7 @@ def measure_failure(report: Report, cluster: Cluster, name: str, spine: int,
     with repeated(lambda: cluster.leaf.show("fabric check"), 0.5) as checks_s:
         harm = harm_of(cluster, spine, fail)
     report.figure(f"{name}: other flows moved", harm.moved, None, at_most(0), "d")
+    report.figure("  other flows that lost a packet", harm.dropped, None, at_most(0), "d")
     report.figure("  flows seen outside their colour", harm.leaked, None, at_most(0), "d")
     report.figure("  flows with no working uplink at the end", harm.stranded, None, at_most(0), "d")
     report.figure("  the slowest check, s", max(checks_s), None, at_most(1), ".2f")

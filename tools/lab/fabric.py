@@ -44,9 +44,11 @@ class Switch:
     graceful: bool = False
     # Its weft-shim's --backend.
     backend: str = BACKEND
+    shim_options: list[str] = field(default_factory=list)
 
     def daemon_options(self, daemon: str) -> list[str]:
         options = ["-M", "weft"] if self.weft and daemon in ("zebra", "bgpd") else []
+        options += self.shim_options * (daemon == "weft-shim")
         return options + (GRACEFUL_OPTIONS.get(daemon, []) if self.graceful else [])
 
 

@@ -14,7 +14,7 @@ from lab.wait import eventually, wait_until
 
 SCALE = Scale(spines=8, origins=700, prefixes=2800)
 SHIMS_FIRST_ID = 0x37000000
-NO_HARM = Harm(moved=0, leaked=0, stranded=0)
+NO_HARM = Harm(moved=0, dropped=0, leaked=0, stranded=0)
 
 
 @pytest.fixture(scope="module", params=["kernel", "emu"])

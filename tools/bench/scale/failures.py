@@ -34,7 +34,8 @@ def repeated(action: Callable[[], object], pause_s: float) -> Iterator[list[floa
 class Harm:
     """In flows."""
 
-    moved: int  # seen off their first uplink, or not at all, although it still worked
+    moved: int  # seen off their first uplink, although it still worked
+    dropped: int  # missing a packet, although their first uplink still worked
     leaked: int  # seen outside their colour
     stranded: int  # with no working uplink at the end
 
@@ -46,7 +47,9 @@ def harm_of(cluster: Cluster, spine: int, fail: Callable[[int], None]) -> Harm:
         fail(spine)
         cluster.wait_until_quiet()
     flows = list(zip(*traces))
+    others = [{port for _, port in flow} for flow in flows if flow[0][1] != uplink(spine)]
     return Harm(
-        moved=sum(len(set(flow)) > 1 for flow in flows if flow[0][1] != uplink(spine)),
+        moved=sum(len(ports - {None}) > 1 for ports in others),
+        dropped=sum(None in ports for ports in others),
         leaked=sum(any(port and color_of[port] != color for color, port in flow) for flow in flows),
         stranded=sum(port in (None, uplink(spine)) for _, port in traces[-1]))

@@ -30,6 +30,8 @@ NLRI_BYTES_PER_UPDATE = 3960
 FIRST_PREFIXES = {4: ip_network("11.0.0.0/24"), 6: ip_network("3fff::/48")}
 
 HEARTBEAT_S = 0.1
+# Of a spine with 64 ports or more, on a link that has no traffic.
+IDLE_HEARTBEAT_S = 0.5
 # This flag, the modes and the capability are in docs/protocol.md.
 FOLLOWS = 0b0100
 MODES = {"capacity": 1, "dynamic": 2, "static": 3}
@@ -74,6 +76,7 @@ class Spines:
         self.weft = weft
         self.mode = mode
         self.colors = colors or [0] * scale.spines
+        self.heartbeat_s = HEARTBEAT_S
         self.silenced: set[int] = set()
         self.sessions = [self._open(node, spine) for spine in range(scale.spines)]
         self.nlri = [list(self._prefixes(origin)) for origin in range(scale.origins)]
@@ -104,12 +107,12 @@ class Spines:
     def _beat(self) -> None:
         """The counts are zero, which costs the leaf what true ones would and shows it no loss."""
         beats = 0
-        while not self.closed.wait(HEARTBEAT_S):
+        while not self.closed.wait(self.heartbeat_s):
             beats += 1
             for spine, speaker in enumerate(self.speakers):
                 with self.lock:
                     runs = self.adverts[spine]
-                    lifetime_s = channel.LIFETIME_S + int(3 * len(runs) * HEARTBEAT_S)
+                    lifetime_s = channel.LIFETIME_S + int(3 * len(runs) * IDLE_HEARTBEAT_S)
                     if spine not in self.silenced:
                         speaker.send(speaker.datagram([runs[beats % len(runs)]], channel.COUNTS,
                                                       lifetime_s))

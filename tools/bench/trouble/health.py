@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from lab import vty
+from lab.flows import Flow
 from lab.network import check_sessions_whole
 from lab.node import Node
 from lab.probe import Trace
@@ -35,6 +36,19 @@ def where_lost(stream: Stream, trace: Trace) -> str:
     return "; ".join(f"{len(at)} {fate} from {at[0] / len(trace.flows):.0%}" for fate, at in worst)
 
 
+def how_moved(trace: Trace) -> str:
+    """The first few changes of a flow's path, with how far into the trace they came."""
+    ways: dict[Flow, str] = {}
+    moves = []
+    for index, (flow, exits) in enumerate(zip(trace.flows, trace.exits)):
+        way = " ".join(exits.values())
+        if ways.setdefault(flow, way) != way:
+            moves.append(f"{flow.source} moved from {ways[flow]} to {way} "
+                         f"at {index / len(trace.flows):.0%}")
+        ways[flow] = way
+    return "; ".join(moves[:4])
+
+
 def check_traffic(stream: Stream, trace: Trace) -> None:
     """Raises NotYet for any harm to a packet. One that loops shows as lost."""
     faults = {
@@ -59,7 +73,8 @@ def check_healthy(lab: Lab, stream: Stream, first: int) -> None:
 
 
 def check_whole(lab: Lab, stream: Stream) -> None:
-    """Healthy, and with every path back in use."""
+    """Healthy, with every path back in use, and with no flow still to return to one."""
+    forgive_flaps(lab)
     for name in lab.fabric.switches:
         check_sessions_whole(lab.fabric, name, show(lab[name], "bgp neighbors"))
     check_healthy(lab, stream, len(stream.sent))
