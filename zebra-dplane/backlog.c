@@ -13,8 +13,8 @@
 #include "zebra-dplane/provider.h"
 #include "zebra-dplane/shim.h"
 
-/* Of zebra's IPv6 tables, for each millisecond between changes. A walk takes a quarter of that. */
-#define NODES_PER_MS 2000
+/* Of IPv6, for each millisecond between changes. A walk takes up to a quarter of that. */
+#define ROUTES_PER_MS 2000
 #define BURST 4
 /* Written since the last turn. */
 #define FEW_ROUTES 100
@@ -51,16 +51,23 @@ static void (*write_group)(uint32_t id, struct nexthop_group *nexthops);
 static struct weft_pace pace;
 static struct event *t_turn;
 
+/* The kernel's own count, as the shim's tables can hold several times as many as zebra's. */
+static uint64_t ipv6_routes(void)
+{
+	FILE *file = fopen("/proc/net/rt6_stats", "re");
+	char count[sizeof("ffffffff")] = "";
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "%*s %*s %*s %8s", count) != 1)
+		count[0] = '\0';
+	fclose(file);
+	return strtoul(count, NULL, 16);
+}
+
 static uint64_t interval_ms(void)
 {
-	struct zebra_router_table *table;
-	uint64_t nodes = 0;
-
-	if (!weft_shim_is_forwarding() || weft_has_fpm())
-		return 0;
-	RB_FOREACH (table, zebra_router_table_head, &zrouter.tables)
-		nodes += table->afi == AFI_IP6 ? route_table_count(table->table) : 0;
-	return nodes / NODES_PER_MS;
+	return weft_shim_is_forwarding() && !weft_has_fpm() ? ipv6_routes() / ROUTES_PER_MS : 0;
 }
 
 void weft_backlog_drop(uint32_t id)
@@ -96,12 +103,12 @@ void weft_backlog_flush(uint32_t id)
 static void take_turn(struct event *event)
 {
 	static uint64_t writes_before;
-	uint64_t writes = weft_provider_route_writes() - writes_before;
+	uint64_t writes = weft_provider_route_writes() - writes_before, wait_ms = interval_ms();
 
 	writes_before += writes;
-	event_add_timer_msec(zrouter.master, take_turn, NULL, 2 * interval_ms(), &t_turn);
-	if (interval_ms() &&
-	    (writes > FEW_ROUTES || !weft_pace_take(&pace, weft_now_ms(), interval_ms(), BURST)))
+	event_add_timer_msec(zrouter.master, take_turn, NULL, 2 * wait_ms, &t_turn);
+	if (wait_ms &&
+	    (writes > FEW_ROUTES || !weft_pace_take(&pace, weft_now_ms(), wait_ms, BURST)))
 		return;
 	weft_backlog_flush(turns_first(&turns)->id);
 }
