@@ -18,7 +18,7 @@
 #include "zebra-dplane/subsets.h"
 
 #define QUERY_TIMEOUT_MS 2000
-#define AUDIT_TIMEOUT_MS 1000
+#define AUDIT_TIMEOUT_MS 500
 #define MAX_UNSENT_MESSAGES 1000
 
 /* Queries that the audit or the shim has yet to answer. */

@@ -13,10 +13,10 @@
 #include "zebra-dplane/store.h"
 
 /*
- * A reweight waits for at most one batch, so keep them short. But one goes in each turn of zebra's
- * loop, which takes in 1,000 routes, and each route holds 2 KB until the shim has it.
+ * A reweight or a failure waits for at most one batch, so keep them short. But one goes in each
+ * turn of zebra's loop, which takes in 1,000 routes, and each holds 2 KB until the shim has it.
  */
-#define BATCH_CHANGES 4096
+#define BATCH_CHANGES 2048
 #define BATCH_BYTES (128 * 1024)
 /* Each can take the shim milliseconds, in which it sees no link fail. */
 #define BATCH_SETS 16

@@ -12,7 +12,7 @@
 
 /* After a failure, a slice writes the tables of this many sets, or the small groups of more. */
 #define SETS_PER_SLICE 16
-#define SMALL_SETS_PER_SLICE 128
+#define SMALL_SETS_PER_SLICE 32
 /* Of the audit, and of the counters' sampling. */
 #define GROUPS_PER_TURN 128
 /* Past this many sets with a problem, the rest are only counted. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/zebra/client.h"
 
+#include "lib/buffer.h"
+
 #include "bgpd-plugin/config/debug.h"
 
 #define HELLO_WAIT_MS 1000
@@ -9,7 +11,7 @@ static const struct weft_zebra_events *events;
 static struct weft_zapi_reader reader;
 static uint32_t plugin_version; /* 0 until it has said hello */
 static bool stopped;
-static struct event *t_replay;
+static struct event *t_replay, *t_resume;
 
 const char *weft_zebra_unready_reason(void)
 {
@@ -27,11 +29,34 @@ bool weft_zebra_is_clogged(void)
 	return zclient->t_write;
 }
 
+/* bgpd's routes wait for this call, which libfrr makes only if it empties the buffer itself. */
+static void resume_routes(struct event *event)
+{
+	if (zclient->sock >= 0)
+		zclient->zebra_buffer_write_ready();
+}
+
+/*
+ * Once the socket has been full, libfrr writes 64 KB in each turn of the loop, and a busy bgpd has
+ * few turns. An error is left for its next write to find.
+ */
+static void write_backlog(void)
+{
+	struct pollfd room = { .fd = zclient->sock, .events = POLLOUT };
+	buffer_status_t status = BUFFER_PENDING;
+
+	while (status == BUFFER_PENDING && poll(&room, 1, 0) > 0 && room.revents == POLLOUT)
+		status = buffer_flush_available(zclient->wb, zclient->sock);
+	if (status == BUFFER_EMPTY)
+		event_add_event(bm->master, resume_routes, NULL, 0, &t_resume);
+}
+
 static void send_fragment(struct stream *fragment)
 {
 	stream_copy(zclient->obuf, fragment);
 	stream_free(fragment);
-	zclient_send_message(zclient);
+	if (zclient_send_message(zclient) == ZCLIENT_SEND_BUFFERED)
+		write_backlog();
 }
 
 void weft_zebra_ask(Weft__Query *query)
@@ -138,5 +163,6 @@ void weft_zebra_stop(void)
 {
 	stopped = true;
 	event_cancel(&t_replay);
+	event_cancel(&t_resume);
 	weft_zapi_reader_reset(&reader);
 }
