@@ -6,6 +6,7 @@ black. host1's have no class, and in static mode are pinned to the first gray up
 """
 import random
 import socket
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -118,8 +119,18 @@ class Cluster:
         self.spines.sessions[spine].shutdown(socket.SHUT_RDWR)
 
 
+def wait_for_ended_namespaces() -> None:
+    """Linux frees them later, one batch at a time, and holds its lock on routing for seconds while
+    it goes through a large table. Once a new one has gone with its veth, so have those."""
+    subprocess.run(["unshare", "--net", "sh", "-ec",
+                    "unshare --net ip link add name inner type veth peer name outer netns $$; "
+                    "while grep -q outer: /proc/net/dev; do sleep 0.1; done"],
+                   check=True, timeout=LONGEST_S)
+
+
 @contextmanager
 def clustered(scale: Scale, mode: str, backend: str, logs: Path | None = None) -> Iterator[Cluster]:
+    wait_for_ended_namespaces()
     with running(describe(scale, mode, backend), logs) as network:
         spines = Spines(network["spines"], scale, weft=True, mode=mode, colors=colors(scale))
         try:
