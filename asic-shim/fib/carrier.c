@@ -15,6 +15,7 @@
 #include "daemon/timer.h"
 
 #define POLL_NS (2 * NS_PER_MS)
+#define IDLE_POLL_NS (20 * NS_PER_MS)
 #define IDLE_NS_PER_PORT (500 * NS_PER_US)
 
 static void poll_ports(void);
@@ -46,10 +47,10 @@ static bool has_lost_carrier(const struct link *link)
 
 static void set_pace(void)
 {
-	uint64_t period_ns =
-		monotonic_ns() < told_ns + NS_PER_S ? rest * asked * IDLE_NS_PER_PORT : 0;
+	bool idle = rest && monotonic_ns() < told_ns + NS_PER_S;
+	uint64_t period_ns = idle ? MAX(rest * asked * IDLE_NS_PER_PORT, IDLE_POLL_NS) : POLL_NS;
 
-	timer_repeat(&timer, holds && asked ? MAX(period_ns, POLL_NS) : 0);
+	timer_repeat(&timer, holds && asked ? period_ns : 0);
 }
 
 void carrier_rest(unsigned int degree)
