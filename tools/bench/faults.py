@@ -19,7 +19,7 @@ from bench.trouble.health import (
 from lab.fabric import Fabric
 from lab.node import BACKEND, stop
 from lab.runner import Lab, running
-from lab.shared import shared_fabric, shared_traffic, trespassers
+from lab.shared import LEAVES, shared_fabric, shared_traffic, trespassers
 from lab.stream import Stream, moved_flows, streaming
 from lab.wait import eventually
 
@@ -48,8 +48,9 @@ class Tally:
 
 
 def crowded_fabric() -> Fabric:
-    """It is run once with the default limits, to learn what it needs."""
-    fabric = shared_fabric()
+    """It is run once with the default limits, to learn what it needs. Without a third leaf, one
+    path set would be all that a group table holds, and the spare room too little for another."""
+    fabric = shared_fabric({**LEAVES, "leaf3": ["host6"]})
     with running(fabric) as lab, streaming(lab, *shared_traffic(fabric), ROUND_S) as stream:
         wait_until_whole(lab, stream)
         for name, switch in fabric.switches.items():

@@ -8,6 +8,8 @@
 spine3's links have an exclusive colour, for DSCP 40. host3 would be pinned to it, and so is hashed.
 """
 
+from collections.abc import Mapping, Sequence
+
 from lab.clos import LEAF_ASN, SPINE_ASN
 from lab.fabric import FAMILIES, Fabric
 from lab.flows import Flow, random_flows
@@ -25,9 +27,9 @@ TALKING = {("host1", "host4"): 1, ("host3", "host4"): 4, ("host4", "host1"): 1,
 KEPT_APART = [("host1", "host2"), ("host2", "host4"), ("host4", "host5")]
 
 
-def shared_fabric() -> Fabric:
+def shared_fabric(leaves: Mapping[str, Sequence[str]] = LEAVES) -> Fabric:
     fabric = Fabric()
-    for n, (leaf, hosts) in enumerate(LEAVES.items(), 1):
+    for n, (leaf, hosts) in enumerate(leaves.items(), 1):
         fabric.add_switch(leaf, LEAF_ASN + n)
         for host in hosts:
             fabric.add_host(host, leaf)
@@ -37,7 +39,7 @@ def shared_fabric() -> Fabric:
         switch.graceful = True
         switch.bgp_lines += ["bgp fabric mode static", "bgp fabric color 300 exclusive"]
 
-    for leaf in LEAVES:
+    for leaf in leaves:
         lines = fabric.switches[leaf].bgp_lines
         for spine, color in SPINE_COLORS.items():
             fabric.connect(leaf, spine, gbits=800 if spine == "spine2" else 400)

@@ -9,7 +9,7 @@ from lab.network import check_sessions_whole
 from lab.node import Node
 from lab.probe import Trace
 from lab.runner import Lab
-from lab.shared import EXCLUSIVE_DSCP, EXCLUSIVE_SPINE, trespassers
+from lab.shared import EXCLUSIVE_DSCP, EXCLUSIVE_SPINE, LEAVES, trespassers
 from lab.stream import Stream
 from lab.wait import NotYet
 
@@ -72,11 +72,22 @@ def check_healthy(lab: Lab, stream: Stream, first: int) -> None:
     check_traffic(stream, stream.since(first))
 
 
+def check_settled(leaf: Node) -> None:
+    for pin in show(leaf, "fabric pins")["pins"]:
+        if pin["state"] != "pinned" and pin["pinned"] != f"to-{EXCLUSIVE_SPINE}":
+            raise NotYet(f"{leaf.name}: {pin}")
+    for path_set in show(leaf, "fabric groups")["pathSets"]:
+        if any(group.get("movingBuckets") for group in path_set["groups"]):
+            raise NotYet(f"{leaf.name}: buckets are waiting to move")
+
+
 def check_whole(lab: Lab, stream: Stream) -> None:
     """Healthy, with every path back in use, and with no flow still to return to one."""
     forgive_flaps(lab)
     for name in lab.fabric.switches:
         check_sessions_whole(lab.fabric, name, show(lab[name], "bgp neighbors"))
+    for name in LEAVES:
+        check_settled(lab[name])
     check_healthy(lab, stream, len(stream.sent))
     trace = stream.since(len(stream.sent))
     for flow, exits in zip(trace.flows, trace.exits):
