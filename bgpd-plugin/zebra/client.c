@@ -47,8 +47,10 @@ static void write_backlog(void)
 
 	while (status == BUFFER_PENDING && poll(&room, 1, 0) > 0 && room.revents == POLLOUT)
 		status = buffer_flush_available(zclient->wb, zclient->sock);
-	if (status == BUFFER_EMPTY)
-		event_add_event(bm->master, resume_routes, NULL, 0, &t_resume);
+	if (status != BUFFER_EMPTY)
+		return;
+	event_cancel(&zclient->t_write);
+	event_add_event(bm->master, resume_routes, NULL, 0, &t_resume);
 }
 
 static void send_fragment(struct stream *fragment)
