@@ -24,7 +24,7 @@
 /* Queries that the audit or the shim has yet to answer. */
 static struct query {
 	uint32_t id;
-	bool audit, zebra_sets, shim_was_up_to_date;
+	bool audit, audit_unfinished, zebra_sets, shim_was_up_to_date;
 	uint64_t repairs_before;
 	uint64_t route_writes_before;
 	Weft__Message *waiting; /* until it goes to the shim */
@@ -56,8 +56,10 @@ static void send_reply(struct query *query, Weft__Reply reply)
 	Weft__ZebraStatus status = weft_status_gather();
 	Weft__Message message = WEFT__MESSAGE__INIT;
 
-	if (query->audit)
+	if (query->audit) {
 		status.audit = weft_audit_report(query->repairs_before);
+		status.audit->unfinished = query->audit_unfinished;
+	}
 	if (query->zebra_sets)
 		weft_groups_list(&status);
 	reply.id = query->id;
@@ -124,7 +126,10 @@ static void ask_shim(struct query *query)
 
 static void on_audit_timeout(struct event *event)
 {
-	ask_shim(EVENT_ARG(event));
+	struct query *query = EVENT_ARG(event);
+
+	query->audit_unfinished = true;
+	ask_shim(query);
 }
 
 void weft_client_audited(void)

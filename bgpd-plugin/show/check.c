@@ -236,6 +236,9 @@ static void find_warnings(struct weft_view *view)
 		WARNING(view, "weft-shim is still being sent its tables");
 	for (size_t i = 0; shim && i < shim->n_warnings; i++)
 		WARNING(view, "weft-shim: %s", shim->warnings[i]);
+	if (zebra->audit && zebra->audit->unfinished)
+		WARNING(view,
+			"zebra is still reading the kernel's routes: the next check lists any repairs");
 	if (zebra->routes_carry_weights)
 		WARNING(view,
 			"zebra does not send nexthop groups, so a reweight rewrites every route");
