@@ -86,6 +86,8 @@ def check_whole(lab: Lab, stream: Stream) -> None:
     forgive_flaps(lab)
     for name in lab.fabric.switches:
         check_sessions_whole(lab.fabric, name, show(lab[name], "bgp neighbors"))
+        if show(lab[name], "fabric summary")["changesPending"]:
+            raise NotYet(f"{name}: a change of its configuration has yet to take effect")
     for name in LEAVES:
         check_settled(lab[name])
     check_healthy(lab, stream, len(stream.sent))
