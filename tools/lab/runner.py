@@ -4,7 +4,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -107,10 +107,11 @@ def running(
     logs: Path | None = None,
     environment: Mapping[str, str] | None = None,
     options: Sequence[str] = (),
+    prepare: Callable[[Network], None] | None = None,
 ) -> Iterator[Lab]:
     """Yields the fabric once BGP has converged, and ends every process of it afterwards.
 
-    With no folder for the logs, they are removed then too.
+    With no folder for the logs, they are removed then too. `prepare` runs before any daemon.
     """
     with ExitStack() as cleanup:
         logs = logs or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
@@ -120,6 +121,8 @@ def running(
             nodes[a.node].ip(f"link add name {a.name} type veth {far}")
         network = Lab(fabric, nodes)
         network.prepare()
+        if prepare:
+            prepare(network)
         network.daemons = {
             name: Daemons(switch, nodes[name], environment or {}, options)
             for name, switch in fabric.switches.items()

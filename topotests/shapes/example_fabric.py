@@ -51,7 +51,11 @@ def add_host(fabric, name, leaf, port, block, subnet, index=2):
 
 
 def make_devices(net):
-    """Runs the commands that each switch's example has in its opening comment."""
+    """Runs the commands that each switch's example has in its opening comment.
+
+    It must run before zebra does. If a configured device appears just as zebra asks for its speed,
+    zebra takes it to have index 0, and never gives it its addresses.
+    """
     for name, switch in net.fabric.switches.items():
         for program in ("ip", "bridge"):
             if commands := re.findall(rf"^!   {program} (.*\n)", switch.config or "", re.MULTILINE):

@@ -5,7 +5,6 @@ They use the lab's runner: under user-mode Linux, FRR's harness takes minutes to
 """
 
 import os
-from contextlib import contextmanager
 
 import pytest
 
@@ -34,13 +33,6 @@ class Bonded(Fabric):
 
     def fabric_ports(self, switch):
         return []
-
-
-@contextmanager
-def started(fabric, logs):
-    with running(fabric, logs) as net:
-        make_devices(net)
-        yield net
 
 
 def expect_split(net, near, weights):
@@ -72,7 +64,7 @@ def test_a_lost_member_lowers_a_bonds_weight_at_both_ends(tmp_path):
         expect_equal(lambda: path_values(net["leaf1"], "10.1.21.0/24", "speedBitsPerSec"),
                      {"bond1": bond1 * GBITS, "bond2": bond2 * GBITS})
 
-    with started(fabric, tmp_path) as net:
+    with running(fabric, tmp_path, prepare=make_devices) as net:
         expect_speeds(20, 20)
         # It is an uplink of leaf1's, and a downlink of the spine's on the way from leaf2.
         with net.link_down("leaf1", "swp33"):
@@ -116,7 +108,7 @@ def test_servers_in_vlans_are_pinned_by_their_cables(tmp_path):
             add_host(fabric, f"host{n}{port}", leaf.name, f"swp{port}", block, 10 * n + subnet,
                      10 + port)
 
-    with started(fabric, tmp_path) as net:
+    with running(fabric, tmp_path, prepare=make_devices) as net:
         for n in (1, 2):
             tag_host(net, f"host{n}4", 20)
         introduce_hosts(net)
