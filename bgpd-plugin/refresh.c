@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/refresh.h"
+
+#include "lib/workqueue.h"
+
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/paths/aggregates.h"
@@ -39,10 +42,29 @@ static void send_policy(void)
 	weft_zebra_send_changes(changes, count);
 }
 
+/* Adverts and commands wait while bgpd selects paths, and each takes several turns of its loop. */
+static void pace_selection(void)
+{
+	static unsigned long bgpds_own_us;
+	struct listnode *node;
+	struct bgp *bgp;
+
+	for (ALL_LIST_ELEMENTS_RO(bm->bgp, node, bgp)) {
+		if (!bgp->process_queue)
+			continue;
+		bgpds_own_us = bgpds_own_us ?: bgp->process_queue->spec.yield;
+		bgp->process_queue->spec.yield = weft_config_is_active(weft_config_of(bgp))
+							 ? EVENT_YIELD_TIME_SLOT
+							 : bgpds_own_us;
+	}
+}
+
 static void refresh_sessions(bool config_changed)
 {
-	if (config_changed)
+	if (config_changed) {
+		pace_selection();
 		weft_links_review();
+	}
 	if (weft_uplinks_refresh())
 		weft_refresh_routes();
 	if (weft_parallel_refresh())

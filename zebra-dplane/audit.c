@@ -29,12 +29,16 @@
 #define CONFIRM_MS 100
 /* The kernel starts over on an IPv6 table at each change, so a pass gives way to this many. */
 #define MAX_WRITES_IN_PASS 200
+/* While the kernel rewrites a large table it holds a lock, for which a pass would make zebra wait.
+ */
+#define LARGE_TABLE_ROUTES 5000
+#define SETTLE_MS 2000
 
 static struct {
 	bool running, confirming, hurried;
 	bool suspects, counts_differ;
 	size_t routes;
-	uint64_t ended_ms, writes_before;
+	uint64_t ended_ms, settled_ms, writes_before;
 	struct event *t_pass;
 } audit;
 
@@ -139,13 +143,23 @@ static void count_zebra_route(struct route_node *node, struct route_entry *route
 		record->zebra_routes++;
 }
 
+void weft_audit_sets_changed(void)
+{
+	audit.settled_ms = weft_now_ms() + SETTLE_MS;
+}
+
+static bool must_stand_back(void)
+{
+	return weft_now_ms() < audit.settled_ms && weft_groups_count_routes() > LARGE_TABLE_ROUTES;
+}
+
 /* By the table's present size, so that one which is filling is left alone. */
 static void begin_when_due(struct event *event)
 {
 	size_t routes = MAX(audit.routes, weft_groups_count_routes());
 	uint64_t due_ms = audit.ended_ms + MAX((size_t)INTERVAL_MS, routes * MS_PER_ROUTE);
 
-	if (weft_now_ms() >= due_ms)
+	if (weft_now_ms() >= due_ms && !must_stand_back())
 		begin_pass(NULL);
 	else
 		event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS,
@@ -223,13 +237,16 @@ static void begin_pass(struct event *event)
 		end_pass(false);
 }
 
-void weft_audit_hurry(void)
+bool weft_audit_hurry(void)
 {
+	if (must_stand_back())
+		return false;
 	audit.hurried = true;
 	if (audit.running || audit.confirming)
-		return;
+		return true;
 	event_cancel(&audit.t_pass);
 	event_add_event(zrouter.master, begin_pass, NULL, 0, &audit.t_pass);
+	return true;
 }
 
 uint64_t weft_audit_count(void)

@@ -8,8 +8,11 @@
 
 #include "protocol/protocol.h"
 
-/* Starts a pass soon. weft_client_audited() is called when it has ended. */
-void weft_audit_hurry(void);
+/* Starts a pass soon, or returns false. weft_client_audited() is called when it has ended. */
+bool weft_audit_hurry(void);
+
+/* For a change of paths or capacity, which may be the start of many. */
+void weft_audit_sets_changed(void);
 
 /* Logs a difference, and keeps it for "show fabric check". */
 void weft_audit_note(const char *format, ...) PRINTFRR(1, 2);

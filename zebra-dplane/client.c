@@ -157,17 +157,18 @@ static void on_query(Weft__Message *message)
 		return;
 	}
 	*query = taken;
-	if (!query->audit) {
+	query->audit_unfinished = query->audit && !weft_audit_hurry();
+	if (!query->audit || query->audit_unfinished)
 		ask_shim(query);
-		return;
-	}
-	event_add_timer_msec(zrouter.master, on_audit_timeout, query, AUDIT_TIMEOUT_MS,
-			     &query->t_timeout);
-	weft_audit_hurry();
+	else
+		event_add_timer_msec(zrouter.master, on_audit_timeout, query, AUDIT_TIMEOUT_MS,
+				     &query->t_timeout);
 }
 
 static void on_change(const Weft__Change *change, uint32_t digest)
 {
+	if (change->object_case == WEFT__CHANGE__OBJECT_PATH_SET && !change->path_set->gentle)
+		weft_audit_sets_changed();
 	if (change->object_case == WEFT__CHANGE__OBJECT_KERNEL_RULES)
 		weft_kernel_rules_put(change->kernel_rules);
 	else if (change->object_case != WEFT__CHANGE__OBJECT_PATH_SET)

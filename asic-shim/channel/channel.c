@@ -13,6 +13,7 @@
 #include "asic-shim/fib/withdrawals.h"
 #include "asic-shim/linux/links.h"
 #include "asic-shim/place/redirects.h"
+#include "asic-shim/sense/sensing.h"
 #include "daemon/message.h"
 #include "daemon/system.h"
 #include "daemon/timer.h"
@@ -247,6 +248,7 @@ static void beat(void)
 			peer_read_fec(peer, now_ms);
 	}
 	carrier_rest(all_idle ? idle_period_beats() : 0);
+	sensing_rest(all_idle ? (idle_period_beats() - 1) * 1000ULL / HEARTBEATS_PER_S : 0);
 	peers_report_loss(now_ms);
 	if (++beats % HEARTBEATS_PER_S)
 		return;

@@ -8,11 +8,12 @@
 
 /* A link's failure may have to wait for a run, so one must take well under a millisecond. */
 #define ROUTES_PER_RUN 500
+#define PORTS_PER_RUN 16
 
 void audit_run(void)
 {
 	if (backend->port_repair)
-		ports_audit();
+		ports_audit(PORTS_PER_RUN);
 	if (backend->group_repair)
 		sets_audit();
 	if (backend->route_repair)

@@ -16,7 +16,7 @@
 
 #define POLL_NS (2 * NS_PER_MS)
 #define IDLE_POLL_NS (20 * NS_PER_MS)
-#define IDLE_NS_PER_PORT (500 * NS_PER_US)
+#define IDLE_NS_PER_PORT NS_PER_MS
 
 static void poll_ports(void);
 

@@ -20,7 +20,9 @@ void group_sample(struct group *group)
 	group->traffic_bytes = group->traffic_bytes < 1 ? 0 : group->traffic_bytes * kept;
 	for (size_t i = 0; i < group->count; i++) {
 		struct weft_group_member *member = &group->members[i];
-		uint64_t bytes = backend->member_counter(group->handle, i).bytes;
+		/* A back end that samples counts no bytes, and is slow to ask. */
+		uint64_t bytes =
+			backend->samples_take ? 0 : backend->member_counter(group->handle, i).bytes;
 
 		member->recent_bytes =
 			member->recent_bytes * kept + (bytes - member->sampled_bytes);

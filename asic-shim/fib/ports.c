@@ -209,16 +209,25 @@ void ports_retry(void)
 	}
 }
 
-void ports_audit(void)
+/* Only a sound one counts towards the turn, as faults come together. */
+static size_t audit_port(void *object)
 {
-	const struct port *port;
+	const struct port *port = object;
+	const struct link *link = links_find(port->ifindex);
 
-	index_each (&ports, port) {
-		const struct link *link = links_find(port->ifindex);
+	if (!port->served || !link)
+		return 0;
+	if (!backend->port_repair(port->ifindex))
+		return 1;
+	repairs_note("port %s was not served by the back end", link->name);
+	return 0;
+}
 
-		if (port->served && link && backend->port_repair(port->ifindex))
-			repairs_note("port %s was not served by the back end", link->name);
-	}
+void ports_audit(size_t limit)
+{
+	static uint32_t next_ifindex;
+
+	index_take_turn(&ports, &next_ifindex, limit, audit_port);
 }
 
 const struct backend_port *ports_find(uint32_t ifindex)

@@ -26,7 +26,7 @@ void ports_override_speeds(Weft__PortSpeed *const *messages, size_t count);
 void ports_follow_link(uint32_t ifindex);
 void ports_follow_classes(void);
 void ports_retry(void);
-void ports_audit(void);
+void ports_audit(size_t limit);
 
 /* NULL unless it is served. */
 const struct backend_port *ports_find(uint32_t ifindex);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "asic-shim/backend/backend.h"
 #include "asic-shim/linux/links.h"
@@ -54,6 +55,7 @@ static struct timer timer = { .run = sample_ports };
 static struct weft_random jitter;
 static uint32_t sample_ms;
 static uint64_t report_due_ms;
+static uint64_t rest_ms, sampled_ms;
 
 static void send_report(uint64_t now_ms)
 {
@@ -160,8 +162,17 @@ static void read_ports(void (*take)(struct sensed_port *port, const struct backe
 	free(loads);
 }
 
+void sensing_rest(uint64_t period_ms)
+{
+	rest_ms = MIN(period_ms, sensing_config.stale_ms / STALE_SAMPLES);
+}
+
 static void sample_ports(void)
 {
+	if (monotonic_ms() + sample_ms / 2 < sampled_ms + rest_ms)
+		return;
+	sampled_ms = monotonic_ms();
+	rest_ms = 0;
 	read_ports(sample_port);
 	if (monotonic_ms() >= report_due_ms)
 		send_report(monotonic_ms());

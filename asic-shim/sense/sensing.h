@@ -27,6 +27,9 @@ const char *sensing_check(const Weft__Sensing *message);
 /* NULL switches it off, as for the other parts of the settings. */
 void sensing_configure(const Weft__Sensing *message, uint32_t router_id);
 
+/* While no link has traffic: puts the next sample off until this long after the last. */
+void sensing_rest(uint64_t period_ms);
+
 void sensing_set_port(uint32_t ifindex, uint64_t speed_bytes_per_s);
 void sensing_remove_port(uint32_t ifindex);
 

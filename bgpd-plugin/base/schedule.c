@@ -2,7 +2,6 @@
 #include "bgpd-plugin/base/schedule.h"
 #include "core/pace.h"
 
-#define SLICE_MS 5
 #define ORIGINS_INTERVAL_MS 100
 #define ORIGINS_BURST 3
 
@@ -42,7 +41,7 @@ static void enter_next_table(void)
 
 static void walk_slice(struct event *event)
 {
-	uint64_t until_ms = weft_now_ms() + SLICE_MS;
+	uint64_t until_ms = weft_now_ms() + WEFT_SLICE_MS;
 
 	if (!walk.bgp) {
 		walk.again = false;

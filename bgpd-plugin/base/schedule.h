@@ -8,6 +8,9 @@
 
 #include "bgpd-plugin/base/frr.h"
 
+/* Long work gives way to the rest of bgpd after this. */
+#define WEFT_SLICE_MS 5
+
 /* Refreshes what is not per prefix: sessions, tenants, rules and settings. */
 void weft_refresh_sessions(void);
 /* Refreshes what is drawn from many prefixes: the channel's adverts, and aggregates' bandwidths. */

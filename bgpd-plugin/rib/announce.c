@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/rib/announce.h"
 
+#include "bgpd-plugin/base/schedule.h"
 #include "core/pace.h"
 
-#define PREFIXES_PER_SLICE 500
 /* The adverts go first, as a flood of UPDATEs would keep the neighbour's bgpd from acting on them.
  */
 #define HEAD_START_MS 20
@@ -19,7 +19,9 @@ static struct event *t_soon, *t_paced;
 
 static void run_soon(struct event *event)
 {
-	for (int i = 0; i < PREFIXES_PER_SLICE && weft_announcements_count(&soon); i++)
+	uint64_t until_ms = weft_now_ms() + WEFT_SLICE_MS;
+
+	while (weft_announcements_count(&soon) && weft_now_ms() < until_ms)
 		announce(weft_announcements_first(&soon));
 	if (weft_announcements_count(&soon))
 		event_add_timer_msec(bm->master, run_soon, NULL, 0, &t_soon);

@@ -274,21 +274,14 @@ static void install_again(struct bgp_dest *dest)
 	weft_route_pass_on(&state->route, true, WEFT_ANNOUNCE_NOT);
 }
 
-struct weft_route_counts weft_routes_count(const struct bgp *bgp)
+size_t weft_routes_count(const struct bgp *bgp)
 {
-	struct weft_route_counts counts = { 0 };
 	const struct weft_prefix_state *state;
+	size_t count = 0;
 
-	frr_each (weft_prefixes_const, &prefixes, state) {
-		const struct weft_pathlist *pathlist = state->route.wanted;
-
-		if (bgp_dest_table(state->dest)->bgp != bgp)
-			continue;
-		counts.tracked += state->tracked;
-		counts.without_room +=
-			pathlist && pathlist->paths.kind == WEFT_PATHS_SHARED && !state->route.set;
-	}
-	return counts;
+	frr_each (weft_prefixes_const, &prefixes, state)
+		count += state->tracked && bgp_dest_table(state->dest)->bgp == bgp;
+	return count;
 }
 
 void weft_routes_replay(void)

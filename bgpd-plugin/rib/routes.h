@@ -58,12 +58,7 @@ void weft_route_pass_on(struct weft_route *route, bool to_zebra, enum weft_urgen
 /* Gives each aggregate the bandwidth of its contributors. */
 void weft_routes_review_aggregates(void);
 
-struct weft_route_counts {
-	size_t tracked;
-	size_t without_room;
-};
-
-struct weft_route_counts weft_routes_count(const struct bgp *bgp);
+size_t weft_routes_count(const struct bgp *bgp);
 
 /* For a new zebra: sends it every route again. */
 void weft_routes_replay(void);

@@ -9,12 +9,12 @@
 #include "bgpd-plugin/rib/audit.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/restart.h"
-#include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/parallel.h"
+#include "bgpd-plugin/static/tenants.h"
 
 #define PROBLEM(view, ...) weft_put_format(&(view)->out, "Problem", NULL, __VA_ARGS__)
 #define WARNING(view, ...) weft_put_format(&(view)->out, "Warning", NULL, __VA_ARGS__)
@@ -126,9 +126,24 @@ static void report_links(struct weft_view *view)
 	}
 }
 
+static size_t count_routes_without_room(vrf_id_t vrf_id)
+{
+	const struct weft_pathlist *pathlist;
+	const struct weft_set *set;
+	size_t count = 0;
+
+	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
+		if (pathlist->paths.vrf_id == vrf_id && pathlist->paths.kind == WEFT_PATHS_SHARED)
+			count += pathlist->route_count;
+	TAILQ_FOREACH (set, &weft_sets.all, link)
+		if (set->paths->vrf_id == vrf_id)
+			count -= set->route_count;
+	return count;
+}
+
 static void find_problems(struct weft_view *view)
 {
-	size_t without_room = weft_routes_count(view->bgp).without_room;
+	size_t without_room = count_routes_without_room(view->bgp->vrf_id);
 	const Weft__ZebraStatus *zebra = view->reply->zebra;
 	const Weft__ShimStatus *shim = view->reply->shim;
 
@@ -238,7 +253,7 @@ static void find_warnings(struct weft_view *view)
 		WARNING(view, "weft-shim: %s", shim->warnings[i]);
 	if (zebra->audit && zebra->audit->unfinished)
 		WARNING(view,
-			"zebra is still reading the kernel's routes: the next check lists any repairs");
+			"zebra has yet to read the kernel's routes: a later check lists any repairs");
 	if (zebra->routes_carry_weights)
 		WARNING(view,
 			"zebra does not send nexthop groups, so a reweight rewrites every route");

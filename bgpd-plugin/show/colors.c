@@ -3,7 +3,7 @@
 #include "bgpd-plugin/show/show.h"
 
 #include "bgpd-plugin/config/rules.h"
-#include "bgpd-plugin/rib/routes.h"
+#include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/state/neighbors.h"
 
 static void put_sessions(struct weft_view *view, uint32_t color)
@@ -27,19 +27,17 @@ static void put_sessions(struct weft_view *view, uint32_t color)
 static void put_routes(struct weft_view *view, uint32_t class_id)
 {
 	size_t with_path = 0, without = 0;
+	const struct weft_set *set;
 
-	for (const struct weft_prefix_state *state = NULL;
-	     (state = weft_prefix_state_after(state));) {
-		const struct weft_paths *paths =
-			state->route.set ? &state->route.wanted->paths : NULL;
-		size_t row = paths ? weft_paths_row(paths, class_id) : 0;
+	TAILQ_FOREACH (set, &weft_sets.all, link) {
+		size_t row = weft_paths_row(set->paths, class_id);
 
-		if (!paths || row == paths->class_count || paths->vrf_id != view->bgp->vrf_id)
+		if (row == set->paths->class_count || set->paths->vrf_id != view->bgp->vrf_id)
 			continue;
-		if (weft_paths_serve(paths, row))
-			with_path++;
+		if (weft_paths_serve(set->paths, row))
+			with_path += set->route_count;
 		else
-			without++;
+			without += set->route_count;
 	}
 	weft_put_number(&view->out, "Routes", "routes", with_path);
 	weft_put_number(&view->out, "Without a path", "routesWithoutPath", without);

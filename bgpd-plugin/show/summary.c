@@ -148,7 +148,7 @@ int weft_draw_summary(struct weft_view *view)
 	if (config->mode == WEFT_MODE_DYNAMIC ||
 	    (config->mode != WEFT_MODE_OFF && !config->dynamic.placement_force_ms))
 		put_force(out, config->dynamic.placement_force_ms);
-	weft_put_number(out, "Routes", "routes", weft_routes_count(view->bgp).tracked);
+	weft_put_number(out, "Routes", "routes", weft_routes_count(view->bgp));
 	weft_put_number(out, "Path sets", "pathSets", count_sets(view->bgp));
 
 	weft_open_object(out, "bgpd");

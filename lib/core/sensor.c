@@ -4,6 +4,8 @@
 /* A counter is not read at the very time we say, and clipping at 100% would bias the mean. */
 #define MAX_UTILIZATION_PERCENT 125
 
+#define LEAST_QUEUE_BYTES 4096
+
 /* Senders that heed pauses and marks keep both far below this. */
 #define WORST_PUSHBACK_PERCENT 20
 #define NOISE_HALF_LIFE_MS 2000
@@ -53,7 +55,7 @@ const struct weft_sensor_config weft_sensor_defaults = {
 static double scale(enum weft_factor factor, const struct weft_factor_config *config, double value,
 		    double speed_bytes_per_s)
 {
-	double low = fmax(4096, speed_bytes_per_s * 2e-6);
+	double low = fmax(LEAST_QUEUE_BYTES, speed_bytes_per_s * 2e-6);
 	double high = fmax(32768, speed_bytes_per_s * 40e-6);
 
 	if (config->high > config->low) {
@@ -192,11 +194,14 @@ static void absorb(struct weft_sensor *sensor, const struct weft_sensor_config *
 	double speed = (double)sample->speed_bytes_per_s;
 	double sent = (double)(sample->sent_bytes - sensor->last.sent_bytes);
 	double paused = weft_clamp(sample->paused_percent, 0, 100);
+	/* Otherwise a packet waited for the processor, and not behind others. */
+	bool may_have_queued =
+		sample->queue_bytes || sensor->last.queue_bytes || sent > LEAST_QUEUE_BYTES;
 	double raw[WEFT_FACTOR_COUNT] = {
 		/* Time that a port is paused is no more free than time that it sends. */
 		fmin(sent / (speed * elapsed_ms / 1000) * 100 + paused, MAX_UTILIZATION_PERCENT),
 		(double)sample->queue_bytes,
-		(double)sample->latency_ns,
+		may_have_queued ? (double)sample->latency_ns : 0,
 		paused,
 		marked_percent(&sensor->last, sample),
 	};

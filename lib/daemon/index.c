@@ -32,16 +32,25 @@ void *index_any(const struct index *index)
 	return index->root ? *(void **)index->root : NULL;
 }
 
+static void forget_order(struct index *index)
+{
+	free(index->sorted);
+	index->sorted = NULL;
+}
+
 void index_add(struct index *index, void *object)
 {
+	forget_order(index);
 	must_have(tsearch(object, &index->root, index->compare));
 	index->count++;
 }
 
 void index_remove(struct index *index, const void *object)
 {
-	if (tdelete(object, &index->root, index->compare))
-		index->count--;
+	if (!tdelete(object, &index->root, index->compare))
+		return;
+	forget_order(index);
+	index->count--;
 }
 
 void *index_find_or_make(struct index *index, const void *key, size_t key_size, size_t size)
@@ -102,10 +111,17 @@ static void collect(const void *node, VISIT visit, void *context)
 void **index_snapshot(const struct index *index)
 {
 	void **objects = must_calloc(index->count + 1, sizeof(*objects));
-	void **next = objects;
 
-	twalk_r(index->root, collect, &next);
-	return objects;
+	if (!index->count)
+		return objects;
+	if (!index->sorted) {
+		void **next = must_calloc(index->count, sizeof(*objects));
+
+		/* To its users it is still the same index. */
+		((struct index *)index)->sorted = next;
+		twalk_r(index->root, collect, &next);
+	}
+	return memcpy(objects, index->sorted, index->count * sizeof(*objects));
 }
 
 void index_snapshot_free(void ***snapshot)

@@ -10,6 +10,7 @@ struct index {
 	int (*compare)(const void *left, const void *right);
 	void *root;
 	size_t count;
+	void **sorted; /* kept from the last walk of the tree, until that changes */
 };
 
 int index_compare_u32(const void *left, const void *right);

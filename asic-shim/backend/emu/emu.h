@@ -131,6 +131,8 @@ bool emu_local_routes_read(void);
 uint32_t emu_port_sysctl(enum weft_family family, const char *port, const char *name);
 void emu_sysctls_read_port(uint32_t ifindex);
 void emu_sysctls_read(void);
+/* The ports take turns. */
+void emu_sysctls_read_some(void);
 
 /* watch.c */
 int emu_watch_open(void);

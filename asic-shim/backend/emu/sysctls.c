@@ -9,6 +9,8 @@
 #include "asic-shim/backend/emu/emu.h"
 #include "asic-shim/linux/links.h"
 
+#define PORTS_PER_TURN 16
+
 /* 0 if there is none, as for a family that a port does not have. */
 static unsigned long read_number(const char *path)
 {
@@ -49,9 +51,33 @@ void emu_sysctls_read_port(uint32_t ifindex)
 		bpf_map_update_elem(emu.ports_fd, &ifindex, &entry, BPF_EXIST);
 }
 
-void emu_sysctls_read(void)
+static void read_global(void)
 {
 	EMU_SHARED(emu.state->keeps_priority) =
 		!read_number("/proc/sys/net/ipv4/ip_forward_update_priority");
+}
+
+void emu_sysctls_read(void)
+{
+	read_global();
 	emu_ports_each(emu_sysctls_read_port);
+}
+
+static struct {
+	size_t first, seen;
+} turn;
+
+static void read_in_turn(uint32_t ifindex)
+{
+	if (turn.seen >= turn.first && turn.seen < turn.first + PORTS_PER_TURN)
+		emu_sysctls_read_port(ifindex);
+	turn.seen++;
+}
+
+void emu_sysctls_read_some(void)
+{
+	read_global();
+	turn.seen = 0;
+	emu_ports_each(read_in_turn);
+	turn.first = turn.first + PORTS_PER_TURN < turn.seen ? turn.first + PORTS_PER_TURN : 0;
 }

@@ -94,7 +94,7 @@ void emu_watch_start(void)
 /* Some of the sysctls change with no event. */
 void emu_watch_maintain(void)
 {
-	emu_sysctls_read();
+	emu_sysctls_read_some();
 	if (may_have_lost_routes || emu_local_routes_are_missing())
 		may_have_lost_routes = !emu_local_routes_read();
 }

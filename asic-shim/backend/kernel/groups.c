@@ -12,6 +12,8 @@
 /* One reading serves all the members of a group. */
 #define COUNTERS_FRESH_NS NS_PER_MS
 #define GROUPS_PER_AUDIT 128
+/* The kernel takes about as long for this many members as for the group itself. */
+#define MEMBERS_PER_GROUP 32
 /*
  * A group of one member serves only to count packets. When its port goes down, the kernel walks all
  * IPv4 routes for each, and holds its lock meanwhile. So a next hop has only this many.
@@ -319,7 +321,7 @@ static size_t audit_group(void *object)
 	if (!ours || !group->live)
 		return 0;
 	if (ours->installed && is_sound(group))
-		return 1;
+		return 1 + group->count / MEMBERS_PER_GROUP;
 	shadow_touch_group(group);
 	return 0;
 }
