@@ -33,12 +33,13 @@
  */
 #define LARGE_TABLE_ROUTES 5000
 #define SETTLE_MS 2000
+#define SETTLE_LIMIT_MS 10000
 
 static struct {
 	bool running, confirming, hurried;
 	bool suspects, counts_differ;
 	size_t routes;
-	uint64_t ended_ms, settled_ms, writes_before;
+	uint64_t ended_ms, unsettled_ms, settled_ms, writes_before;
 	struct event *t_pass;
 } audit;
 
@@ -145,12 +146,15 @@ static void count_zebra_route(struct route_node *node, struct route_entry *route
 
 void weft_audit_sets_changed(void)
 {
+	if (weft_now_ms() >= audit.settled_ms)
+		audit.unsettled_ms = weft_now_ms();
 	audit.settled_ms = weft_now_ms() + SETTLE_MS;
 }
 
 static bool must_stand_back(void)
 {
-	return weft_now_ms() < audit.settled_ms && weft_groups_count_routes() > LARGE_TABLE_ROUTES;
+	return weft_now_ms() < MIN(audit.settled_ms, audit.unsettled_ms + SETTLE_LIMIT_MS) &&
+	       weft_groups_count_routes() > LARGE_TABLE_ROUTES;
 }
 
 /* By the table's present size, so that one which is filling is left alone. */

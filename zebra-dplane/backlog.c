@@ -10,12 +10,15 @@
 #include "frr/zapi.h"
 #include "zebra-dplane/backlog.h"
 #include "zebra-dplane/fpm.h"
+#include "zebra-dplane/lease.h"
 #include "zebra-dplane/provider.h"
 #include "zebra-dplane/shim.h"
 
 /* Of IPv6, for each millisecond between changes. A walk takes up to a quarter of that. */
 #define ROUTES_PER_MS 2000
 #define BURST 4
+/* At this many times the pace, the backlog goes as fast as the kernel walks. */
+#define HASTE 8
 /* Written since the last turn. */
 #define FEW_ROUTES 100
 
@@ -65,9 +68,12 @@ static uint64_t ipv6_routes(void)
 	return strtoul(count, NULL, 16);
 }
 
+/* A stalled shim may be back at any time, and must not then find the kernel busy for a minute. */
 static uint64_t interval_ms(void)
 {
-	return weft_shim_is_forwarding() && !weft_has_fpm() ? ipv6_routes() / ROUTES_PER_MS : 0;
+	if (!weft_shim_is_loaded() || weft_has_fpm())
+		return 0;
+	return ipv6_routes() / ROUTES_PER_MS / (weft_lease_has_ended() ? HASTE : 1);
 }
 
 void weft_backlog_drop(uint32_t id)
@@ -104,11 +110,11 @@ static void take_turn(struct event *event)
 {
 	static uint64_t writes_before;
 	uint64_t writes = weft_provider_route_writes() - writes_before, wait_ms = interval_ms();
+	bool routes_first = writes > FEW_ROUTES && !weft_lease_has_ended();
 
 	writes_before += writes;
 	event_add_timer_msec(zrouter.master, take_turn, NULL, 2 * wait_ms, &t_turn);
-	if (wait_ms &&
-	    (writes > FEW_ROUTES || !weft_pace_take(&pace, weft_now_ms(), wait_ms, BURST)))
+	if (wait_ms && (routes_first || !weft_pace_take(&pace, weft_now_ms(), wait_ms, BURST)))
 		return;
 	weft_backlog_flush(turns_first(&turns)->id);
 }

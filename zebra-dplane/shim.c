@@ -180,9 +180,9 @@ size_t weft_shim_changes_in_flight(void)
 	return shim.changes_in_flight;
 }
 
-bool weft_shim_is_forwarding(void)
+bool weft_shim_is_loaded(void)
 {
-	return shim.ready && !shim.sync_to_end && !weft_lease_has_ended();
+	return shim.ready && !shim.sync_to_end;
 }
 
 bool weft_shim_is_up_to_date(void)

@@ -17,7 +17,7 @@ void weft_shim_sync(void);
 /* Of the batch that the shim is working on. */
 size_t weft_shim_changes_in_flight(void);
 
-bool weft_shim_is_forwarding(void);
+bool weft_shim_is_loaded(void);
 bool weft_shim_is_up_to_date(void);
 
 /* Whether nothing up to this ticket of the store is still to be waited for. */

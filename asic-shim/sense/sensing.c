@@ -130,7 +130,8 @@ static void sample_port(struct sensed_port *port, const struct backend_port_load
 
 	port->peak_latency_ns =
 		fmax((double)sample.latency_ns,
-		     port->peak_latency_ns * (1 - weft_recency(sample_ms, PEAK_HALF_LIFE_MS)));
+		     port->peak_latency_ns *
+			     (1 - weft_recency(MAX(sample_ms, rest_ms), PEAK_HALF_LIFE_MS)));
 	if (!links_is_up(port->ifindex)) {
 		/* A port that comes back starts afresh. */
 		if (port->sensor.announced.present)
@@ -172,8 +173,8 @@ static void sample_ports(void)
 	if (monotonic_ms() + sample_ms / 2 < sampled_ms + rest_ms)
 		return;
 	sampled_ms = monotonic_ms();
-	rest_ms = 0;
 	read_ports(sample_port);
+	rest_ms = 0;
 	if (monotonic_ms() >= report_due_ms)
 		send_report(monotonic_ms());
 }

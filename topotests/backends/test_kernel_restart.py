@@ -2,8 +2,10 @@
 """A new shim takes over what the last one left in the kernel. zebra's route has p4."""
 
 import os
+import re
 import signal
 import struct
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -39,9 +41,13 @@ def kill(rig):
     rig.process.wait()
 
 
-def kill_with_guardian(rig):
+def guardian_of(rig):
     pid = rig.process.pid
-    os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGKILL)
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+def kill_with_guardian(rig):
+    os.kill(guardian_of(rig), signal.SIGKILL)
     kill(rig)
 
 
@@ -95,6 +101,35 @@ def test_no_packet_takes_another_path_at_any_time_in_a_restart(rig, end, family)
     rig.expect_no_problem()
     rig.zebra.apply(paths(group(1, 3), weights=(0, 1, 0, 0)))
     assert rig.exits([placed, flow()]) == [3, 2]
+
+
+def test_a_stall_of_the_whole_machine_withdraws_nothing(rig, capfd):
+    def lease_has_ended():
+        until_ns, = struct.unpack_from("Q", rig.socket_path.with_suffix(".lease").read_bytes())
+        return until_ns < time.monotonic_ns()
+
+    def count_sleeps():
+        status = Path(f"/proc/{guardian}/status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+
+    rig.start("--hold-time", "1", state=CLASSED)
+    taken, guardian = rig.exits(PAIR), guardian_of(rig)
+    before = count_sleeps()
+    wait_until("the guardian to see the lease", lambda: count_sleeps() > before)
+    os.kill(guardian, signal.SIGSTOP)
+    rig.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until("the lease to end", lease_has_ended)
+    finally:
+        # The guardian wakes first. wait_until() would leave the shim stopped for too long.
+        before, deadline = count_sleeps(), time.monotonic() + 0.1
+        os.kill(guardian, signal.SIGCONT)
+        while count_sleeps() == before and time.monotonic() < deadline:
+            pass
+        rig.process.send_signal(signal.SIGCONT)
+    assert rig.exits(PAIR) == taken
+    rig.expect_no_problem()
+    assert "hangs" not in capfd.readouterr().err
 
 
 def test_new_sets_that_name_the_old_as_their_parent_move_only_what_they_must(rig):

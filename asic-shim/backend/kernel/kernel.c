@@ -41,13 +41,25 @@ static void withdraw(bool for_good)
 	netlink_route_close();
 }
 
-/* Deleting what is not there shows whether we may change anything. */
+/* It deletes what is not there. */
+static int try_write(void)
+{
+	return netlink_tell(kernel_nexthop_message(RTM_DELNEXTHOP, 0, KERNEL_GROUP_IDS));
+}
+
+static void wait_for_rtnl(void)
+{
+	if (netlink_route_open())
+		return;
+	try_write();
+	netlink_route_close();
+}
+
 static int open_rtnl(void)
 {
 	int error = netlink_route_open();
 
-	if (!error &&
-	    netlink_tell(kernel_nexthop_message(RTM_DELNEXTHOP, 0, KERNEL_GROUP_IDS)) == -EPERM)
+	if (!error && try_write() == -EPERM)
 		error = -EPERM;
 	if (error)
 		log_line("cannot program the kernel's nexthops: %s", strerror(-error));
@@ -61,7 +73,7 @@ static int kernel_open(const struct backend_config *config)
 
 	if (error)
 		return error;
-	notes = guardian_start_lasting("kernel", withdraw, sizeof(*notes));
+	notes = guardian_start_lasting("kernel", withdraw, wait_for_rtnl, sizeof(*notes));
 	if (!notes)
 		return -EBUSY;
 	if (!kernel_predecessor_open(notes))

@@ -26,6 +26,8 @@
 #define WATCH_MS 100
 #define LOOK_MS 20
 #define LINGER_LOOK_MS 500
+#define OVERDUE_LOOKS 3
+#define PROMPT_LOOK_MS (WATCH_MS * 3 / 2)
 /* For a shim that has found tables to hold, until it first renews the lease. */
 #define FIRST_TERM_NS (3 * NS_PER_S)
 
@@ -44,6 +46,7 @@ static uint64_t term_ns;
 /* The guardian sees the pipe close when the shim goes. */
 static int lock_fd = -1, lease_fd = -1, pipe_fd = -1;
 static pid_t child;
+static void (*wait_for_lock)(void);
 static struct sockaddr_un lock_address = { .sun_family = AF_UNIX };
 
 /* An abstract socket belongs to the network namespace, and goes with its last holder. */
@@ -61,20 +64,27 @@ static int lock(const char *name)
 	return -EBUSY;
 }
 
-/* Returns when the shim has gone. */
+/*
+ * Returns when the shim has gone. One that has only stalled with the whole machine, or behind the
+ * kernel's lock, is soon back. So only looks that were not held up themselves count against it.
+ */
 static void watch_shim(void (*withdraw)(bool for_good))
 {
 	struct pollfd shim = { .fd = STDIN_FILENO };
-	bool forwarding = false;
+	unsigned int looks_left = 0;
+	uint64_t looked_ms = 0;
 
 	do {
-		uint64_t now_ns = monotonic_ns(), until_ns = lease->until_ns;
-
-		if (forwarding && until_ns <= now_ns) {
+		if (wait_for_lock && looks_left && lease->until_ns <= monotonic_ns())
+			wait_for_lock();
+		if (lease->until_ns > monotonic_ns()) {
+			looks_left = OVERDUE_LOOKS;
+		} else if (looks_left && monotonic_ms() - looked_ms <= PROMPT_LOOK_MS &&
+			   !--looks_left) {
 			log_line("the shim hangs; zebra's routes take over");
 			withdraw(false);
 		}
-		forwarding = until_ns > now_ns;
+		looked_ms = monotonic_ms();
 	} while (poll(&shim, 1, WATCH_MS) <= 0);
 }
 
@@ -172,10 +182,12 @@ static void relieve_last_guardian(void)
 	close(fd);
 }
 
-void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), size_t size)
+void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), void (*wait)(void),
+			     size_t size)
 {
 	uint64_t now_ns;
 
+	wait_for_lock = wait;
 	relieve_last_guardian();
 	if (lock(name))
 		return NULL;

@@ -18,9 +18,10 @@ int guardian_start(const char *name, void (*withdraw)(bool for_good));
 /*
  * The same, but the tables outlast the shim while the lease does, and the next shim may take them
  * on. Returns that many bytes for notes to it, or NULL. They are the last shim's if its tables are
- * still there, and zeros otherwise.
+ * still there, and zeros otherwise. wait runs in the child, and blocks whenever a write would.
  */
-void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), size_t size);
+void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), void (*wait)(void),
+			     size_t size);
 
 /*
  * For withdraw, once the shim has gone: lets the shim's stop finish and another shim start. It
