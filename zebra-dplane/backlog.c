@@ -17,6 +17,8 @@
 /* Of IPv6, for each millisecond between changes. A walk takes up to a quarter of that. */
 #define ROUTES_PER_MS 2000
 #define BURST 4
+/* Past this interval even the first change waits, as its walk would hold up the shim's own. */
+#define MAX_PROMPT_MS 100
 /* At this many times the pace, the backlog goes as fast as the kernel walks. */
 #define HASTE 8
 /* Written since the last turn. */
@@ -124,7 +126,7 @@ bool weft_backlog_take(uint32_t id, struct nexthop_group *nexthops, bool urgent)
 	uint64_t wait_ms = nexthops->nexthop->type == NEXTHOP_TYPE_IPV6_IFINDEX ? interval_ms() : 0;
 	struct change *change = changes_find(&changes, &(struct change){ .id = id });
 
-	if (!wait_ms || ((urgent || !turns_count(&turns)) &&
+	if (!wait_ms || (wait_ms <= MAX_PROMPT_MS && (urgent || !turns_count(&turns)) &&
 			 weft_pace_take(&pace, weft_now_ms(), wait_ms, BURST)))
 		return false;
 	if (!change) {
