@@ -41,7 +41,7 @@ def how_moved(trace: Trace) -> str:
     ways: dict[Flow, str] = {}
     moves = []
     for index, (flow, exits) in enumerate(zip(trace.flows, trace.exits)):
-        way = " ".join(exits.values())
+        way = " ".join(port for _, port in sorted(exits.items()))
         if ways.setdefault(flow, way) != way:
             moves.append(f"{flow.source} moved from {ways[flow]} to {way} "
                          f"at {index / len(trace.flows):.0%}")
