@@ -61,6 +61,9 @@ def expect_weights(net, weights=GBITS):
 def leaf(net):
     expect_whole(net)
     expect_weights(net)
+    # The flows go both ways, and a late weight from the start would pass for a restart's doing.
+    for prefix in ("10.1.1.0/24", "2001:db8:1:1::/64"):
+        expect_programmed(net["leaf2"], prefix, {f"to-spine{n}": n + 2 for n in (1, 2, 3)})
     return net["leaf1"]
 
 
