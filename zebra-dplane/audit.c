@@ -29,8 +29,7 @@
 #define CONFIRM_MS 100
 /* The kernel starts over on an IPv6 table at each change, so a pass gives way to this many. */
 #define MAX_WRITES_IN_PASS 200
-/* While the kernel rewrites a large table it holds a lock, for which a pass would make zebra wait.
- */
+/* A pass would make zebra wait for the lock that the kernel holds to rewrite a large table. */
 #define LARGE_TABLE_ROUTES 5000
 #define SETTLE_MS 2000
 #define SETTLE_LIMIT_MS 10000

@@ -12,7 +12,7 @@
 /* One reading serves all the members of a group. */
 #define COUNTERS_FRESH_NS NS_PER_MS
 #define GROUPS_PER_AUDIT 128
-/* The kernel takes about as long for this many members as for the group itself. */
+/* A wide group takes longer to read, so this many members count as one group more. */
 #define MEMBERS_PER_GROUP 32
 /*
  * A group of one member serves only to count packets. When its port goes down, the kernel walks all

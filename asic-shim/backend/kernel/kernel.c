@@ -41,7 +41,7 @@ static void withdraw(bool for_good)
 	netlink_route_close();
 }
 
-/* It deletes what is not there. */
+/* Deleting what is not there changes nothing, but takes the lock and the rights of any write. */
 static int try_write(void)
 {
 	return netlink_tell(kernel_nexthop_message(RTM_DELNEXTHOP, 0, KERNEL_GROUP_IDS));
