@@ -24,6 +24,10 @@
 #include "zebra-dplane/tracking.h"
 
 #define SWEEP_MS 200
+/* Each walk of the RIB then serves all the corrections that are due. */
+#define TURN_BEAT_MS 1000
+/* While the shim forwards, the kernel's groups serve only its exceptions. */
+#define BEHIND_SHIM_INTERVAL_MS 500
 /* So that zebra finds no client to notify of each write. bgpd would only ignore it. */
 #define NO_INSTANCE UINT16_MAX
 #define MAX_REPORTED 16
@@ -46,10 +50,10 @@ struct group {
 	uint32_t parent_id;
 	struct weft_group_record record;
 
-	/* For fpmsyncd: a correction that waits for its turn. */
+	/* New weights that wait for their turn. */
 	struct nexthop *waiting;
 	struct event *t_turn;
-	uint64_t next_turn_ms;
+	uint64_t due_ms, last_turn_ms;
 };
 
 static int group_compare(const struct group *a, const struct group *b)
@@ -234,57 +238,6 @@ static void reweight(struct nhg_hash_entry *entry, const struct nexthop *wanted)
 		weft_reinstall_soon(entry->id);
 }
 
-static void stop_waiting(struct group *group)
-{
-	event_cancel(&group->t_turn);
-	nexthops_free(group->waiting);
-	group->waiting = NULL;
-}
-
-static void take_turn(struct event *event)
-{
-	struct group *group = EVENT_ARG(event);
-	struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
-
-	if (entry && have_same_members(entry->nhg.nexthop, group->waiting))
-		reweight(entry, group->waiting);
-	group->next_turn_ms = weft_now_ms() + WEFT_INLINE_INTERVAL_MS;
-	stop_waiting(group);
-}
-
-/* Both lists have the members that have a weight, in their order. */
-static bool is_worth_writing(const Weft__Group *group, const struct nexthop *now,
-			     const struct nexthop *next)
-{
-	uint64_t wanted[WEFT_MAX_PATHS], fitted[WEFT_MAX_PATHS], written[WEFT_MAX_PATHS];
-	size_t count = 0;
-
-	for (size_t i = 0; group && now && next && i < group->n_weights; i++) {
-		if (!group->weights[i])
-			continue;
-		wanted[count] = group->weights[i];
-		fitted[count] = next->weight - 1;
-		written[count++] = MAX(now->weight - 1, 1);
-		now = now->next;
-		next = next->next;
-	}
-	return count && weft_inline_is_worth_writing(wanted, fitted, written, count);
-}
-
-/* Takes over the next hops, if they are worth writing. */
-static void reweight_seldom(struct group *group, const struct nhg_hash_entry *entry,
-			    const Weft__PathSet *set, struct nexthop_group *nexthops)
-{
-	uint64_t now_ms = weft_now_ms();
-
-	if (!is_worth_writing(group_for_kernel(set), entry->nhg.nexthop, nexthops->nexthop))
-		return;
-	group->waiting = nexthops->nexthop;
-	nexthops->nexthop = NULL;
-	event_add_timer_msec(zrouter.master, take_turn, group,
-			     MAX(group->next_turn_ms, now_ms) - now_ms, &group->t_turn);
-}
-
 static bool have_a_common_member(const struct nexthop *a, const struct nexthop *others)
 {
 	for (; a; a = a->next)
@@ -347,6 +300,78 @@ static void update_in_turn(const struct nhg_hash_entry *entry, struct nexthop_gr
 		return;
 	weft_backlog_drop(id);
 	update(id, nexthops);
+}
+
+static void stop_waiting(struct group *group)
+{
+	event_cancel(&group->t_turn);
+	nexthops_free(group->waiting);
+	group->waiting = NULL;
+}
+
+static void take_turn(struct event *event)
+{
+	struct group *group = EVENT_ARG(event);
+	const struct nhg_hash_entry *entry = zebra_nhg_lookup_id(group->id);
+	struct nexthop_group nexthops = { group->waiting };
+
+	if (entry && have_same_members(entry->nhg.nexthop, nexthops.nexthop))
+		update_in_turn(entry, &nexthops);
+	group->waiting = nexthops.nexthop;
+	stop_waiting(group);
+	group->last_turn_ms = group->due_ms;
+}
+
+/* Takes over the next hops. */
+static void wait_for_turn(struct group *group, struct nexthop_group *nexthops, uint64_t due_ms)
+{
+	group->waiting = nexthops->nexthop;
+	nexthops->nexthop = NULL;
+	group->due_ms = due_ms;
+	event_add_timer_msec(zrouter.master, take_turn, group, due_ms - MIN(due_ms, weft_now_ms()),
+			     &group->t_turn);
+}
+
+/* Both lists have the members that have a weight, in their order. */
+static bool is_worth_writing(const Weft__Group *group, const struct nexthop *now,
+			     const struct nexthop *next)
+{
+	uint64_t wanted[WEFT_MAX_PATHS], fitted[WEFT_MAX_PATHS], written[WEFT_MAX_PATHS];
+	size_t count = 0;
+
+	for (size_t i = 0; group && now && next && i < group->n_weights; i++) {
+		if (!group->weights[i])
+			continue;
+		wanted[count] = group->weights[i];
+		fitted[count] = next->weight - 1;
+		written[count++] = MAX(now->weight - 1, 1);
+		now = now->next;
+		next = next->next;
+	}
+	return count && weft_inline_is_worth_writing(wanted, fitted, written, count);
+}
+
+static void reweight_seldom(struct group *group, const struct nhg_hash_entry *entry,
+			    const Weft__PathSet *set, struct nexthop_group *nexthops)
+{
+	uint64_t due_ms = MAX(group->last_turn_ms + WEFT_INLINE_INTERVAL_MS, weft_now_ms());
+
+	if (is_worth_writing(group_for_kernel(set), entry->nhg.nexthop, nexthops->nexthop))
+		wait_for_turn(group, nexthops, roundup(due_ms, TURN_BEAT_MS));
+}
+
+static void reweight_behind_shim(struct group *group, const struct nhg_hash_entry *entry,
+				 struct nexthop_group *nexthops)
+{
+	uint64_t now_ms = weft_now_ms(), due_ms = group->last_turn_ms + BEHIND_SHIM_INTERVAL_MS;
+
+	if (now_ms < due_ms && !weft_backlog_find(group->id)) {
+		wait_for_turn(group, nexthops, due_ms);
+		return;
+	}
+	if (!have_same_weights(entry->nhg.nexthop, nexthops->nexthop))
+		group->last_turn_ms = now_ms;
+	update_in_turn(entry, nexthops);
 }
 
 /* Whether the kernel has lost the routes shows only against the members that came last. */
@@ -414,6 +439,8 @@ struct weft_group_record *weft_groups_put(const Weft__PathSet *set, const union 
 		replace(set->id, entry, &nexthops);
 	else if (same && set->gentle && weft_fpmsyncd_takes_weights())
 		reweight_seldom(group, entry, set, &nexthops);
+	else if (same && weft_shim_is_loaded() && !weft_has_fpm())
+		reweight_behind_shim(group, entry, &nexthops);
 	else
 		update_in_turn(entry, &nexthops);
 	nexthops_free(nexthops.nexthop);
