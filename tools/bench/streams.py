@@ -4,6 +4,7 @@
 Every link is shaped to 20 Mbit/s, so four streams fill the fabric only if no two share a link. Each
 draw has fresh source ports and lasts 7 s. Goodput is what the receiving iperf3s report from 3 s on,
 as a part of capacity: the goodput of the same streams, placed apart by hand on a stock fabric.
+With `--backends sonic`, whose samples and counters are slow, a draw lasts 15 s and counts from 10.
 """
 import argparse
 import json
@@ -17,20 +18,29 @@ from statistics import fmean
 from bench.common.contest import (APART, Contest, add_congestion_argument, add_contest_arguments,
                                   contest, fresh_ports, require_programs)
 from bench.common.report import CannotMeasure, Report, at_least
+from bench.common.sonic_fabric import SONIC
 from lab.network import Network
 from lab.node import Node
-from lab.shaped import ECMP, SPINES, Links, Transfer, server
+from lab.shaped import BACKENDS, ECMP, SPINES, Links, Transfer, server
 from lab.wait import TIMEOUT_S, wait_until
 
 LINKS = Links(mbits=20)
 DRAWS = 10
-SECONDS = 7
-SETTLED_S = 3
 INTERVAL_S = 0.5
 IPERF_PORT = 5201
-MEAN, WORST = 0.95, 0.90
 # Headers leave 0.956 of a link to TCP. Much less means that the machine could not keep up.
 LEAST_CAPACITY = 0.93
+
+
+@dataclass(frozen=True)
+class Terms:
+    seconds: int
+    settled_s: int
+    mean: float
+    worst: float
+
+
+PROMPT, SLOW = Terms(7, 3, 0.95, 0.90), Terms(15, 10, 0.93, 0.93)
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ SCENARIOS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_contest_arguments(parser, SCENARIOS, DRAWS)
+    add_contest_arguments(parser, SCENARIOS, DRAWS, (*BACKENDS, SONIC))
     add_congestion_argument(parser)
 
 
@@ -65,12 +75,12 @@ def is_listening(node: Node) -> bool:
     return bool(node.run("ss", "--no-header", "--listening", "--tcp", f"sport {IPERF_PORT}"))
 
 
-def received_bytes_per_s(process: "subprocess.Popen[bytes]") -> list[float]:
+def received_bytes_per_s(process: "subprocess.Popen[bytes]", seconds: int) -> list[float]:
     """Waits for an iperf3 to end, and returns its rate in each interval."""
-    result = json.loads(process.communicate(timeout=SECONDS + TIMEOUT_S)[0])
+    result = json.loads(process.communicate(timeout=seconds + TIMEOUT_S)[0])
     if "error" in result:
         raise CannotMeasure(f"iperf3: {result['error']}")
-    rates = [0.0] * round(SECONDS / INTERVAL_S)
+    rates = [0.0] * round(seconds / INTERVAL_S)
     for interval in (each["sum"] for each in result["intervals"]):
         # By time and not by count, because a late report covers several intervals.
         for n in range(len(rates)):
@@ -80,7 +90,8 @@ def received_bytes_per_s(process: "subprocess.Popen[bytes]") -> list[float]:
     return rates
 
 
-def run_streams(transfers: Sequence[Transfer], congestion: str, network: Network) -> list[float]:
+def run_streams(transfers: Sequence[Transfer], congestion: str, seconds: int,
+                network: Network) -> list[float]:
     """The goodput of all streams together, in each interval."""
     with ExitStack() as cleanup:
         def iperf(host: str, options: str) -> "subprocess.Popen[bytes]":
@@ -96,26 +107,28 @@ def run_streams(transfers: Sequence[Transfer], congestion: str, network: Network
                    lambda: all(is_listening(network[each.destination]) for each in transfers))
         senders = [
             iperf(each.source, f"--client {network.fabric.addresses(each.destination, 4)[0]} "
-                  f"--cport {each.source_port} --time {SECONDS} --congestion {congestion}")
+                  f"--cport {each.source_port} --time {seconds} --congestion {congestion}")
             for each in transfers]
         for sender in senders:
-            received_bytes_per_s(sender)
-        rates = [received_bytes_per_s(receiver) for receiver in receivers]
+            received_bytes_per_s(sender, seconds)
+        rates = [received_bytes_per_s(receiver, seconds) for receiver in receivers]
     return [sum(column) for column in zip(*rates)]
 
 
 def compare(report: Report, scenario: Scenario, fabrics: Contest) -> None:
     options, ports = fabrics.options, fresh_ports()
+    terms = SLOW if SONIC in fabrics.backends else PROMPT
     capacities = []
     goodputs: dict[str, list[float]] = {name: [] for name in [ECMP, *fabrics.backends]}
     print(f"\n{scenario.title}")
     draws = [draw_transfers(scenario, ports) for _ in range(options.draws)]
-    works = [partial(run_streams, transfers, options.congestion) for transfers in draws]
+    works = [partial(run_streams, transfers, options.congestion, terms.seconds)
+             for transfers in draws]
     # Four fabrics at once would fill a processor, so the stock ones have all their draws first.
     stock = [fabrics.run(work, transfers, [APART, ECMP]) for work, transfers in zip(works, draws)]
     for draw, (work, rates) in enumerate(zip(works, stock), 1):
         rates |= fabrics.run(work, only=fabrics.backends)
-        settled = {name: fmean(each[round(SETTLED_S / INTERVAL_S):])
+        settled = {name: fmean(each[round(terms.settled_s / INTERVAL_S):])
                    for name, each in rates.items()}
         capacity = settled[APART]
         capacities.append(capacity / (SPINES * LINKS.bytes_per_s))
@@ -124,15 +137,17 @@ def compare(report: Report, scenario: Scenario, fabrics: Contest) -> None:
         print(f"  draw {draw:2}: capacity {capacity / 125_000:.1f} Mbit/s;",
               ", ".join(f"{name} {each[-1]:.3f}" for name, each in goodputs.items()), flush=True)
         for name in fabrics.backends:
-            if goodputs[name][-1] < MEAN:
+            if goodputs[name][-1] < terms.mean:
                 series = " ".join(f"{rate / capacity:.2f}" for rate in rates[name])
                 fabrics.explain(name, f"every {INTERVAL_S} s: {series}")
 
-    report.section(f"Goodput from {SETTLED_S} s on, {options.draws} draws, {options.congestion}",
-                   baseline=ECMP)
+    report.section(f"Goodput from {terms.settled_s} s on, {options.draws} draws, "
+                   f"{options.congestion}", baseline=ECMP)
     for name in fabrics.backends:
-        report.figure(f"{name}, mean", fmean(goodputs[name]), fmean(goodputs[ECMP]), at_least(MEAN))
-        report.figure(f"{name}, worst", min(goodputs[name]), min(goodputs[ECMP]), at_least(WORST))
+        report.figure(f"{name}, mean", fmean(goodputs[name]), fmean(goodputs[ECMP]),
+                      at_least(terms.mean))
+        report.figure(f"{name}, worst", min(goodputs[name]), min(goodputs[ECMP]),
+                      at_least(terms.worst))
     report.figure("least capacity, as a part of the links' rate", min(capacities),
                   target=at_least(LEAST_CAPACITY))
     fabrics.report_load(report)

@@ -45,9 +45,12 @@ class Switch:
     # Its weft-shim's --backend.
     backend: str = BACKEND
     shim_options: list[str] = field(default_factory=list)
+    shim_environment: dict[str, str] = field(default_factory=dict)
+    zebra_modules: tuple[str, ...] = ("weft",)
 
     def daemon_options(self, daemon: str) -> list[str]:
-        options = ["-M", "weft"] if self.weft and daemon in ("zebra", "bgpd") else []
+        modules = {"zebra": self.zebra_modules, "bgpd": ("weft",)}.get(daemon, ()) * self.weft
+        options = [word for module in modules for word in ("-M", module)]
         options += self.shim_options * (daemon == "weft-shim")
         return options + (GRACEFUL_OPTIONS.get(daemon, []) if self.graceful else [])
 

@@ -67,7 +67,8 @@ class Daemons:
             socket = f"{daemon}.vty"
         ready = self.node.path(f"/run/frr/{self.node.name}/{socket}")
         ready.unlink(missing_ok=True)
-        settings = [f"{key}={value}" for key, value in self.environment.items()]
+        own = self.switch.shim_environment if daemon == "weft-shim" else {}
+        settings = [f"{key}={value}" for key, value in {**self.environment, **own}.items()]
         argv += self.node.frr_options + self.switch.daemon_options(daemon)
         process = self.node.start("env", *settings, *argv, log=f"{daemon}.log")
         self.processes[daemon] = process

@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Address
@@ -137,9 +137,10 @@ def check_even(network: Network) -> None:
 
 
 @contextmanager
-def shaped_fabric(fabric: Fabric, links: Links) -> Iterator[Lab]:
+def shaped_fabric(fabric: Fabric, links: Links,
+                  prepare: Callable[[Network], None] | None = None) -> Iterator[Lab]:
     """Runs a fabric with shaped links. Switches with Weft are in dynamic mode, untuned."""
-    with running(fabric) as network:
+    with running(fabric, prepare=prepare) as network:
         shape(network, links)
         set_mode(network, "dynamic")
         eventually(lambda: check_even(network))

@@ -129,7 +129,8 @@ class Rig(Switch):
         if not self.sonic:
             return super().launch("--backend", self.backend, *options, **popen)
         environment = os.environ | self.sonic.shim_environment
-        return super().launch(*self.sonic.shim_options, *options, env=environment, **popen)
+        return super().launch("--backend", "sonic", *self.sonic.shim_options, *options,
+                              env=environment, **popen)
 
     def spawn(self, *argv):
         with self.inside.entered():

@@ -6,6 +6,7 @@ import select
 import signal
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from unittest import mock
 
@@ -33,14 +34,15 @@ class Router(Node):
         self.has_weft = switch.weft
         self.shim = None
         self.is_paused = False
-        # A module's prepare() may change these.
-        self.zebra_options = " ".join(switch.daemon_options("zebra"))
-        self.shim_options = ["--backend", switch.backend, *switch.daemon_options("weft-shim")]
-        self.shim_environment = {}
+
+    @cached_property
+    def shim_options(self):
+        """A test may replace them."""
+        return ["--backend", self.switch.backend, *self.switch.daemon_options("weft-shim")]
 
     def boot(self, config):
         daemons = [
-            (TopoRouter.RD_ZEBRA, self.zebra_options),
+            (TopoRouter.RD_ZEBRA, " ".join(self.switch.daemon_options("zebra"))),
             (TopoRouter.RD_BGP, " ".join(self.switch.daemon_options("bgpd"))),
         ]
         # FRR's harness cannot copy from a path with a space in it.
@@ -51,8 +53,8 @@ class Router(Node):
 
     def start_shim(self):
         assert self.shim is None
-        env = ["env", *(f"{name}={value}" for name, value in self.shim_environment.items())]
-        self.shim = self.start(*env, "weft-shim", *self.shim_options, log="weft-shim.out")
+        env = [f"{name}={value}" for name, value in self.switch.shim_environment.items()]
+        self.shim = self.start("env", *env, "weft-shim", *self.shim_options, log="weft-shim.out")
 
     def stop_shim(self, *, kill=False):
         shim, self.shim = self.shim, None

@@ -16,12 +16,10 @@ from lab.shaped import SPINES, Links, check_even, describe, server, shape
 from lab.wait import eventually
 from topotests.harness.dynamic import in_dynamic_mode
 from topotests.harness.expect import expect_equal, expect_healthy
-from topotests.harness.sonic.switch import Sonic
+from topotests.harness.sonic.switch import FPM_LINES, Sonic
 
 LINKS = Links(mbits=5)
 PACKETS_PER_S = LINKS.bytes_per_s // 1500
-# Thirty samples a second from a full link, as a 400G port gives at SONiC's default rate.
-SAMPLE_RATE = PACKETS_PER_S // 30
 
 
 def describe_fabric():
@@ -30,14 +28,14 @@ def describe_fabric():
 
 def prepare(net):
     net.sonic = Sonic.beneath(net, "leaf1")
-    net.sonic.sampler.default_rate = SAMPLE_RATE
+    net.sonic.slow_links(LINKS.bytes_per_s)
 
 
 @pytest.fixture(scope="module")
 def sonic(topology):
     with closing(topology.sonic):
         topology.wait_until_converged()
-        topology["leaf1"].configure("fpm address 127.0.0.1", "no fpm use-next-hop-groups")
+        topology["leaf1"].configure(*FPM_LINES)
         shape(topology, LINKS)
         yield topology.sonic
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.common.report import CannotMeasure, Report
+from bench.common.sonic_fabric import SONIC, sonic_fabric
 from lab.network import Network
 from lab.shaped import BACKENDS, ECMP, Links, Transfer, describe, placed_apart, shaped_fabric
 
@@ -31,8 +32,8 @@ def positive(text: str) -> int:
 
 
 def add_contest_arguments(parser: argparse.ArgumentParser, scenarios: Collection[str],
-                          draws: int | None) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+                          draws: int | None, backends: Sequence[str] = BACKENDS) -> None:
+    parser.add_argument("--backends", nargs="+", choices=backends, default=BACKENDS)
     parser.add_argument("--scenarios", nargs="+", choices=scenarios, default=list(scenarios))
     parser.add_argument("--draws", type=positive, default=draws, help="for each scenario")
     parser.add_argument("--events", action="store_true",
@@ -67,7 +68,7 @@ def cpu_ticks() -> list[tuple[int, int]]:
 class Contest:
     def __init__(self, networks: dict[str, Network], options: argparse.Namespace) -> None:
         self.networks = networks
-        self.backends = [name for name in networks if name in BACKENDS]
+        self.backends = [name for name in networks if name not in (APART, ECMP)]
         self.options = options
         self.ticks = cpu_ticks()
 
@@ -105,7 +106,8 @@ def contest(options: argparse.Namespace, servers: Sequence[int], links: Links, *
         for name in [APART, ECMP, *options.backends]:
             fabric = describe(servers, ECMP if name == APART else name,
                               router_id_step=router_id_step)
-            network = networks[name] = cleanup.enter_context(shaped_fabric(fabric, links))
+            run = sonic_fabric if name == SONIC else shaped_fabric
+            network = networks[name] = cleanup.enter_context(run(fabric, links))
             for switch in fabric.switches.values():
                 if switch.weft and options.configure:
                     network[switch.name].configure(f"router bgp {switch.asn}", *options.configure)

@@ -18,6 +18,9 @@ from topotests.harness.sonic.sampler import Sampler, preload
 from topotests.harness.sonic.syncd import Syncd
 
 MANUAL = Path(__file__).parents[3] / "docs/sonic.md"
+# The split modes put these in zebra's configuration.
+FPM_LINES = ("fpm address 127.0.0.1", "no fpm use-next-hop-groups")
+FULL_PORT_SAMPLES_PER_S = 30
 STOCK = ("counterpoll port enable", "counterpoll acl enable")
 
 
@@ -47,20 +50,23 @@ class Sonic:
         if fpm:
             self.asic.take_over_routing(self.ports)
             self.parts.append(self.fpmsyncd)
-        self.shim_options = ["--backend", "sonic", "--backend-option",
-                             f"database-config={self.databases.config_file}"]
+        self.shim_options = ["--backend-option", f"database-config={self.databases.config_file}"]
         self.shim_environment = {"LD_PRELOAD": preload()}
         self.running = []
         self.start()
 
     @classmethod
     def beneath(cls, net, name):
-        """For a topotest's prepare(). That switch's daemons will start as on SONiC."""
-        router = net[name]
-        sonic = cls(router.entered, [port.name for port in net.fabric.ports(name)], fpm=True)
-        router.zebra_options = "-M dplane_fpm_nl -M weft:fpmsyncd"
-        router.shim_options, router.shim_environment = sonic.shim_options, sonic.shim_environment
+        """For a fabric's prepare(). That switch's daemons will start as on SONiC."""
+        sonic = cls(net[name].entered, [port.name for port in net.fabric.ports(name)], fpm=True)
+        switch = net.fabric.switches[name]
+        switch.backend, switch.zebra_modules = "sonic", ("dplane_fpm_nl", "weft:fpmsyncd")
+        switch.shim_options, switch.shim_environment = sonic.shim_options, sonic.shim_environment
         return sonic
+
+    def slow_links(self, bytes_per_s):
+        """A full link then gives as many samples as a 400G port at SONiC's default rate."""
+        self.sampler.default_rate = bytes_per_s // 1500 // FULL_PORT_SAMPLES_PER_S
 
     def run(self, script):
         with self.entered():
