@@ -14,7 +14,7 @@
 /* Long enough for the agent to be restarted in, with no flow released. */
 #define LEASE_MS 5000
 #define FULL_WEIGHT 1000000
-#define MAX_WARNINGS 2
+#define MAX_WARNINGS 3
 
 struct ranking {
 	size_t count;
@@ -110,6 +110,11 @@ static void warn_of_leaves(Weft__Advice *advice, const Weft__Snapshot *snapshot,
 			count > 1 ? report_text(memory, " and %zu more", count - 1) : "", trouble);
 }
 
+static bool is_out_of_reach(const struct leaf *leaf)
+{
+	return leaf->path_count && leaf->paths[0]->hop.ifindex && !hop_is_usable();
+}
+
 static void warn(Weft__Advice *advice, const Weft__Snapshot *snapshot, struct report *memory)
 {
 	advice->warnings = report_alloc(memory, MAX_WARNINGS, sizeof(*advice->warnings));
@@ -121,6 +126,8 @@ static void warn(Weft__Advice *advice, const Weft__Snapshot *snapshot, struct re
 	warn_of_leaves(advice, snapshot, memory, lacks_reflector,
 		       "no address to probe; advertise its loopback, or use --reflector");
 	warn_of_leaves(advice, snapshot, memory, leaf_is_silent, "no answer to probes");
+	warn_of_leaves(advice, snapshot, memory, is_out_of_reach,
+		       "on this back end, probes need CAP_NET_RAW and one address in --stamp");
 }
 
 static bool has_automatic_class(const Weft__Snapshot *snapshot)

@@ -53,6 +53,7 @@ static bool is(const struct cmsghdr *part, int level, int type)
 
 static void read_control(struct datagram *datagram, const struct cmsghdr *part)
 {
+	struct in6_pktinfo arrival;
 	struct timespec time;
 	int ttl;
 
@@ -60,7 +61,9 @@ static void read_control(struct datagram *datagram, const struct cmsghdr *part)
 		memcpy(&time, CMSG_DATA(part), sizeof(time));
 		datagram->arrived_ns = to_ns(time);
 	} else if (is(part, IPPROTO_IPV6, IPV6_PKTINFO)) {
-		memcpy(&datagram->to, CMSG_DATA(part), sizeof(datagram->to));
+		memcpy(&arrival, CMSG_DATA(part), sizeof(arrival));
+		datagram->to = arrival.ipi6_addr;
+		datagram->ifindex = arrival.ipi6_ifindex;
 	} else if (is(part, IPPROTO_IPV6, IPV6_HOPLIMIT) || is(part, IPPROTO_IP, IP_TTL)) {
 		memcpy(&ttl, CMSG_DATA(part), sizeof(ttl));
 		datagram->ttl = ttl;

@@ -12,7 +12,7 @@
 struct datagram {
 	struct endpoint from;
 	struct in6_addr to;
-	uint32_t scope_id;
+	uint32_t scope_id, ifindex;
 	uint64_t arrived_ns; /* the kernel's own time for it */
 	uint8_t ttl;
 	size_t size; /* which may be more than was kept */

@@ -5,6 +5,7 @@
 
 #include "agent/advisor.h"
 #include "agent/controller.h"
+#include "agent/hop.h"
 #include "agent/metrics.h"
 #include "agent/options.h"
 #include "agent/prober.h"
@@ -36,6 +37,7 @@ static void on_snapshot(const Weft__Snapshot *snapshot)
 /* Ports are bound first, as STAMP's is a privileged one. Nothing is read before the drop. */
 static bool start(struct event_base *base)
 {
+	hop_open();
 	prober_open(base);
 	return reflector_open(base) &&
 	       http_open(base, &options.metrics, (struct http_site){ metrics_write, NULL }) &&

@@ -48,14 +48,18 @@ static void forget_paths(struct leaf *leaf)
 }
 
 /* Takes the colour's path from the old leaf, so that its probes are kept, or makes a new one. */
-static struct path *take_path(struct leaf *old, uint32_t color)
+static struct path *take_path(struct leaf *old, const Weft__ColorPaths *color)
 {
-	struct path *path = leaf_path(old, color) ?: must_calloc(1, sizeof(*path));
+	const Weft__ProbeHop *hop = color->probe_hop;
+	struct path *path = leaf_path(old, color->color) ?: must_calloc(1, sizeof(*path));
 
 	for (size_t i = 0; i < old->path_count; i++)
 		if (old->paths[i] == path)
 			old->paths[i] = NULL;
-	path->color = color;
+	path->color = color->color;
+	path->hop.ifindex = hop && hop->mac.len == ETH_ALEN ? hop->ifindex : 0;
+	if (path->hop.ifindex)
+		memcpy(path->hop.mac, hop->mac.data, ETH_ALEN);
 	return path;
 }
 
@@ -74,7 +78,7 @@ static void follow_leaf(struct leaf *leaf, const Weft__LeafState *state)
 
 		if (color->reaches_reflector && (color->color || state->n_colors == 1) &&
 		    leaf->path_count < MAX_COLORS)
-			leaf->paths[leaf->path_count++] = take_path(&old, color->color);
+			leaf->paths[leaf->path_count++] = take_path(&old, color);
 	}
 	forget_paths(&old);
 }

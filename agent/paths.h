@@ -3,7 +3,7 @@
 #ifndef WEFT_AGENT_PATHS_H
 #define WEFT_AGENT_PATHS_H
 
-#include "daemon/endpoint.h"
+#include "agent/hop.h"
 #include "core/probes.h"
 #include "protocol/agent.pb-c.h"
 
@@ -12,6 +12,7 @@
 
 struct path {
 	uint32_t color; /* 0 only where the leaf has no coloured path */
+	struct hop hop; /* if the shim leaves the steering of its probes to us */
 	struct weft_probes probes;
 };
 

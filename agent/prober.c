@@ -67,23 +67,34 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		prober_counters.flawed[take_answer(&datagram, sender->port.color)]++;
 }
 
+static bool send_request(const struct sender *sender, const struct leaf *leaf,
+			 const struct hop *hop, const uint8_t packet[WEFT_STAMP_SIZE])
+{
+	const struct endpoint from = { .address = options.stamp.address,
+				       .port = sender->port.udp_port },
+			      to = { .address = leaf->reflector, .port = options.stamp.port };
+	struct sockaddr_in6 address = endpoint_to_socket(&to);
+
+	if (hop->ifindex)
+		return hop_send(hop, &from, &to, packet, WEFT_STAMP_SIZE);
+	return sendto(event_get_fd(sender->readable), packet, WEFT_STAMP_SIZE, 0,
+		      (struct sockaddr *)&address, sizeof(address)) >= 0;
+}
+
 static void send_probe(const struct leaf *leaf, struct path *path)
 {
-	struct sockaddr_in6 to = endpoint_to_socket(
-		&(struct endpoint){ .address = leaf->reflector, .port = options.stamp.port });
 	const struct sender *sender = sender_of(path->color);
 	uint8_t packet[WEFT_STAMP_SIZE];
 	uint64_t now_ns;
 
-	if (!sender || !sender->steered)
+	if (!sender || !(sender->steered || path->hop.ifindex))
 		return;
 	now_ns = wall_clock_ns();
 	weft_stamp_write_request(packet, weft_probes_next_sequence(&path->probes), now_ns);
-	if (sendto(event_get_fd(sender->readable), packet, sizeof(packet), 0,
-		   (struct sockaddr *)&to, sizeof(to)) < 0)
-		prober_counters.unsent++;
-	else
+	if (send_request(sender, leaf, &path->hop, packet))
 		weft_probes_note_sent(&path->probes, now_ns);
+	else
+		prober_counters.unsent++;
 }
 
 /* The colours take turns to go first, as the first probe finds the caches cold. */

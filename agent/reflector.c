@@ -4,7 +4,9 @@
 
 #include "agent/datagram.h"
 #include "agent/options.h"
+#include "agent/paths.h"
 #include "agent/reflector.h"
+#include "agent/shim.h"
 #include "daemon/system.h"
 
 /* Enough for 1,024 leaves that each probe four colours ten times a second. */
@@ -25,6 +27,35 @@ static bool within_rate(void)
 	return true;
 }
 
+/* NULL unless we must steer the answer ourselves, and know a way back in the request's colour. */
+static const struct hop *hop_back(const struct datagram *request)
+{
+	const struct leaf *leaf = leaf_of_reflector(&request->from.address);
+	const Weft__Snapshot *snapshot = shim_snapshot();
+
+	if (!leaf || !snapshot || snapshot->n_probe_ports)
+		return NULL;
+	for (size_t i = 0; i < snapshot->n_links; i++) {
+		const Weft__LinkState *link = snapshot->links[i];
+		const struct path *path = link->ifindex == request->ifindex && link->neighbor
+						  ? leaf_path(leaf, link->neighbor->color)
+						  : NULL;
+
+		if (path && path->hop.ifindex)
+			return &path->hop;
+	}
+	return NULL;
+}
+
+static bool send_answer(int fd, struct datagram *datagram)
+{
+	const struct hop *hop = hop_back(datagram);
+
+	return (hop &&
+		hop_send(hop, &options.stamp, &datagram->from, datagram->bytes, datagram->size)) ||
+	       datagram_return(fd, datagram);
+}
+
 static void answer(int fd, struct datagram *datagram)
 {
 	struct weft_stamp_arrival arrival = { datagram->arrived_ns, wall_clock_ns(),
@@ -36,7 +67,7 @@ static void answer(int fd, struct datagram *datagram)
 		reflector_counters.flawed[flaw]++;
 	else if (!within_rate())
 		reflector_counters.over_rate++;
-	else if (datagram_return(fd, datagram))
+	else if (send_answer(fd, datagram))
 		reflector_counters.answered++;
 	else
 		reflector_counters.unsent++;

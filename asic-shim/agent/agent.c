@@ -149,11 +149,6 @@ static void report_warnings(struct report *report)
 	if (rules_have_automatic() && !advice)
 		report_warning(report,
 			       "there is no weft-agent, so \"color auto\" goes by the hash");
-	if (advice && advice->probing && !backend->set_probes)
-		report_warning(report,
-			       "the %s back end cannot keep a probe to its color, so weft-agent "
-			       "measures none",
-			       backend->name);
 	for (size_t i = 0; advice && i < advice->n_warnings; i++)
 		report_warning(report, "from weft-agent: %s", advice->warnings[i]);
 }

@@ -8,8 +8,10 @@
 #include "asic-shim/fib/routes.h"
 #include "asic-shim/fib/rules.h"
 #include "asic-shim/fib/sets.h"
+#include "asic-shim/linux/neighbors.h"
 #include "core/community.h"
 #include "core/paths.h"
+#include "core/random.h"
 #include "daemon/index.h"
 
 struct leaf {
@@ -62,6 +64,26 @@ static void describe_paths(const struct group *group, double total_weight, struc
 	}
 }
 
+/* NULL if no live next hop is resolved. */
+static Weft__ProbeHop *draw_probe_hop(const struct group *group, struct report *report)
+{
+	static struct weft_random chance;
+	Weft__ProbeHop *hop = NULL;
+	uint32_t seen = 0;
+
+	for (size_t i = 0; i < group->count; i++) {
+		const struct weft_group_member *member = &group->members[i];
+		const uint8_t *mac = member->live_weight ? neighbors_mac(&member->nexthop) : NULL;
+
+		if (!mac || weft_random_below(&chance, ++seen))
+			continue;
+		hop = hop ?: report_new(report, Weft__ProbeHop, WEFT__PROBE_HOP__INIT);
+		hop->ifindex = member->nexthop.ifindex;
+		hop->mac = (ProtobufCBinaryData){ ETH_ALEN, (uint8_t *)mac };
+	}
+	return hop;
+}
+
 static void describe_colors(const struct set *set, const struct set *to_reflector,
 			    struct report *report, Weft__LeafState *state)
 {
@@ -86,6 +108,9 @@ static void describe_colors(const struct set *set, const struct set *to_reflecto
 		out->capacity_share = color && !color->exclusive ? weight / shared_weight : 0;
 		out->offered_share = offer ? weft_offer_share(offer, class_id) : 0;
 		out->reaches_reflector = set_class_weight(to_reflector, class_id) > 0;
+		if (out->reaches_reflector && !backend->set_probes)
+			out->probe_hop =
+				draw_probe_hop(set_serving_group(to_reflector, class_id), report);
 		if (state->active)
 			describe_paths(set->groups[i], weight, report, out);
 		state->colors[state->n_colors++] = out;

@@ -324,6 +324,7 @@ struct backend {
 	/*
 	 * What the switch sends from these UDP ports is spread over that class alone. What it
 	 * sends from reflector_port, unless that is 0, takes the class that the request came by.
+	 * Without this, the agent itself sends each to a next hop of that class.
 	 */
 	void (*set_probes)(const struct backend_probe_port *ports, size_t count,
 			   uint16_t reflector_port);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <net/ethernet.h>
 #include <netinet/in.h>
+#include <netinet/ip.h>
+#include <string.h>
 
 #include "core/octets.h"
 #include "core/packet.h"
@@ -145,4 +147,50 @@ size_t weft_frame_headers_size(const uint8_t *frame, size_t size)
 	else if (type == ETH_P_IPV6)
 		at += ipv6_headers_size(frame + at, size - at);
 	return at < size ? at : size;
+}
+
+static uint32_t sum_of(const uint8_t *octets, size_t size)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < size; i++)
+		sum += i % 2 ? octets[i] : octets[i] << 8;
+	return sum;
+}
+
+/* It is never 0, which in UDP would mean that there is none. */
+static void put_checksum(uint8_t *at, uint32_t sum)
+{
+	weft_octets_put(at, 2, UINT16_MAX - sum % UINT16_MAX);
+}
+
+size_t weft_udp_headers_write(uint8_t headers[WEFT_UDP_HEADERS_MAX_SIZE],
+			      const struct weft_flow *flow, const uint8_t *payload, size_t size)
+{
+	bool is_ipv4 = flow->source.family == WEFT_IPV4;
+	size_t address_size = weft_address_size(&flow->source), udp_size = UDP_SIZE + size;
+	uint8_t *udp = headers + (is_ipv4 ? IPV4_SIZE : IPV6_SIZE),
+		*addresses = udp - 2 * address_size;
+	uint32_t traffic_class = flow->dscp << 2 | IPTOS_ECN_ECT0;
+
+	memset(headers, 0, WEFT_UDP_HEADERS_MAX_SIZE);
+	memcpy(addresses, flow->source.words, address_size);
+	memcpy(addresses + address_size, flow->destination.words, address_size);
+	if (is_ipv4) {
+		weft_octets_put(headers, 2, WEFT_IPV4 << 12 | IPV4_SIZE / 4 << 8 | traffic_class);
+		weft_octets_put(headers + 2, 2, IPV4_SIZE + udp_size);
+		weft_octets_put(headers + 6, 2, IP_DF);
+		weft_octets_put(headers + 8, 2, MAXTTL << 8 | IPPROTO_UDP);
+		put_checksum(headers + 10, sum_of(headers, IPV4_SIZE));
+	} else {
+		weft_octets_put(headers, 2, WEFT_IPV6 << 12 | traffic_class << 4);
+		weft_octets_put(headers + 4, 2, udp_size);
+		weft_octets_put(headers + 6, 2, IPPROTO_UDP << 8 | MAXTTL);
+	}
+	weft_octets_put(udp, 2, flow->source_port);
+	weft_octets_put(udp + 2, 2, flow->dest_port);
+	weft_octets_put(udp + 4, 2, udp_size);
+	put_checksum(udp + 6, sum_of(addresses, 2 * address_size + UDP_SIZE) + IPPROTO_UDP +
+				      udp_size + sum_of(payload, size));
+	return udp + UDP_SIZE - headers;
 }

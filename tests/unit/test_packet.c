@@ -108,6 +108,43 @@ static void a_frames_headers_end_before_its_payload(void **state)
 	}
 }
 
+/* RFC 1071: with its checksum, what it covers adds up to all ones. */
+static bool adds_up(const uint8_t *octets, size_t size, uint32_t sum)
+{
+	for (size_t i = 0; i < size; i += 2)
+		sum += octets[i] << 8 | (i + 1 < size ? octets[i + 1] : 0);
+	while (sum >> 16)
+		sum = (sum & 0xffff) + (sum >> 16);
+	return sum == 0xffff;
+}
+
+static void written_headers_read_back_and_add_up(void **state)
+{
+	static const uint8_t payload[] = { 0xff, 0xfe, 1, 2, 0x80 }, from[16] = { 10, 1, 2, 3, 4 },
+			     to[16] = { 0xfd, 9, 8, 7, [15] = 6 };
+
+	for (size_t address_size = 4; address_size <= 16; address_size += 12) {
+		struct weft_flow flow = { .source_port = 40000, .dest_port = 862, .dscp = 26 },
+				 read;
+		uint8_t packet[WEFT_UDP_HEADERS_MAX_SIZE + sizeof(payload)];
+		size_t size, udp_size = 8 + sizeof(payload), covered = 2 * address_size + udp_size;
+
+		weft_address_from_bytes(&flow.source, from, address_size);
+		weft_address_from_bytes(&flow.destination, to, address_size);
+		size = weft_udp_headers_write(packet, &flow, payload, sizeof(payload));
+		memcpy(packet + size, payload, sizeof(payload));
+		size += sizeof(payload);
+
+		assert_true(weft_packet_read(&read, packet, size));
+		assert_memory_equal(&read.source, &flow.source, sizeof(flow.source));
+		assert_memory_equal(&read.destination, &flow.destination, sizeof(flow.source));
+		assert_true(read.source_port == 40000 && read.dest_port == 862 && read.dscp == 26);
+		assert_int_equal(address_size == 4 ? packet[3] : packet[5] + 40, size);
+		assert_true(address_size == 16 || adds_up(packet, 20, 0));
+		assert_true(adds_up(packet + size - covered, covered, IPPROTO_UDP + udp_size));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -115,6 +152,7 @@ int main(void)
 		cmocka_unit_test(what_has_no_ports_is_no_flow),
 		cmocka_unit_test(ipv6_is_read_too),
 		cmocka_unit_test(a_frames_headers_end_before_its_payload),
+		cmocka_unit_test(written_headers_read_back_and_add_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

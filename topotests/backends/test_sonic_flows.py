@@ -4,8 +4,8 @@
 import pytest
 
 from backend_rig import CLASS_AND_TENANT, SPEED, flow, many_flows, placing_state
-from shim_client import agent_pb, pb, rules
-from test_shim_agent import FOREVER_MS, GRAY, FakeAgent, color, colored_state, port
+from shim_client import pb, rules
+from test_shim_agent import GRAY, FakeAgent, color, colored_state, port
 from test_sonic_acl import host_rule
 from topotests.harness.expect import expect_equal
 
@@ -98,13 +98,3 @@ def test_the_controller_chooses_a_class_a_color_and_a_flow_a_port(rig):
             large = agent.snapshot_where(lambda snapshot: snapshot.large_flows).large_flows[0]
             agent.decide(classes=[color(GRAY, force_ms=1)], flows=[port(large, other, force_ms=1)])
             rig.expect_exits({black: other, flow(dscp=26): 3})
-
-
-def test_the_agent_is_told_that_no_probe_is_kept_to_its_color(rig):
-    rig.start(state=colored_state())
-    agent = FakeAgent(rig)
-    with agent.socket:
-        probing = agent_pb.Probing(ports=[agent_pb.ProbePort(udp_port=5002, color=GRAY)])
-        agent.send(advice=agent_pb.Advice(lease_ms=FOREVER_MS, probing=probing))
-        rig.expect_warning("cannot keep a probe to its color")
-        assert not agent.decide().probe_ports
