@@ -23,18 +23,17 @@ LACKS = {
     | {
         "latency": "it cannot time packets",
         "message_ends": "it cannot move a flow at the end of a message",
-        "probes": "it cannot keep a probe to its colour",
+        "probes": "the agent steers its own probes there",
         "default_class": "class 0 reaches the ASIC by FPM, and not through the shim",
         "class_weights": "an ACL entry has no weights",
         "roce_matches": "an ACL cannot match a queue pair or a VNI",
-        "tables": "an ACL cannot choose a table",
     },
 }
 
 
 def lacks(ability, backend=BACKEND):
     """The reason, or None. For a module, WEFT_BACKEND_LACKS lists the abilities."""
-    assert ability in (*LACKS["sonic"], "redirects"), f"no such ability: {ability}"
+    assert ability in (*LACKS["sonic"], "redirects", "tables"), f"no such ability: {ability}"
     if backend in LACKS:
         return LACKS[backend].get(ability)
     listed = ability in os.environ.get("WEFT_BACKEND_LACKS", "").split(",")

@@ -73,7 +73,8 @@ static int kernel_open(const struct backend_config *config)
 
 	if (error)
 		return error;
-	notes = guardian_start_lasting("kernel", withdraw, wait_for_rtnl, sizeof(*notes));
+	notes = guardian_start("kernel", "weft-shim.lease", withdraw, wait_for_rtnl,
+			       sizeof(*notes));
 	if (!notes)
 		return -EBUSY;
 	if (!kernel_predecessor_open(notes))

@@ -21,7 +21,6 @@
 
 #define LOCK_TRIES 250
 #define LOCK_PAUSE_US 20000
-#define LEASE_FILE "weft-shim.lease"
 /* How often the guardian looks at the lease, while the shim runs and once it has gone. */
 #define WATCH_MS 100
 #define LOOK_MS 20
@@ -41,6 +40,7 @@ struct lease_file {
 	uint64_t notes[];
 };
 
+static const char *file_name;
 static struct lease_file *lease;
 static uint64_t term_ns;
 /* The guardian sees the pipe close when the shim goes. */
@@ -90,8 +90,6 @@ static void watch_shim(void (*withdraw)(bool for_good))
 
 static void guard(int shim, uint64_t generation, void (*withdraw)(bool for_good))
 {
-	bool has_file = lease_fd >= 0;
-
 	prctl(PR_SET_NAME, "weft-guardian");
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGINT, SIG_IGN);
@@ -107,8 +105,7 @@ static void guard(int shim, uint64_t generation, void (*withdraw)(bool for_good)
 		poll(NULL, 0, LOOK_MS);
 	if (lease->generation != generation)
 		_exit(0);
-	if (has_file)
-		run_dir_remove_file(LEASE_FILE);
+	run_dir_remove_file(file_name);
 	withdraw(true);
 	_exit(0);
 }
@@ -153,22 +150,15 @@ static int start_child(void (*withdraw)(bool for_good))
 
 static struct lease_file *map(int fd, size_t size)
 {
-	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	return mapped == MAP_FAILED ? NULL : mapped;
-}
-
-int guardian_start(const char *name, void (*withdraw)(bool for_good))
-{
-	lease = must_have(map(-1, sizeof(*lease)));
-	return lock(name) ?: start_child(withdraw);
 }
 
 /* The last guardian then exits and leaves the tables, unless it has begun to withdraw them. */
 static void relieve_last_guardian(void)
 {
-	int fd = run_dir_open_file(LEASE_FILE, O_RDWR);
+	int fd = run_dir_open_file(file_name, O_RDWR);
 	struct lease_file *last;
 	struct stat file;
 
@@ -182,20 +172,21 @@ static void relieve_last_guardian(void)
 	close(fd);
 }
 
-void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), void (*wait)(void),
-			     size_t size)
+void *guardian_start(const char *name, const char *file, void (*withdraw)(bool for_good),
+		     void (*wait)(void), size_t size)
 {
 	uint64_t now_ns;
 
+	file_name = file;
 	wait_for_lock = wait;
 	relieve_last_guardian();
 	if (lock(name))
 		return NULL;
 	/* The space is taken now, as a mapped page that later found none would end the process. */
-	lease_fd = run_dir_open_file(LEASE_FILE, O_RDWR | O_CREAT);
+	lease_fd = run_dir_open_file(file_name, O_RDWR | O_CREAT);
 	if (lease_fd < 0 || (errno = posix_fallocate(lease_fd, 0, sizeof(*lease) + size)) ||
 	    !(lease = map(lease_fd, sizeof(*lease) + size))) {
-		log_line("cannot make %s: %s", LEASE_FILE, strerror(errno));
+		log_line("cannot make %s: %s", file_name, strerror(errno));
 		return NULL;
 	}
 	now_ns = monotonic_ns();
@@ -244,8 +235,8 @@ bool guardian_stop(void)
 	guardian_leave(0);
 	close(pipe_fd);
 	waitpid(child, &status, 0);
-	if (status && lease_fd >= 0)
-		run_dir_remove_file(LEASE_FILE);
+	if (status)
+		run_dir_remove_file(file_name);
 	close(lock_fd);
 	return !status;
 }

@@ -11,17 +11,16 @@
 #include <stdint.h>
 
 /*
- * Waits for the last shim's guardian to finish, and logs why it failed. One name is held once in a
- * network namespace. withdraw runs in the child, with none of the shim's descriptors.
+ * Waits for the last shim's guardian to finish. One name is held once in a network namespace. The
+ * lease is kept in that file of the run directory. The tables outlast the shim while it does, and
+ * the next shim may take them on.
+ *
+ * Returns that many bytes for notes to the next shim, or logs why not and returns NULL. They are
+ * the last shim's if its tables are still there, and zeros otherwise. withdraw and wait run in the
+ * child, with none of the shim's descriptors. wait, if there is one, blocks whenever a write would.
  */
-int guardian_start(const char *name, void (*withdraw)(bool for_good));
-/*
- * The same, but the tables outlast the shim while the lease does, and the next shim may take them
- * on. Returns that many bytes for notes to it, or NULL. They are the last shim's if its tables are
- * still there, and zeros otherwise. wait runs in the child, and blocks whenever a write would.
- */
-void *guardian_start_lasting(const char *name, void (*withdraw)(bool for_good), void (*wait)(void),
-			     size_t size);
+void *guardian_start(const char *name, const char *file, void (*withdraw)(bool for_good),
+		     void (*wait)(void), size_t size);
 
 /*
  * For withdraw, once the shim has gone: lets the shim's stop finish and another shim start. It

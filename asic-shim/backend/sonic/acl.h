@@ -6,6 +6,9 @@
  * an entry is named after all that it holds and is never rewritten, and a change is made in steps,
  * in the order of core/acl.h. Each step waits for the statuses of the last. Whatever orchagent
  * refuses is deleted at once, as it would try it on every turn and so block a warm reboot.
+ *
+ * The fence is the entries that keep tenants apart. They name no next hop, and so stay when the
+ * others must go, even if no shim is left.
  */
 #ifndef WEFT_SHIM_BACKEND_SONIC_ACL_H
 #define WEFT_SHIM_BACKEND_SONIC_ACL_H
@@ -16,15 +19,17 @@
 #define SONIC_TABLES "ACL_TABLE_TABLE"
 #define SONIC_RULES "ACL_RULE_TABLE"
 
-/* The classes lie below all of these. */
-#define SONIC_EXCEPTION_PRIORITY 9000
+/* The tenants and classes lie below all of these. */
+#define SONIC_UNROUTED_PRIORITY 9000
 #define SONIC_TRIAL_PRIORITY 8999
+#define SONIC_FORGED_PRIORITY 8900
 #define SONIC_FLOW_PRIORITY 8500
 
 /* In all the tables of an NVIDIA switch together. Other chips have few more. */
 #define SONIC_MAX_PORT_RANGES 16
 
 #define SONIC_FORWARD "PACKET_ACTION\nFORWARD\n"
+#define SONIC_DROP "PACKET_ACTION\nDROP\n"
 #define SONIC_REDIRECT "REDIRECT_ACTION\n"
 
 enum sonic_purpose {
@@ -41,6 +46,7 @@ struct sonic_request {
 	struct weft_acl_match match; /* but for its ports */
 	uint32_t priority;
 	const char *action; /* a field and its value */
+	bool in_fence;
 };
 
 struct sonic_entry {
@@ -50,7 +56,7 @@ struct sonic_entry {
 	enum sonic_purpose purpose;
 	size_t rule_position;
 	uint64_t flow_id;
-	bool planned;
+	bool planned, in_fence;
 	bool was_active; /* since it was last added */
 	uint64_t sent_ms;
 	char counter[SONIC_OID_SIZE];
@@ -74,7 +80,8 @@ struct sonic_table {
 	struct problem problem;
 	uint64_t retry_ms;
 	uint32_t failures;
-	bool failed; /* it is to be removed, and made again at retry_ms */
+	bool failed; /* it is to be cleared, and filled again at retry_ms */
+	bool broken; /* and is to be removed, fence and all */
 
 	/* steps.c */
 	bool shedding; /* the flows' entries are out until the classes' have changed */
@@ -123,7 +130,7 @@ bool sonic_entry_find_counter(struct sonic_entry *entry);
 /* Reads the statuses of the entries that are on their way, or of all. */
 void sonic_steps_survey(struct sonic_table *table, bool all);
 void sonic_steps_delete_pending(struct sonic_table *table);
-/* Sends what is due, towards the plan or towards no entry. True if there is more to come. */
+/* Sends what is due, towards the plan or the fence alone. True if there is more to come. */
 bool sonic_steps_take(struct sonic_table *table, bool to_plan);
 
 /* trials.c */
@@ -147,6 +154,8 @@ void sonic_redirect_note_refusal(uint64_t id);
 void sonic_tables_configure(char *ports, bool keep);
 const char *sonic_tables_ports(void);
 void sonic_table_fail(struct sonic_table *table, const char *what, const char *why);
+/* Whether it is to stay when the table is cleared. */
+bool sonic_table_keeps(const struct sonic_table *table, const struct sonic_entry *entry);
 /* Notes that something has been on its way since then. */
 void sonic_tables_note_wait(const char *key, uint64_t sent_ms);
 

@@ -25,6 +25,11 @@ struct sonic_action *sonic_action_forward(void)
 	return intern(text_format(SONIC_FORWARD));
 }
 
+struct sonic_action *sonic_action_drop(void)
+{
+	return intern(text_format(SONIC_DROP));
+}
+
 static size_t next_live(const struct backend_group *group, size_t from)
 {
 	while (from < group->count && !group->members[from].buckets)
@@ -79,10 +84,11 @@ static struct sonic_action *redirect(const struct backend_group *group)
 	return NULL;
 }
 
-struct sonic_action *sonic_action_for(struct shadow_set *set, uint32_t class_id)
+struct sonic_action *sonic_action_for(struct shadow_set *set, const struct sonic_lookup *lookup)
 {
-	const struct backend_group *ordinary = shadow_outcome(set, WEFT_DEFAULT_CLASS).group;
-	struct shadow_outcome outcome = shadow_outcome(set, class_id);
+	const struct backend_group *ordinary =
+		lookup->is_tenant ? NULL : shadow_outcome(set, WEFT_DEFAULT_CLASS).group;
+	struct shadow_outcome outcome = shadow_outcome(set, lookup->choice.class_id);
 	const struct backend_group *group = outcome.group;
 
 	for (int standbys = 0; group && standbys <= BACKEND_MAX_STANDBYS; standbys++) {
@@ -93,16 +99,16 @@ struct sonic_action *sonic_action_for(struct shadow_set *set, uint32_t class_id)
 		action = redirect(group);
 		if (action && !is_even(group))
 			problem_raise(&unweighted,
-				      "an ACL entry has no weights, so a class of path set %u "
+				      "an ACL entry has no weights, so a %s of path set %u "
 				      "is split evenly",
-				      set->id);
+				      lookup->is_tenant ? "tenant" : "class", set->id);
 		if (action)
 			return action;
 		group = group->has_standby ? shadow_outcome(set, group->standby_class_id).group
 					   : NULL;
 	}
-	return outcome.may_use_default ? sonic_action_forward()
-				       : intern(text_format("PACKET_ACTION\nDROP\n"));
+	return outcome.may_use_default && !lookup->is_tenant ? sonic_action_forward()
+							     : sonic_action_drop();
 }
 
 void sonic_actions_reset(void)

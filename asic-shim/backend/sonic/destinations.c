@@ -41,9 +41,10 @@ struct sonic_destinations sonic_destinations_list(uint32_t family)
 
 /* Leaves each path set's action in its user field, and returns the commonest. */
 static struct sonic_action *judge_sets(const struct sonic_destinations *list,
-				       struct shadow_choice choice)
+				       const struct sonic_lookup *lookup)
 {
 	struct sonic_action *commonest = sonic_action_forward();
+	uint32_t table = lookup->choice.table;
 
 	commonest->votes = 0;
 	for (size_t i = 0; i < list->count; i++)
@@ -52,8 +53,8 @@ static struct sonic_action *judge_sets(const struct sonic_destinations *list,
 	for (size_t i = 0; i < list->count; i++) {
 		struct shadow_set *set = list->at[i].route->set;
 
-		if (set && !set->user && list->at[i].route->key.table == choice.table) {
-			struct sonic_action *action = sonic_action_for(set, choice.class_id);
+		if (set && !set->user && list->at[i].route->key.table == table) {
+			struct sonic_action *action = sonic_action_for(set, lookup);
 
 			action->votes = 0;
 			set->user = action;
@@ -63,11 +64,22 @@ static struct sonic_action *judge_sets(const struct sonic_destinations *list,
 		const struct shadow_route *route = list->at[i].route;
 		struct sonic_action *action = route->set ? route->set->user : NULL;
 
-		if (action && route->key.table == choice.table &&
-		    ++action->votes > commonest->votes)
+		if (action && route->key.table == table && ++action->votes > commonest->votes)
 			commonest = action;
 	}
 	return commonest;
+}
+
+/* The chip has only the port's table. That agrees with a tenant's on the connected subnets alone.
+ */
+static const struct sonic_action *action_of(const struct shadow_route *route,
+					    const struct sonic_lookup *lookup)
+{
+	if (route && route->set)
+		return route->set->user;
+	if (lookup->is_tenant && !(route && route->route.action == BACKEND_ACTION_CONNECTED))
+		return sonic_action_drop();
+	return sonic_action_forward();
 }
 
 static const struct shadow_route *default_route(const struct sonic_destinations *list,
@@ -79,30 +91,31 @@ static const struct shadow_route *default_route(const struct sonic_destinations 
 	return NULL;
 }
 
-void sonic_destinations_walk(struct sonic_destinations *list, struct shadow_choice choice,
-			     bool may_guess, sonic_step_taker *take, void *context)
+void sonic_destinations_walk(struct sonic_destinations *list, const struct sonic_lookup *lookup,
+			     sonic_step_taker *take, void *context)
 {
-	const struct sonic_action *commonest = judge_sets(list, choice),
+	const struct sonic_action *commonest = judge_sets(list, lookup),
 				  *forward = sonic_action_forward();
-	const struct shadow_route *fallback = default_route(list, choice.table);
-	struct sonic_step around[MAX_NESTING] = { { .action = may_guess ? commonest : forward } };
+	const struct shadow_route *fallback = default_route(list, lookup->choice.table);
+	struct sonic_step around[MAX_NESTING] = {
+		{ .action =
+			  lookup->may_guess && !fallback ? commonest : action_of(fallback, lookup) }
+	};
 	uint32_t depth = 0;
 
-	if (fallback)
-		around[0].action = fallback->set ? fallback->set->user : forward;
 	take(&around[0], context);
-
 	for (size_t i = 0; i < list->count; i++) {
 		const struct shadow_route *route = list->at[i].route;
-		const struct sonic_action *action = route->set ? route->set->user : forward;
+		const struct sonic_action *action;
 
-		if (route->key.table != choice.table)
+		if (route->key.table != lookup->choice.table)
 			continue;
+		action = route->set || lookup->is_tenant ? action_of(route, lookup) : forward;
 		while (depth && !weft_prefix_covers(around[depth].prefix, prefix_at(list, i)))
 			depth--;
 		if (action == around[depth].action)
 			continue;
-		if (list->at[i].local) {
+		if (list->at[i].local && action == forward) {
 			list->at[i].needed = true;
 			continue;
 		}

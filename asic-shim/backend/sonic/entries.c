@@ -8,6 +8,7 @@
 #include "daemon/text.h"
 
 #define RULE_PREFIX "RULE_"
+#define FENCE_SUFFIX "_FENCE"
 
 static const char *address_suffix(const struct sonic_table *table)
 {
@@ -93,9 +94,10 @@ static uint64_t bits_of_ports(const char *ports)
 struct sonic_entry *sonic_entry_plan(struct sonic_table *table, const struct sonic_request *request)
 {
 	char *fields = fields_of(table, request);
-	char *key = text_format("%s%s" RULE_PREFIX "%u_%016" PRIX64, table->name,
+	char *key = text_format("%s%s" RULE_PREFIX "%u_%016" PRIX64 "%s", table->name,
 				sonic_separator(SONIC_APPL), request->priority,
-				weft_hash_bytes(0, fields, strlen(fields)));
+				weft_hash_bytes(0, fields, strlen(fields)),
+				request->in_fence ? FENCE_SUFFIX : "");
 	struct sonic_entry *entry = sonic_intern(&table->entries, key, sizeof(*entry));
 
 	free(entry->fields);
@@ -107,6 +109,7 @@ struct sonic_entry *sonic_entry_plan(struct sonic_table *table, const struct son
 	entry->order.priority = request->priority;
 	entry->purpose = request->purpose;
 	entry->rule_position = request->rule_position;
+	entry->in_fence = request->in_fence;
 	entry->planned = true;
 	return entry;
 }
@@ -159,6 +162,7 @@ void sonic_entry_inherit(struct sonic_table *table, const char *key)
 	entry->order.match.ports = UINT64_MAX;
 	entry->order.priority = rule ? strtoul(rule + strlen(RULE_PREFIX), NULL, 10) : 0;
 	entry->rule_position = WEFT_MAX_RULES;
+	entry->in_fence = strstr(key, FENCE_SUFFIX);
 	inherit_range(entry);
 }
 

@@ -39,14 +39,13 @@ static bool can_match(const struct backend_redirect *redirect)
 	struct weft_flow packet = redirect->packet;
 	struct backend_trace trace = { .class_id = WEFT_DEFAULT_CLASS };
 
-	if (!served || !port->physical || served->table != redirect->table ||
-	    !redirect->key.dest_port ||
+	if (!served || !port->physical || !redirect->key.dest_port ||
 	    (redirect->key.protocol != IPPROTO_UDP && redirect->key.protocol != IPPROTO_TCP))
 		return false;
 	/* If a queue pair or a VNI gave it its class, packets of other classes would follow it. */
 	packet.fields = 0;
 	shadow_trace(&packet, served->table, &trace);
-	return trace.class_id == redirect->class_id;
+	return trace.table == redirect->table && trace.class_id == redirect->class_id;
 }
 
 static size_t count_in(const struct sonic_table *table)

@@ -90,7 +90,7 @@ static void withdraw_now(void)
 	sonic_disconnect();
 }
 
-/* Without the shim nothing moves an entry off a dead link, so every entry is removed. */
+/* Without the shim nothing moves an entry off a dead link, so only the fence is left. */
 static void withdraw(bool for_good)
 {
 	if (for_good && sonic_max_warm_hold_s && !warm_restart_has_ended()) {
@@ -105,15 +105,13 @@ static void withdraw(bool for_good)
 /* Without the databases the shim runs on, and says so: routes and weights do not need it. */
 static int sonic_open(const struct backend_config *config)
 {
-	int error;
-
 	for (const char *const *option = config->options; option && *option; option++)
 		if (!read_option(*option))
 			return -EINVAL;
-	error = guardian_start("sonic", withdraw);
-	if (!error)
-		connect_and_adopt();
-	return error;
+	if (!sonic_handover_open(withdraw))
+		return -EBUSY;
+	connect_and_adopt();
+	return 0;
 }
 
 static void sonic_close(void)
@@ -138,6 +136,11 @@ static void look_again(uint64_t sent_ms)
 		timer_once(&timer, MIN(1 + (now_ms - sent_ms) / 4, MAX_LOOK_MS) * NS_PER_MS);
 }
 
+static bool entries_are_held(void)
+{
+	return sonic_warm_holds() || sonic_predecessor_holds();
+}
+
 static void sonic_commit(void)
 {
 	static bool plan_is_stale;
@@ -145,7 +148,7 @@ static void sonic_commit(void)
 
 	if (shadow.classifier_changed && sonic_ports_refresh())
 		sonic_counters_refresh();
-	holds = sonic_warm_holds();
+	holds = entries_are_held();
 	if (!holds)
 		sonic_acl_survey(false);
 	plan_is_stale |= shadow_has_changes();
@@ -159,6 +162,18 @@ static void sonic_commit(void)
 	look_again(sonic_acl_advance());
 }
 
+static void sonic_take_over(void)
+{
+	static bool has_taken_over;
+
+	if (has_taken_over)
+		return;
+	has_taken_over = true;
+	sonic_predecessor_end();
+	sonic_acl_take_over();
+	sonic_commit();
+}
+
 static void sonic_maintain(void)
 {
 	if (!sonic_is_connected()) {
@@ -170,7 +185,7 @@ static void sonic_maintain(void)
 	shadow.classifier_changed |= sonic_ports_refresh();
 	sonic_counters_refresh();
 	sonic_warm_refresh();
-	if (sonic_warm_holds())
+	if (entries_are_held())
 		sonic_acl_delete_pending();
 	else
 		sonic_acl_survey(true);
@@ -206,6 +221,10 @@ const struct backend sonic_backend = {
 	.open = sonic_open,
 	.close = sonic_close,
 	.renew_lease = guardian_renew,
+	.lease_fd = guardian_lease_fd,
+	.hold_predecessor = sonic_hold_predecessor,
+	.take_over = sonic_take_over,
+	.source_filters_set = sonic_source_filters_set,
 	.port_counters = sonic_port_counters,
 	.neighbor_set = sonic_neighbor_set,
 	.neighbor_remove = sonic_neighbor_remove,

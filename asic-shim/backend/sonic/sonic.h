@@ -153,8 +153,16 @@ struct sonic_action {
 	size_t votes;
 };
 
+/* How some packets are to be routed. */
+struct sonic_lookup {
+	struct shadow_choice choice;
+	bool is_tenant; /* the table is not their port's, and so is not in the chip */
+	bool may_guess; /* a destination with no route may share the commonest action */
+};
+
 struct sonic_action *sonic_action_forward(void);
-struct sonic_action *sonic_action_for(struct shadow_set *set, uint32_t class_id);
+struct sonic_action *sonic_action_drop(void);
+struct sonic_action *sonic_action_for(struct shadow_set *set, const struct sonic_lookup *lookup);
 /* Frees them all. Call it before each plan. */
 void sonic_actions_reset(void);
 
@@ -188,12 +196,19 @@ struct sonic_step {
 typedef void sonic_step_taker(const struct sonic_step *step, void *context);
 
 struct sonic_destinations sonic_destinations_list(uint32_t family);
-/* With may_guess, a destination that has no route shares the commonest action, to save entries. */
-void sonic_destinations_walk(struct sonic_destinations *list, struct shadow_choice choice,
-			     bool may_guess, sonic_step_taker *take, void *context);
+void sonic_destinations_walk(struct sonic_destinations *list, const struct sonic_lookup *lookup,
+			     sonic_step_taker *take, void *context);
 
-/* plan.c: plans the entries that the shadow calls for, or none if they would not fit. */
+/* plan.c: plans the entries that the shadow calls for, or as much of them as fits. */
 void sonic_plan(size_t max_entries);
+
+/* filters.c */
+extern struct backend_source_filter *sonic_filters;
+extern size_t sonic_filter_count;
+
+int sonic_source_filters_set(const struct backend_source_filter *filters, size_t count);
+bool sonic_filter_admits(const struct backend_source_filter *filter,
+			 const struct shadow_port *port);
 
 /* tables.c and entries.c: see acl.h. */
 /* After connecting: takes on what an earlier shim left. */
@@ -204,7 +219,10 @@ void sonic_acl_survey(bool all);
 void sonic_acl_delete_pending(void);
 /* Sends the next step. Returns 0 if no other is to follow soon, or else when the last was sent. */
 uint64_t sonic_acl_advance(void);
-/* Removes everything, and waits a little for that. */
+/* Until this is first called, the fence that an earlier shim left stays. */
+void sonic_acl_take_over(void);
+bool sonic_acl_has_old_fence(void);
+/* Removes everything but the fence, and waits a little for that. */
 void sonic_acl_withdraw(void);
 size_t sonic_acl_count(void);
 uint64_t sonic_rule_packets(size_t position);
@@ -230,6 +248,13 @@ void sonic_warm_refresh(void);
 bool sonic_warm_is_under_way(void);
 /* Whether the ACL is to be left as it is. */
 bool sonic_warm_holds(void);
+
+/* handover.c: as struct backend's calls. */
+bool sonic_handover_open(void (*withdraw)(bool for_good));
+bool sonic_hold_predecessor(uint64_t until_ns);
+/* Whether the last shim's entries are to be left as they are. */
+bool sonic_predecessor_holds(void);
+void sonic_predecessor_end(void);
 
 /* setup.c */
 void sonic_setup_check(void);

@@ -80,6 +80,7 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 		sonic_table_fail(table, "has failed its self-test", "the chip takes no entry");
 	else if (full)
 		sonic_room_note_refusal(table, held);
+	table->broken |= silent;
 	if (silent)
 		sonic_table_fail(table, "has an entry with no status", "see orchagent's log");
 	if (refused.count)
@@ -127,7 +128,9 @@ static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
 	struct sonic_entry *entry;
 
 	index_each (&table->entries, entry) {
-		entry->order.wanted = to_plan && is_wanted(entry, tested) && !is_shed(table, entry);
+		entry->order.wanted =
+			(to_plan && is_wanted(entry, tested) && !is_shed(table, entry)) ||
+			sonic_table_keeps(table, entry);
 		adding += entry->order.state == WEFT_ACL_ADDING;
 		list[count++] = &entry->order;
 	}
@@ -212,12 +215,22 @@ static void make_room(struct sonic_table *table)
 	drain(table, "entries");
 }
 
+static bool is_cleared(const struct sonic_table *table)
+{
+	const struct sonic_entry *entry;
+
+	index_each (&table->entries, entry)
+		if (entry->order.state != WEFT_ACL_ABSENT && !sonic_table_keeps(table, entry))
+			return false;
+	return true;
+}
+
 bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 {
 	bool tested, short_of_ranges, moving = false, lacking = false;
 	struct sonic_entry *entry;
 
-	table->draining &= sonic_entries_held(table) > 0;
+	table->draining &= !is_cleared(table);
 	to_plan &= !table->draining;
 	if (!to_plan)
 		sonic_entries_unplan(table, SONIC_FOR_TRIAL);

@@ -26,6 +26,8 @@ struct sonic_table sonic_tables[SONIC_TABLE_COUNT] = { TABLE(4), TABLE(6) };
 
 static char *ports;
 static bool keep;
+/* The plan is of all that zebra has, so a fence that is not in it may go. */
+static bool plan_is_whole;
 static uint64_t last_sent_ms;
 static struct problem late;
 
@@ -65,6 +67,29 @@ void sonic_table_fail(struct sonic_table *table, const char *what, const char *w
 	report(table, what, why);
 }
 
+bool sonic_table_keeps(const struct sonic_table *table, const struct sonic_entry *entry)
+{
+	return entry->in_fence && !table->broken && (entry->planned || !plan_is_whole) &&
+	       (entry->order.state == WEFT_ACL_ADDING || entry->order.state == WEFT_ACL_ACTIVE);
+}
+
+void sonic_acl_take_over(void)
+{
+	plan_is_whole = true;
+}
+
+bool sonic_acl_has_old_fence(void)
+{
+	const struct sonic_table *table;
+	const struct sonic_entry *entry;
+
+	sonic_each_table (table)
+		index_each (&table->entries, entry)
+			if (!plan_is_whole && sonic_table_keeps(table, entry))
+				return true;
+	return false;
+}
+
 static void adopt_table(struct sonic_table *table)
 {
 	char *type = sonic_type_name(table);
@@ -76,7 +101,8 @@ static void adopt_table(struct sonic_table *table)
 	table->state = WEFT_ACL_ADDING;
 	table->sent_ms = monotonic_ms();
 	/* With another type, orchagent would drop the entries and leave them Active. */
-	table->failed = strcmp(sonic_text(sonic_element(reply, 0)) ?: "", type) != 0;
+	table->broken = strcmp(sonic_text(sonic_element(reply, 0)) ?: "", type) != 0;
+	table->failed = table->broken;
 	free(table->bound_ports);
 	table->bound_ports = text_format("%s", sonic_text(sonic_element(reply, 1)) ?: "");
 	free(type);
@@ -129,6 +155,7 @@ static void survey_table(struct sonic_table *table)
 		sonic_table_fail(table, "cannot be made", "orchagent gives it no status");
 	/* Its entries have gone with it, whatever their statuses say. */
 	table->failed |= table->state == WEFT_ACL_ABSENT && !was_leaving;
+	table->broken |= table->failed && progress != SONIC_ACTIVE;
 }
 
 static void send_table(struct sonic_table *table, const char *type)
@@ -189,12 +216,16 @@ static bool close_table(struct sonic_table *table, const char *type)
 	if (sonic_steps_take(table, false))
 		return true;
 	table->tested = SONIC_UNTESTED;
+	if (sonic_entries_held(table)) {
+		table->failed &= monotonic_ms() < table->retry_ms;
+		return false;
+	}
 	table->oid[0] = 0;
 	if (table->state == WEFT_ACL_ADDING || table->state == WEFT_ACL_ACTIVE)
 		remove_table(table, type);
 	if (table->state != WEFT_ACL_ABSENT)
 		return true;
-	table->failed = false;
+	table->failed = table->broken = false;
 	return false;
 }
 
@@ -217,7 +248,7 @@ static bool advance(struct sonic_table *table, const char *type, bool needed)
 		if (close_table(table, type))
 			return true;
 		if (needed)
-			return make_table(table, type);
+			return table->state == WEFT_ACL_ABSENT && make_table(table, type);
 	} else if (table->state == WEFT_ACL_ACTIVE &&
 		   strcmp(table->bound_ports, sonic_tables_ports()) != 0) {
 		send_table(table, type);
@@ -299,6 +330,7 @@ void sonic_acl_withdraw(void)
 	struct sonic_table *table;
 	struct sonic_entry *entry;
 
+	plan_is_whole = false;
 	while (advance_all(true) && sonic_is_connected() && monotonic_ms() < until_ms) {
 		usleep(WITHDRAWAL_LOOK_US);
 		sonic_acl_survey(false);
@@ -306,12 +338,17 @@ void sonic_acl_withdraw(void)
 	/* If orchagent is that slow, it is better to lose the order than to leave entries. */
 	sonic_each_table (table) {
 		char *type = sonic_type_name(table);
+		bool has_fence = false;
 
 		index_each (&table->entries, entry) {
-			sonic_produce(SONIC_RULES, entry->key, NULL);
+			bool stays = sonic_table_keeps(table, entry);
+
+			if (!stays)
+				sonic_produce(SONIC_RULES, entry->key, NULL);
+			has_fence |= stays;
 			sonic_entry_forget(table, entry);
 		}
-		if (table->state != WEFT_ACL_ABSENT)
+		if (table->state != WEFT_ACL_ABSENT && !has_fence)
 			remove_table(table, type);
 		table->state = WEFT_ACL_ABSENT;
 		free(type);
