@@ -178,6 +178,8 @@ const struct backend *loader_find(const char *name)
 	for (size_t i = 0; i < sizeof(built_in) / sizeof(*built_in); i++)
 		if (!strcmp(built_in[i]->name, name))
 			calls = *built_in[i];
+	if (calls.open == kernel_backend.open)
+		kernel_fit_to_chip(&calls);
 	if (!calls.name && !load(name, &calls))
 		return NULL;
 	if (missing_call(&calls)) {

@@ -11,6 +11,7 @@
 struct ports {
 	struct backend_port_load *loads;
 	size_t count;
+	bool in_chip, any_offloaded;
 };
 
 static struct backend_port_load *find(const struct ports *ports, uint32_t ifindex)
@@ -29,6 +30,7 @@ static void read_device(struct nlmsghdr *reply, void *ports)
 	if (load) {
 		nla_memcpy(&counters, stats, sizeof(counters));
 		load->sent_bytes = counters.tx_bytes;
+		load->sent_packets = counters.tx_packets;
 		load->valid = true;
 	}
 }
@@ -54,34 +56,59 @@ static uint32_t marked_by(struct nlmsghdr *qdisc)
 	return nla_strcmp(kind, "fq_codel") ? 0 : stats.fq_codel.qdisc_stats.ecn_mark;
 }
 
-static void read_qdisc(struct nlmsghdr *reply, void *ports)
+static bool is_offloaded(struct nlmsghdr *qdisc)
+{
+	struct nlattr *flag = nlmsg_find_attr(qdisc, sizeof(struct tcmsg), TCA_HW_OFFLOAD);
+
+	return flag && nla_get_u8(flag);
+}
+
+static void read_qdisc(struct nlmsghdr *reply, void *context)
 {
 	const struct tcmsg *qdisc = nlmsg_data(reply);
+	struct ports *ports = context;
 	struct backend_port_load *load = find(ports, qdisc->tcm_ifindex);
 	struct tc_stats stats = { 0 };
 
-	if (load)
-		load->marked_packets += marked_by(reply);
-	if (!load || qdisc->tcm_parent != TC_H_ROOT)
+	if (!load || (ports->in_chip && !is_offloaded(reply)))
+		return;
+	load->marked_packets += marked_by(reply);
+	if (qdisc->tcm_parent != TC_H_ROOT)
 		return;
 	nla_memcpy(&stats, nlmsg_find_attr(reply, sizeof(*qdisc), TCA_STATS), sizeof(stats));
 	load->queue_bytes = stats.backlog;
+	if (ports->in_chip) {
+		ports->any_offloaded = true;
+		return;
+	}
 	load->sent_packets = stats.packets;
 	/* A NIC may refresh its own counters only once a second. "noqueue" counts nothing. */
 	if (stats.bytes)
 		load->sent_bytes = stats.bytes;
 }
 
-void qdisc_read_loads(struct backend_port_load *loads, size_t count)
+static void read_loads(struct ports *ports)
 {
 	struct if_stats_msg devices = { .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64) };
-	struct ports ports = { loads, count };
 	struct tcmsg qdiscs = { 0 };
 
 	if (netlink_ask(netlink_message(RTM_GETSTATS, NLM_F_DUMP, &devices, sizeof(devices)),
-			read_device, &ports) ||
+			read_device, ports) ||
 	    netlink_ask(netlink_message(RTM_GETQDISC, NLM_F_DUMP, &qdiscs, sizeof(qdiscs)),
-			read_qdisc, &ports))
-		for (size_t i = 0; i < count; i++)
-			loads[i].valid = false;
+			read_qdisc, ports))
+		for (size_t i = 0; i < ports->count; i++)
+			ports->loads[i].valid = false;
+}
+
+void qdisc_read_loads(struct backend_port_load *loads, size_t count)
+{
+	read_loads(&(struct ports){ .loads = loads, .count = count });
+}
+
+bool qdisc_read_chip_loads(struct backend_port_load *loads, size_t count)
+{
+	struct ports ports = { .loads = loads, .count = count, .in_chip = true };
+
+	read_loads(&ports);
+	return ports.any_offloaded;
 }

@@ -7,5 +7,10 @@
 
 /* As struct backend's port_loads. */
 void qdisc_read_loads(struct backend_port_load *loads, size_t count);
+/*
+ * The same for a switch chip's ports, where a qdisc that is not offloaded sees only the CPU's
+ * packets. False if no port has one that is.
+ */
+bool qdisc_read_chip_loads(struct backend_port_load *loads, size_t count);
 
 #endif

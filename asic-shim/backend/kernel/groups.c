@@ -32,7 +32,7 @@ static struct timer retry = { .run = retry_waiting };
 /* The lowest serial that may pass those which wait. */
 static uint32_t first_to_pass = UINT32_MAX;
 static bool notes_are_stale;
-static struct problem refused;
+static struct problem refused, not_offloaded;
 
 bool kernel_group_exists(uint32_t id)
 {
@@ -326,6 +326,23 @@ static size_t audit_group(void *object)
 	return 0;
 }
 
+static void check_offload(void)
+{
+	const struct backend_group *group;
+
+	problem_clear(&not_offloaded);
+	index_each (&shadow.groups, group) {
+		const struct kernel_group *ours = group->user;
+
+		if (ours && ours->installed && group->live && ours->only_in_linux)
+			problem_raise(
+				&not_offloaded,
+				"the chip lacks the group of path set %u, so the CPU forwards "
+				"its packets",
+				group->set->id);
+	}
+}
+
 void kernel_groups_audit(void)
 {
 	static uint32_t next_serial;
@@ -335,6 +352,8 @@ void kernel_groups_audit(void)
 	index_each (&unwritten, group)
 		shadow_touch_group(group);
 	index_take_turn(&shadow.groups, &next_serial, GROUPS_PER_AUDIT, audit_group);
+	if (kernel_chip.forwards)
+		check_offload();
 }
 
 struct backend_counter kernel_member_counter(struct backend_group *group, size_t member)

@@ -79,6 +79,17 @@ static inline uint32_t kernel_view_table(const struct kernel_view *view)
 
 extern const struct backend kernel_backend;
 
+/* mlxsw.c. It is all zero if Linux itself forwards. */
+struct kernel_chip {
+	bool forwards;
+	uint64_t min_idle_ns; /* under a shorter timer, its driver moves busy buckets too */
+};
+
+extern struct kernel_chip kernel_chip;
+
+/* Changes the calls, if this is a Spectrum switch. */
+void kernel_fit_to_chip(struct backend *calls);
+
 /* nexthops.c */
 struct kernel_nexthop {
 	struct weft_nexthop address;
@@ -117,8 +128,9 @@ struct kernel_group {
 	uint32_t id;
 	uint32_t creations; /* each one after the first follows the loss of its routes */
 	bool installed;
-	bool adopted; /* from the last shim, and not yet compared with what we want */
-	bool direct;  /* it is not in the kernel: its routes name its one member */
+	bool adopted;	    /* from the last shim, and not yet compared with what we want */
+	bool direct;	    /* it is not in the kernel: its routes name its one member */
+	bool only_in_linux; /* no chip had it when it was last inspected */
 	uint64_t counted_ns;
 	struct kernel_member members[];
 };

@@ -6,6 +6,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <linux/nexthop.h>
 #include <netlink/attr.h>
@@ -140,7 +141,7 @@ static int write_group(const struct backend_group *group, int flags)
 
 	find_weights(group, layout.weights);
 	if (group->deadline_ns > now_ns) {
-		layout.idle_ns = group->move_gap_ns;
+		layout.idle_ns = MAX(group->move_gap_ns, kernel_chip.min_idle_ns);
 		layout.force_ns = group->deadline_ns - now_ns;
 	}
 	error = write_layout(group, &layout, flags);
@@ -253,6 +254,7 @@ static void read_group(struct nlmsghdr *reply, void *context)
 	const struct entry *entries = list ? nla_data(list) : NULL;
 	struct inspection *inspection = context;
 	const struct backend_group *group = inspection->group;
+	struct kernel_group *ours = group->user;
 	uint32_t weights[WEFT_MAX_PATHS];
 	size_t agreed = 0;
 	bool has_others = false;
@@ -268,6 +270,7 @@ static void read_group(struct nlmsghdr *reply, void *context)
 		else
 			has_others = true;
 	}
+	ours->only_in_linux = !(((struct nhmsg *)nlmsg_data(reply))->nh_flags & RTNH_F_OFFLOAD);
 	inspection->agrees = agreed == group->size && !has_others;
 	if (stats)
 		nla_for_each_nested(entry, stats, left) read_counter(group, entry);

@@ -15,8 +15,6 @@
 #define STOCK_MARK_POLL_MS 10000
 /* Marks that come later than this would be taken for the present load. */
 #define MAX_MARK_POLL_MS 2000
-/* A counter that has stood still this long belongs to an idle port. */
-#define IDLE_POLLS 2
 #define REFRESHES_PER_MAP_READ 10
 
 static struct sonic_polling port_polling = { true, SONIC_COUNTER_PERIOD_MS }, mark_polling;
@@ -117,26 +115,9 @@ void sonic_counters_check(void)
 	sensed = false;
 }
 
-/* The shim samples more often than SONiC polls, and would see bursts with silence between. */
-static uint64_t smooth(struct sonic_counter *counter, uint64_t value, struct sonic_polling polling)
+static uint64_t smooth(struct weft_polled *counter, uint64_t value, struct sonic_polling polling)
 {
-	uint64_t now_ns = monotonic_ns(), poll_ns = polling.period_ms * NS_PER_MS;
-	uint64_t step_ns = now_ns - counter->read_ns, still_ns = now_ns - counter->polled_ns;
-	bool is_idle = value == counter->polled && still_ns > IDLE_POLLS * poll_ns;
-
-	if (!counter->read_ns || value < counter->polled || is_idle) {
-		counter->rate_per_ns = 0;
-	} else if (value != counter->polled) {
-		if (still_ns > IDLE_POLLS * poll_ns + step_ns)
-			still_ns = step_ns > poll_ns ? step_ns : poll_ns;
-		counter->rate_per_ns = (double)(value - counter->polled) / (double)still_ns;
-	}
-	if (value != counter->polled)
-		counter->polled_ns = counter->read_ns ? now_ns : 0;
-	counter->polled = value;
-	counter->smooth += counter->rate_per_ns * (double)step_ns;
-	counter->read_ns = now_ns;
-	return counter->smooth;
+	return weft_polled_read(counter, value, polling.period_ms * NS_PER_MS, monotonic_ns());
 }
 
 static uint64_t number_at(const redisReply *reply, size_t index)
@@ -159,15 +140,17 @@ static void receive_load(struct sonic_port *port, struct backend_port_load *load
 	}
 	if (load->valid) {
 		/* A queue that joins the sum brings all of its past with it. */
-		if (port->queue_count != port->summed_queues || !port->marked_packets.polled)
-			port->marked_packets.read_ns = 0;
+		if (port->queue_count != port->summed_queues || !port->marked_packets.value)
+			weft_polled_restart(&port->marked_packets);
 		port->summed_queues = port->queue_count;
 		load->sent_bytes = smooth(&port->sent_bytes, sent_bytes, port_polling);
 		load->sent_packets = smooth(&port->sent_packets, sent_packets, port_polling);
 		load->marked_packets = smooth(&port->marked_packets, marked_packets, mark_polling);
 		return;
 	}
-	port->sent_bytes.read_ns = port->sent_packets.read_ns = port->marked_packets.read_ns = 0;
+	weft_polled_restart(&port->sent_bytes);
+	weft_polled_restart(&port->sent_packets);
+	weft_polled_restart(&port->marked_packets);
 	incomplete = true;
 	if (!sonic_is_connected())
 		return;

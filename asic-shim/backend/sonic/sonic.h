@@ -12,6 +12,7 @@
 #include "asic-shim/backend/problems.h"
 #include "asic-shim/backend/shadow/shadow.h"
 #include "core/acl.h"
+#include "core/polled.h"
 #include "daemon/system.h"
 
 #define SONIC_OID_SIZE 48
@@ -106,12 +107,6 @@ void sonic_progress_follow(enum weft_acl_state *state, uint64_t *sent_ms,
 /* ports.c */
 #define SONIC_MAX_QUEUES 32
 
-/* SONiC's counter steps once in each poll, and this one runs smoothly between. */
-struct sonic_counter {
-	uint64_t polled, polled_ns, read_ns;
-	double rate_per_ns, smooth;
-};
-
 struct sonic_port {
 	uint32_t ifindex;
 	char name[16];
@@ -122,7 +117,7 @@ struct sonic_port {
 	char queues[SONIC_MAX_QUEUES][SONIC_OID_SIZE];
 	size_t queue_count, summed_queues;
 	bool has_occupancy;
-	struct sonic_counter sent_bytes, sent_packets, marked_packets;
+	struct weft_polled sent_bytes, sent_packets, marked_packets;
 };
 
 extern struct index sonic_ports;
