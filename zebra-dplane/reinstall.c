@@ -8,10 +8,12 @@
 #include "zebra/zebra_router.h"
 
 #include "core/flow.h"
+#include "frr/clock.h"
 #include "frr/zapi.h"
 #include "zebra-dplane/reinstall.h"
 #include "zebra-dplane/route.h"
 
+/* From the end of one walk to the start of the next. A lone failure does not wait. */
 #define GATHER_MS 20
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_DUE_GROUP, "Weft group to reinstall");
@@ -38,6 +40,7 @@ DECLARE_HASH(due, struct due_group, item, due_compare, due_hash);
 
 static struct due_head due;
 static struct event *t_walk;
+static uint64_t rested_ms;
 
 static struct due_group *find(uint32_t id)
 {
@@ -81,6 +84,7 @@ static void walk(struct event *event)
 {
 	weft_routes_each_selected(reinstall_if_due);
 	weft_reinstall_stop();
+	rested_ms = weft_now_ms() + GATHER_MS;
 }
 
 /* Waiting for the last walk's routes keeps the dataplane's queue bounded. */
@@ -101,8 +105,11 @@ void weft_reinstall_next(uint32_t group_id)
 
 void weft_reinstall_soon(uint32_t group_id)
 {
+	uint64_t now_ms = weft_now_ms();
+
 	mark(group_id);
-	event_add_timer_msec(zrouter.master, walk_when_clear, NULL, GATHER_MS, &t_walk);
+	event_add_timer_msec(zrouter.master, walk_when_clear, NULL, MAX(rested_ms, now_ms) - now_ms,
+			     &t_walk);
 }
 
 void weft_reselect_soon(uint32_t group_id)

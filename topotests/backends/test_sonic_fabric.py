@@ -97,6 +97,16 @@ def test_weights_reach_the_chip_exactly_and_packets_follow_them(net, sonic):
         expect_weights(sonic, WHOLE, MANY)
 
 
+def test_a_lost_leaf_is_avoided_before_the_spines_bgpd_says_so(net, sonic):
+    expect_weights(sonic, WHOLE)
+    with (net["spine1"].daemons_paused("bgpd"), net.link_down("leaf2", "to-spine1-1"),
+          net.link_down("leaf2", "to-spine1-2")):
+        expect_weights(sonic, {"to-spine2": 1}, [PREFIX, "2001:db8:2:1::/64"])
+        assert len(net["leaf1"].show(f"bgp ipv4 unicast {PREFIX}")["paths"]) == 2
+        expect_exit(net, "to-spine2")
+    expect_weights(sonic, WHOLE)
+
+
 def test_a_link_on_which_fec_fails_is_named_at_both_ends(net, sonic):
     """One block in a hundred, of 640 bytes."""
     sonic.syncd.bad_blocks_per_s["to-spine1"] = 400e9 / 8 / 640 / 100
