@@ -349,6 +349,9 @@ struct backend {
 
 	/* As problem, but for advice. */
 	const char *(*warning)(size_t index);
+
+	/* Lists the redirects that were set, but could not be kept in force. take removes each. */
+	void (*redirects_lost)(void (*take)(uint64_t id));
 };
 
 struct backend_module {

@@ -52,6 +52,13 @@ static bool is_in_gap(const struct flow *flow, uint64_t gap_ns)
 	       (still_ms - backend->abilities->counter_period_ms) * NS_PER_MS >= gap_ns;
 }
 
+static void return_to_hash(struct flow *flow)
+{
+	remove_redirect(flow);
+	flow->seen.place = flow->seen.target = (struct backend_place){ 0 };
+	flow->held_ifindex = 0;
+}
+
 /* When the slots run out, the smallest flow gives way to one that is clearly larger. */
 static bool find_slot(const struct flow *flow)
 {
@@ -73,9 +80,7 @@ static bool find_slot(const struct flow *flow)
 	least_bytes_per_s = smallest ? WEFT_LARGER_FLOW * smallest->bytes_per_s : INFINITY;
 	if (!smallest || flow->bytes_per_s <= least_bytes_per_s)
 		return false;
-	remove_redirect(smallest);
-	smallest->seen.place = smallest->seen.target = (struct backend_place){ 0 };
-	smallest->held_ifindex = 0;
+	return_to_hash(smallest);
 	return true;
 }
 
@@ -227,6 +232,21 @@ void redirects_inherit(void)
 {
 	if (backend->redirects_inherit)
 		backend->redirects_inherit(inherit);
+}
+
+/* Its next sample says where it is. */
+static void take_lost(uint64_t id)
+{
+	struct flow *flow = index_find(&redirected, &id);
+
+	if (flow)
+		return_to_hash(flow);
+}
+
+void redirects_forget_lost(void)
+{
+	if (backend->redirects_lost)
+		backend->redirects_lost(take_lost);
 }
 
 void redirects_forget(struct flow *flow)

@@ -15,6 +15,9 @@
 void redirects_move(struct flow *flow, struct backend_place target, uint64_t gap_ns,
 		    uint64_t deadline_ns);
 
+/* Returns to its hash each flow whose redirect the back end has lost. */
+void redirects_forget_lost(void);
+
 /* Call this before a flow is freed. */
 void redirects_forget(struct flow *flow);
 

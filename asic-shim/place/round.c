@@ -51,6 +51,7 @@ void round_run(bool has_agent)
 		placer_run();
 		return;
 	}
+	redirects_forget_lost();
 	if (watching)
 		samples_take();
 	flows_measure(redirects_forget);

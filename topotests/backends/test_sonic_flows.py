@@ -5,6 +5,7 @@ import pytest
 
 from backend_rig import CLASS_AND_TENANT, SPEED, flow, many_flows, placing_state
 from shim_client import pb, rules
+from shim_switch import ifindex
 from test_shim_agent import GRAY, FakeAgent, color, colored_state, port
 from test_sonic_acl import host_rule
 from topotests.harness.expect import expect_equal
@@ -74,6 +75,27 @@ def test_a_refused_flow_leaves_the_classes_alone(rig):
         rig.expect_warning("orchagent refuses a large flow's entry")
     rig.expect_split(many_flows(dscp=1), (1, 1, 0, 0))
     rig.expect_no_problem()
+
+
+def test_a_flow_whose_move_is_refused_is_known_to_have_stayed(rig):
+    def refuses(entry):
+        if entry["PRIORITY"] == "8500" and entry["REDIRECT_ACTION"].endswith("p2"):
+            refused.append(entry["L4_SRC_PORT"])
+            return True
+
+    def are_both_on_p1(snapshot):
+        return [each.ifindex for each in snapshot.large_flows] == [ifindex(1)] * 2
+
+    start_placing(rig)
+    refused, rig.sonic.orchagent.acl.refuses = [], refuses
+    pair = rig.two_flows_on_p1(4, dscp=1)
+    with rig.sending(pair, 0.9 * SPEED):
+        rig.expect_warning("orchagent refuses a large flow's entry")
+        agent = FakeAgent(rig)
+        with agent.socket:
+            agent.snapshot_where(are_both_on_p1)
+    assert rig.exits(pair) == [1, 1]
+    assert refused and len(refused) == len(set(refused))
 
 
 def test_samples_that_are_capped_or_name_no_port_are_reported(rig):

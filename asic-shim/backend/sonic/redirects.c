@@ -20,7 +20,10 @@
 
 struct redirect {
 	struct backend_redirect wanted;
+	struct weft_nexthop refused;
 	uint64_t refused_until_ms; /* or 0 */
+	bool lacks_room;
+	bool removed; /* only its refusal is remembered */
 };
 
 static struct index redirects = { .compare = index_compare_u64 };
@@ -48,36 +51,42 @@ static bool can_match(const struct backend_redirect *redirect)
 	return trace.table == redirect->table && trace.class_id == redirect->class_id;
 }
 
+static bool is_refused(const struct redirect *redirect, const struct weft_nexthop *nexthop)
+{
+	return redirect->refused_until_ms && !memcmp(&redirect->refused, nexthop, sizeof(*nexthop));
+}
+
 static size_t count_in(const struct sonic_table *table)
 {
 	const struct redirect *redirect;
 	size_t count = 0;
 
 	index_each (&redirects, redirect)
-		count += table_of(&redirect->wanted) == table;
+		count += table_of(&redirect->wanted) == table && !redirect->removed;
 	return count;
 }
 
 int sonic_redirect_set(const struct backend_redirect *wanted)
 {
 	const struct sonic_table *table = table_of(wanted);
-	struct redirect *redirect;
+	struct redirect *redirect = index_find(&redirects, &wanted->id);
 
 	if (!can_match(wanted))
 		return -ENOTSUP;
-	if (!sonic_is_connected() || sonic_warm_holds())
+	if (!sonic_is_connected() || sonic_warm_holds() || monotonic_ms() < table->retry_ms)
 		return -EAGAIN;
 	if (!sonic_neighbor_is_usable(&wanted->nexthop))
 		return -EHOSTUNREACH;
-	if (!index_find(&redirects, &wanted->id) && count_in(table) >= table->room_for_flows) {
+	/* The same next hop would only be refused again. */
+	if (redirect && is_refused(redirect, &wanted->nexthop))
+		return -EINVAL;
+	if ((!redirect || redirect->removed) && count_in(table) >= table->room_for_flows) {
 		problem_raise(&left_out, "%s has no room for more large flows", table->name);
 		return -ENOSPC;
 	}
 	redirect = index_find_or_add(&redirects, &wanted->id, struct redirect);
-	/* The same next hop would only be refused again. */
-	if (memcmp(&redirect->wanted.nexthop, &wanted->nexthop, sizeof(wanted->nexthop)) != 0)
-		redirect->refused_until_ms = 0;
 	redirect->wanted = *wanted;
+	redirect->removed = redirect->lacks_room = false;
 	changed = true;
 	return 0;
 }
@@ -86,17 +95,32 @@ void sonic_redirect_remove(uint64_t id)
 {
 	struct redirect *redirect = index_find(&redirects, &id);
 
-	if (redirect)
+	if (redirect && redirect->refused_until_ms)
+		redirect->removed = true;
+	else if (redirect)
 		index_delete(&redirects, redirect);
 	changed = true;
+}
+
+void sonic_redirects_lost(void (*take)(uint64_t id))
+{
+	struct redirect *redirect;
+
+	index_each (&redirects, redirect)
+		if (!redirect->removed &&
+		    (is_refused(redirect, &redirect->wanted.nexthop) || redirect->lacks_room ||
+		     monotonic_ms() < table_of(&redirect->wanted)->retry_ms))
+			take(redirect->wanted.id);
 }
 
 void sonic_redirect_note_refusal(uint64_t id)
 {
 	struct redirect *redirect = index_find(&redirects, &id);
 
-	if (redirect)
-		redirect->refused_until_ms = monotonic_ms() + REFUSAL_HOLDS_MS;
+	if (!redirect)
+		return;
+	redirect->refused = redirect->wanted.nexthop;
+	redirect->refused_until_ms = monotonic_ms() + REFUSAL_HOLDS_MS;
 	changed = true;
 }
 
@@ -136,7 +160,7 @@ static void plan_table(struct sonic_table *table, size_t max_entries)
 {
 	size_t classes = 0, count = 0, room;
 	const struct sonic_entry *entry;
-	const struct redirect *redirect;
+	struct redirect *redirect;
 
 	sonic_entries_unplan(table, SONIC_FOR_FLOW);
 	index_each (&table->entries, entry)
@@ -156,7 +180,10 @@ static void plan_table(struct sonic_table *table, size_t max_entries)
 		if (redirect->refused_until_ms)
 			problem_raise(&left_out, "orchagent refuses a large flow's entry in %s",
 				      table->name);
-		else if (count++ >= room)
+		if (redirect->removed || is_refused(redirect, &wanted->nexthop))
+			continue;
+		redirect->lacks_room = count++ >= room;
+		if (redirect->lacks_room)
 			problem_raise(&left_out, "%s has no room for more large flows",
 				      table->name);
 		else
@@ -196,6 +223,8 @@ void sonic_redirects_maintain(void)
 		if (redirect->refused_until_ms && monotonic_ms() >= redirect->refused_until_ms) {
 			redirect->refused_until_ms = 0;
 			changed = true;
+			if (redirect->removed)
+				index_delete(&redirects, redirect);
 		}
 }
 

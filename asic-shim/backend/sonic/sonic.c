@@ -245,4 +245,5 @@ const struct backend sonic_backend = {
 	.redirect_set = sonic_redirect_set,
 	.redirect_remove = sonic_redirect_remove,
 	.redirects_read = sonic_redirects_read,
+	.redirects_lost = sonic_redirects_lost,
 };

@@ -232,6 +232,7 @@ void sonic_samples_maintain(void);
 int sonic_redirect_set(const struct backend_redirect *wanted);
 void sonic_redirect_remove(uint64_t id);
 void sonic_redirects_read(void (*take)(const struct backend_redirect_counter *counter));
+void sonic_redirects_lost(void (*take)(uint64_t id));
 /* Plans the flows' entries, in the room that the classes have left. */
 void sonic_redirects_plan(size_t max_entries, bool classes_changed);
 void sonic_redirects_maintain(void);
