@@ -93,6 +93,29 @@ def test_a_pin_fails_over(net):
         assert_kept_apart(net, *STRANGERS)
 
 
+def test_a_tagged_aggregate_takes_the_place_of_its_hosts_entries(net, sonic):
+    def redirected():
+        return {each["DST_IP"] for each in list(sonic.asic.entries.values())
+                if "REDIRECT_ACTION" in each and each.get("SRC_IP") == "10.1.0.0/16"}
+
+    def on_spines(*lines):
+        for spine in SPINES:
+            net[spine].configure_bgp("address-family ipv4 unicast", *lines)
+
+    assert redirected() == {"10.1.21.2/32"}
+    for spine in SPINES:
+        net[spine].configure("route-map RED permit 10", "set extcommunity rt 65000:1")
+    on_spines("aggregate-address 10.1.0.0/16 route-map RED")
+    try:
+        expect_equal(redirected, {"10.1.0.0/16"})
+        expect_pins(net)
+        check_exits(net, "host11", "host12", ["host12"])
+        assert_kept_apart(net, *STRANGERS)
+    finally:
+        on_spines("no aggregate-address 10.1.0.0/16")
+        expect_equal(redirected, {"10.1.21.2/32"})
+
+
 def test_a_shim_that_dies_and_returns_rewrites_no_entry(net, sonic):
     leaf, keys = net["leaf1"], list(sonic.asic.entries)
     before = removals(sonic, keys)
@@ -124,6 +147,11 @@ def test_a_table_that_is_too_small_gives_up_pins_and_then_remote_hosts(net, soni
         leaf.shim_options = [*usual, *options]
         leaf.start_shim()
 
+    def check_that_one_tenant_gets_through():
+        lost = [probe.send(net, near, probe.flows_between(net.fabric, near, far, 4, 10)).lost
+                for near, far in (("host11", "host21"), ("host13", "host22"))]
+        assert sorted(lost) == [0, 10]
+
     leaf, usual = net["leaf1"], net["leaf1"].shim_options
     fence_size = sum(key.startswith("WEFT_V4") for key in fence(sonic))
     try:
@@ -132,10 +160,11 @@ def test_a_table_that_is_too_small_gives_up_pins_and_then_remote_hosts(net, soni
         expect_exits(net, "host11", "host21", SPINES)
         assert_kept_apart(net, *STRANGERS)
 
-        restart("--backend-option", f"max-acl-entries={fence_size}")
-        expect_problem(net, "tenants reach no other switch")
+        restart("--backend-option", f"max-acl-entries={fence_size + 1}")
+        expect_problem(net, "tenants lack some of their remote routes")
+        eventually(check_that_one_tenant_gets_through)
         check_exits(net, "host11", "host12", ["host12"])
-        assert_kept_apart(net, ("host11", "host21"), *STRANGERS)
+        assert_kept_apart(net, *STRANGERS)
     finally:
         restart()
 

@@ -39,13 +39,29 @@ static bool narrow(struct weft_acl_match *match, const struct weft_prefix *desti
 	return weft_prefix_covers(destination, &match->destination);
 }
 
+static bool is_redirect(const struct sonic_action *action)
+{
+	return action && action != sonic_action_forward() && action != sonic_action_drop();
+}
+
+/* Without its entry, a packet takes the tenant's route around this one, or else is dropped. */
+static bool must_leave_out(struct plan *plan, const struct sonic_step *step)
+{
+	if (plan->extent != SOME_ROUTES || !is_redirect(step->action))
+		return false;
+	if (is_redirect(step->outer_action) || !plan->redirects_left)
+		return true;
+	plan->redirects_left--;
+	return false;
+}
+
 static void take_step(const struct sonic_step *step, void *context)
 {
 	struct plan *plan = context;
 	struct sonic_request entry = plan->model;
 	uint32_t depth = step->depth + plan->for_tenant;
 
-	if (step->prefix && !narrow(&entry.match, step->prefix))
+	if ((step->prefix && !narrow(&entry.match, step->prefix)) || must_leave_out(plan, step))
 		return;
 	/* Below a tenant is its fence, and below the ports' classes is ordinary routing. */
 	if (!step->prefix && (plan->for_tenant ? step->action == sonic_action_drop()

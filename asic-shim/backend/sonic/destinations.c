@@ -120,7 +120,8 @@ void sonic_destinations_walk(struct sonic_destinations *list, const struct sonic
 			continue;
 		}
 		depth++;
-		around[depth] = (struct sonic_step){ prefix_at(list, i), depth, action };
+		around[depth] = (struct sonic_step){ prefix_at(list, i), depth, action,
+						     around[depth - 1].action };
 		take(&around[depth], context);
 	}
 }

@@ -45,11 +45,22 @@ static char *why_no_room(const struct plan *plan, const struct sonic_table *tabl
 			   MIN(plan->limit, table->room));
 }
 
+static void fill(struct plan *plan, size_t room)
+{
+	plan->redirects_left = 0;
+	sonic_bands_fill(plan);
+	if (plan->extent != SOME_ROUTES || plan->count >= room)
+		return;
+	plan->redirects_left = room - plan->count;
+	sonic_bands_fill(plan);
+}
+
 static void plan_family(struct plan *plan, struct sonic_table *table)
 {
 	static const char *const losses[] = {
 		[EVERYTHING] = "traffic ignores its classes and pins",
-		[NO_CLASSES] = "tenants reach no other switch",
+		[NO_CLASSES] = "tenants lack some of their remote routes",
+		[SOME_ROUTES] = "tenants reach no other switch",
 		[FENCE_ONLY] = "tenants are not kept apart",
 	};
 	const char *loss = NULL;
@@ -59,7 +70,7 @@ static void plan_family(struct plan *plan, struct sonic_table *table)
 	plan->destinations = sonic_destinations_list(table->family);
 	for (plan->extent = shadow.bypass ? FENCE_ONLY : EVERYTHING; plan->extent <= FENCE_ONLY;
 	     plan->extent++) {
-		sonic_bands_fill(plan);
+		fill(plan, MIN(plan->limit, table->room));
 		lack = why_no_room(plan, table);
 		if (!lack)
 			break;

@@ -21,6 +21,7 @@ struct ingress {
 enum extent {
 	EVERYTHING,
 	NO_CLASSES,
+	SOME_ROUTES, /* of the tenants: the outermost, as far as there is room */
 	FENCE_ONLY,
 };
 
@@ -36,6 +37,7 @@ struct plan {
 	bool for_tenant;
 	struct sonic_request *entries;
 	size_t count, limit;
+	size_t redirects_left; /* for SOME_ROUTES */
 	bool steers, too_deep;
 };
 

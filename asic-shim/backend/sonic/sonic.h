@@ -185,7 +185,7 @@ struct sonic_destinations {
 struct sonic_step {
 	const struct weft_prefix *prefix; /* NULL for every destination */
 	uint32_t depth;			  /* a deeper one must win */
-	const struct sonic_action *action;
+	const struct sonic_action *action, *outer_action;
 };
 
 typedef void sonic_step_taker(const struct sonic_step *step, void *context);
