@@ -6,16 +6,20 @@ c_files() {
 	find "$checkout" -name '*.[ch]' -not -path '*/.git/*' -print0
 }
 
-# "ported-from" has the digest of each 10.3 patch that the port changes or leaves out.
-check_port() {
-	(cd frr-patches/10.3 && sha256sum --check --quiet --strict) <frr-patches/10.7/ported-from ||
-		fail "a patch has changed since it was ported to 10.7; see docs/building.md"
+# "ported-from" has the digest of each patch that a port changes, leaves out or takes diffs from.
+check_ports() {
+	local list
+
+	for list in frr-patches/*/ported-from; do
+		(cd frr-patches/10.3 && sha256sum --check --quiet --strict) <"$list" ||
+			fail "a patch has changed since it was ported to ${list%/*}; see docs/building.md"
+	done
 }
 
 run_linters() {
 	cd "$checkout" || return
 	echo "== Patch series"
-	check_port
+	check_ports
 	echo "== Layers"
 	"$python" tools/dev/layers.py
 	echo "== clang-format"
