@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The one place for what differs between FRR's releases. Weft is written in the words of 10.3,
- * and this gives them their meaning in 10.7. It comes after FRR's headers, with WEFT_IN_BGPD
- * defined in bgpd's module.
+ * and this gives them their meaning in 10.5 and 10.7. It comes after FRR's headers, with
+ * WEFT_IN_BGPD defined in bgpd's module.
  */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
@@ -11,9 +11,31 @@
 
 #include "lib/northbound.h"
 
-#if WEFT_FRR_RELEASE < 1007
+#if WEFT_FRR_RELEASE < 1005
 
 extern struct zclient *zclient;
+
+#else
+
+/* A macro would rename "struct zclient" too. */
+extern struct zclient *zclient __asm__("bgp_zclient");
+
+static inline const char *weft_yang_value(const struct yang_data *data)
+{
+	return data ? data->value : NULL;
+}
+
+#define nb_candidate_edit(candidate, node, operation, xpath, previous, data) \
+	nb_candidate_edit(candidate, node, operation, xpath, weft_yang_value(data))
+
+/* The new argument is the path that a leaked one came from. */
+#define bgp_find_or_add_nexthop(...) bgp_find_or_add_nexthop(__VA_ARGS__, NULL)
+
+#define bgp_path_info_delete bgp_path_info_mark_for_delete
+
+#endif
+
+#if WEFT_FRR_RELEASE < 1007
 
 static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
 {
@@ -32,9 +54,6 @@ static inline struct attr weft_attr_copy(const struct attr *attr)
 }
 
 #else
-
-/* A macro would rename "struct zclient" too. */
-extern struct zclient *zclient __asm__("bgp_zclient");
 
 static inline bool weft_path_has_sid_or_policy(const struct bgp_path_info *path)
 {
@@ -55,19 +74,6 @@ static inline struct attr weft_attr_copy(const struct attr *attr)
 	return copy;
 }
 
-static inline const char *weft_yang_value(const struct yang_data *data)
-{
-	return data ? data->value : NULL;
-}
-
-#define nb_candidate_edit(candidate, node, operation, xpath, previous, data) \
-	nb_candidate_edit(candidate, node, operation, xpath, weft_yang_value(data))
-
-/* The new argument is the path that a leaked one came from. */
-#define bgp_find_or_add_nexthop(...) bgp_find_or_add_nexthop(__VA_ARGS__, NULL)
-
-#define bgp_path_info_delete bgp_path_info_mark_for_delete
-
 #endif
 
 #else /* in zebra, where <linux/rtnetlink.h> must come before FRR's headers */
@@ -78,15 +84,26 @@ static inline const char *weft_yang_value(const struct yang_data *data)
 #include "zebra/zebra_router.h"
 #include "zebra/zserv.h"
 
-#if WEFT_FRR_RELEASE < 1007
-
-/* What follows the message in the parameters of a callback of netlink_talk(). */
-#define WEFT_NETLINK_CONTEXT ns_id_t ns_id, int startup
+#if WEFT_FRR_RELEASE < 1005
 
 static inline bool weft_kernel_has_groups(void)
 {
 	return zrouter.supports_nhgs;
 }
+
+#else
+
+static inline bool weft_kernel_has_groups(void)
+{
+	return zrouter.zav.supports_nhgs;
+}
+
+#endif
+
+#if WEFT_FRR_RELEASE < 1007
+
+/* What follows the message in the parameters of a callback of netlink_talk(). */
+#define WEFT_NETLINK_CONTEXT ns_id_t ns_id, int startup
 
 /* zebra reads a bond's speed only on an event of the bond itself. This is 0 if it is unknown. */
 static inline uint32_t weft_bond_speed_mbits(struct interface *ifp)
@@ -107,11 +124,6 @@ static inline void weft_forget_restart_time(struct zserv *client)
 #define WEFT_NETLINK_CONTEXT ns_id_t ns_id, int startup, void *argument
 
 #define netlink_talk(...) netlink_talk(__VA_ARGS__, NULL, NULL)
-
-static inline bool weft_kernel_has_groups(void)
-{
-	return zrouter.zav.supports_nhgs;
-}
 
 /* zebra follows a bond's members by itself. */
 static inline uint32_t weft_bond_speed_mbits(struct interface *ifp)
