@@ -2,6 +2,7 @@
 #include <netpacket/packet.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "agent/hop.h"
 #include "agent/options.h"
@@ -16,6 +17,13 @@ void hop_open(void)
 
 	if (!address_is_loopback(own) && !address_is_wildcard(own))
 		fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+void hop_close(void)
+{
+	if (fd >= 0)
+		close(fd);
+	fd = -1;
 }
 
 bool hop_is_usable(void)

@@ -17,6 +17,7 @@ struct hop {
 
 /* It takes CAP_NET_RAW. Without that, hop_is_usable() is false. */
 void hop_open(void);
+void hop_close(void);
 bool hop_is_usable(void);
 bool hop_send(const struct hop *hop, const struct endpoint *from, const struct endpoint *to,
 	      const uint8_t *payload, size_t size);

@@ -175,6 +175,9 @@ void prober_follow(const Weft__Snapshot *snapshot)
 {
 	if (!is_on())
 		return;
+	/* This back end steers them, so we need not keep the means to forge packets. */
+	if (snapshot->n_probe_ports)
+		hop_close();
 	for (struct sender *sender = senders; sender < senders + MAX_SENDERS; sender++)
 		if (sender->readable)
 			review_sender(sender, snapshot);

@@ -90,6 +90,9 @@ struct sonic_table {
 	uint64_t next_add_ms;
 	uint32_t refusals;
 
+	/* plan.c and fence.c */
+	bool fence_is_too_large, was_tight;
+
 	/* trials.c */
 	enum sonic_test tested;
 	size_t proved_room;
@@ -133,6 +136,13 @@ void sonic_steps_delete_pending(struct sonic_table *table);
 /* Sends what is due, towards the plan or the fence alone. True if there is more to come. */
 bool sonic_steps_take(struct sonic_table *table, bool to_plan);
 
+/* fence.c */
+/* Whether it is to stay as it is, whatever is planned. */
+bool sonic_fence_is_frozen(const struct sonic_table *table, const struct sonic_entry *entry);
+bool sonic_fence_has_frozen(const struct sonic_table *table);
+/* Marks what is wanted next, to leave the fence alone in the table. True if it is so already. */
+bool sonic_fence_want(struct sonic_table *table);
+
 /* trials.c */
 /* Runs the self-test as far as it can. True once it has passed. */
 bool sonic_trials_self_test(struct sonic_table *table);
@@ -154,8 +164,6 @@ void sonic_redirect_note_refusal(uint64_t id);
 void sonic_tables_configure(char *ports, bool keep);
 const char *sonic_tables_ports(void);
 void sonic_table_fail(struct sonic_table *table, const char *what, const char *why);
-/* Whether it is to stay when the table is cleared. */
-bool sonic_table_keeps(const struct sonic_table *table, const struct sonic_entry *entry);
 /* Notes that something has been on its way since then. */
 void sonic_tables_note_wait(const char *key, uint64_t sent_ms);
 

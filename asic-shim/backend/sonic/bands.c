@@ -70,6 +70,7 @@ static void take_step(const struct sonic_step *step, void *context)
 		return;
 	entry.priority += depth;
 	entry.action = step->action->field;
+	entry.in_fence = plan->for_tenant && step->action == sonic_action_forward();
 	plan->too_deep |= depth > MAX_DEPTH && plan->extent != FENCE_ONLY;
 	add(plan, entry);
 }

@@ -43,7 +43,7 @@ bool sonic_hold_predecessor(uint64_t until_ns)
 {
 	if (sonic_predecessor_holds())
 		held_until_ns = until_ns;
-	return sonic_predecessor_holds() || sonic_acl_has_old_fence();
+	return sonic_predecessor_holds() || sonic_fence_awaits_zebra();
 }
 
 void sonic_predecessor_end(void)

@@ -6,7 +6,7 @@
 #include "asic-shim/backend/sonic/plan.h"
 #include "daemon/text.h"
 
-static struct problem unmatchable, not_physical, no_room[SONIC_TABLE_COUNT];
+static struct problem unmatchable, not_physical, no_path_set, no_room[SONIC_TABLE_COUNT];
 
 static size_t count_port_ranges(void)
 {
@@ -45,6 +45,24 @@ static char *why_no_room(const struct plan *plan, const struct sonic_table *tabl
 			   MIN(plan->limit, table->room));
 }
 
+/* zebra tells the shim the next hops only of routes that have a path set. */
+static void check_tenants_routes(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->destinations.count; i++) {
+		const struct shadow_route *route = plan->destinations.at[i].route;
+
+		if (route->route.action != BACKEND_ACTION_KERNEL || !route->key.prefix.length)
+			continue;
+		for (size_t rule = 0; rule < plan->tenant_rules; rule++)
+			if (shadow.rules[rule].table == route->key.table)
+				problem_raise(
+					&no_path_set,
+					"a tenant cannot reach %s: on SONiC that takes a path "
+					"set, and there are none under \"observe\"",
+					text_of_prefix(&route->key.prefix).text);
+	}
+}
+
 static void fill(struct plan *plan, size_t room)
 {
 	plan->redirects_left = 0;
@@ -61,13 +79,14 @@ static void plan_family(struct plan *plan, struct sonic_table *table)
 		[EVERYTHING] = "traffic ignores its classes and pins",
 		[NO_CLASSES] = "tenants lack some of their remote routes",
 		[SOME_ROUTES] = "tenants reach no other switch",
-		[FENCE_ONLY] = "tenants are not kept apart",
+		[FENCE_ONLY] = "tenants keep their old fence, and new ones are not kept apart",
 	};
 	const char *loss = NULL;
 	char *why = NULL, *lack;
 
 	plan->family = table->family;
 	plan->destinations = sonic_destinations_list(table->family);
+	check_tenants_routes(plan);
 	for (plan->extent = shadow.bypass ? FENCE_ONLY : EVERYTHING; plan->extent <= FENCE_ONLY;
 	     plan->extent++) {
 		fill(plan, MIN(plan->limit, table->room));
@@ -81,10 +100,19 @@ static void plan_family(struct plan *plan, struct sonic_table *table)
 	if (why)
 		problem_raise(&no_room[table - sonic_tables], "IPv%u %s: %s", table->family, loss,
 			      why);
-	for (size_t i = 0; plan->extent <= FENCE_ONLY && plan->steers && i < plan->count; i++)
+	table->fence_is_too_large = plan->extent > FENCE_ONLY;
+	for (size_t i = 0; !table->fence_is_too_large && plan->steers && i < plan->count; i++)
 		sonic_entry_plan(table, &plan->entries[i]);
 	free(why);
 	free(plan->destinations.at);
+}
+
+static bool has_tenant(const struct shadow_port *port)
+{
+	for (size_t i = 0; i < sonic_filter_count; i++)
+		if (sonic_filter_admits(&sonic_filters[i], port))
+			return true;
+	return false;
 }
 
 /* Returns whether any packet can get a class. */
@@ -105,7 +133,7 @@ static bool list_ports(struct plan *plan)
 			plan->ports[plan->port_count++] =
 				(struct ingress){ port, known->name,
 						  !sonic_is_next_hop_port(port->ifindex), false };
-		else if (known->bundle || port->port_class.class_id)
+		else if (known->bundle || port->port_class.class_id || has_tenant(port))
 			problem_raise(&not_physical,
 				      "packets from %s ignore classes, pins and tenants: "
 				      "it is not in CONFIG_DB's PORT table",
@@ -145,6 +173,7 @@ void sonic_plan(size_t max_entries)
 
 	problem_clear(&unmatchable);
 	problem_clear(&not_physical);
+	problem_clear(&no_path_set);
 	sonic_actions_reset();
 	for (size_t i = 0; i < shadow.rule_count; i++) {
 		if (shadow.rules[i].table)
@@ -158,6 +187,7 @@ void sonic_plan(size_t max_entries)
 			       classifies || (!shadow.bypass && sonic_samples_are_watched()));
 	sonic_each_table (table) {
 		problem_clear(&no_room[table - sonic_tables]);
+		table->fence_is_too_large = false;
 		sonic_entries_unplan(table, SONIC_FOR_CLASS);
 		if (classifies)
 			plan_family(&plan, table);

@@ -146,6 +146,9 @@ static void sonic_commit(void)
 	static bool plan_is_stale;
 	bool holds;
 
+	/* The shim has no port before zebra has come, or once it has given zebra up. */
+	if (!shadow.ports.count)
+		sonic_fence_trust_plan(false);
 	if (shadow.classifier_changed && sonic_ports_refresh())
 		sonic_counters_refresh();
 	holds = entries_are_held();
@@ -164,14 +167,12 @@ static void sonic_commit(void)
 
 static void sonic_take_over(void)
 {
-	static bool has_taken_over;
+	bool was_waiting = sonic_predecessor_holds() || sonic_fence_awaits_zebra();
 
-	if (has_taken_over)
-		return;
-	has_taken_over = true;
 	sonic_predecessor_end();
-	sonic_acl_take_over();
-	sonic_commit();
+	sonic_fence_trust_plan(shadow.ports.count);
+	if (was_waiting)
+		sonic_commit();
 }
 
 static void sonic_maintain(void)

@@ -214,13 +214,14 @@ void sonic_acl_survey(bool all);
 void sonic_acl_delete_pending(void);
 /* Sends the next step. Returns 0 if no other is to follow soon, or else when the last was sent. */
 uint64_t sonic_acl_advance(void);
-/* Until this is first called, the fence that an earlier shim left stays. */
-void sonic_acl_take_over(void);
-bool sonic_acl_has_old_fence(void);
 /* Removes everything but the fence, and waits a little for that. */
 void sonic_acl_withdraw(void);
 size_t sonic_acl_count(void);
 uint64_t sonic_rule_packets(size_t position);
+
+/* fence.c. While the plan is not trusted to be of all that zebra has, the fence stays as it is. */
+void sonic_fence_trust_plan(bool trusts);
+bool sonic_fence_awaits_zebra(void);
 
 /* samples.c */
 int sonic_watch_flows(bool enabled);

@@ -74,6 +74,8 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 	index_each (&refused, entry)
 		send_entry(entry, false);
 	sonic_drain(SONIC_APPL);
+	/* Only the fence is added to a table that has failed. */
+	table->broken |= table->failed && ((invalid && invalid->in_fence) || (full && !held));
 	if (invalid)
 		note_invalid(table, invalid);
 	if (full && !held)
@@ -128,9 +130,10 @@ static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
 	struct sonic_entry *entry;
 
 	index_each (&table->entries, entry) {
-		entry->order.wanted =
-			(to_plan && is_wanted(entry, tested) && !is_shed(table, entry)) ||
-			sonic_table_keeps(table, entry);
+		if (to_plan)
+			entry->order.wanted =
+				(is_wanted(entry, tested) && !is_shed(table, entry)) ||
+				sonic_fence_is_frozen(table, entry);
 		adding += entry->order.state == WEFT_ACL_ADDING;
 		list[count++] = &entry->order;
 	}
@@ -215,25 +218,16 @@ static void make_room(struct sonic_table *table)
 	drain(table, "entries");
 }
 
-static bool is_cleared(const struct sonic_table *table)
-{
-	const struct sonic_entry *entry;
-
-	index_each (&table->entries, entry)
-		if (entry->order.state != WEFT_ACL_ABSENT && !sonic_table_keeps(table, entry))
-			return false;
-	return true;
-}
-
 bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 {
 	bool tested, short_of_ranges, moving = false, lacking = false;
 	struct sonic_entry *entry;
 
-	table->draining &= !is_cleared(table);
-	to_plan &= !table->draining;
-	if (!to_plan)
+	if (!to_plan || table->draining) {
 		sonic_entries_unplan(table, SONIC_FOR_TRIAL);
+		table->draining &= !sonic_fence_want(table);
+	}
+	to_plan &= !table->draining;
 	tested = to_plan && sonic_trials_self_test(table);
 	mark_due(table, to_plan, tested);
 	short_of_ranges = put_off_ranges(table);
@@ -248,14 +242,14 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 		moving |= is_on_its_way(entry);
 		if (entry->order.state != WEFT_ACL_ABSENT)
 			continue;
-		lacking |= to_plan && entry->planned && !is_shed(table, entry);
+		lacking |= to_plan ? entry->planned && !is_shed(table, entry) : entry->order.wanted;
 		if (!entry->planned)
 			sonic_entry_forget(table, entry);
 	}
 	sonic_drain(SONIC_APPL);
 
 	table->moving = moving;
-	if (lacking && !moving && sonic_entries_held(table) >= table->room)
+	if (to_plan && lacking && !moving && sonic_entries_held(table) >= table->room)
 		make_room(table);
 	else if (short_of_ranges && is_stuck_on_old_ranges(table))
 		drain(table, "port ranges");

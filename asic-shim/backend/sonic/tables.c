@@ -26,8 +26,6 @@ struct sonic_table sonic_tables[SONIC_TABLE_COUNT] = { TABLE(4), TABLE(6) };
 
 static char *ports;
 static bool keep;
-/* The plan is of all that zebra has, so a fence that is not in it may go. */
-static bool plan_is_whole;
 static uint64_t last_sent_ms;
 static struct problem late;
 
@@ -65,29 +63,6 @@ void sonic_table_fail(struct sonic_table *table, const char *what, const char *w
 	table->failures = MIN(table->failures + 1, MAX_RETRY_DOUBLINGS);
 	table->retry_ms = monotonic_ms() + (1000U << table->failures);
 	report(table, what, why);
-}
-
-bool sonic_table_keeps(const struct sonic_table *table, const struct sonic_entry *entry)
-{
-	return entry->in_fence && !table->broken && (entry->planned || !plan_is_whole) &&
-	       (entry->order.state == WEFT_ACL_ADDING || entry->order.state == WEFT_ACL_ACTIVE);
-}
-
-void sonic_acl_take_over(void)
-{
-	plan_is_whole = true;
-}
-
-bool sonic_acl_has_old_fence(void)
-{
-	const struct sonic_table *table;
-	const struct sonic_entry *entry;
-
-	sonic_each_table (table)
-		index_each (&table->entries, entry)
-			if (!plan_is_whole && sonic_table_keeps(table, entry))
-				return true;
-	return false;
 }
 
 static void adopt_table(struct sonic_table *table)
@@ -155,7 +130,7 @@ static void survey_table(struct sonic_table *table)
 		sonic_table_fail(table, "cannot be made", "orchagent gives it no status");
 	/* Its entries have gone with it, whatever their statuses say. */
 	table->failed |= table->state == WEFT_ACL_ABSENT && !was_leaving;
-	table->broken |= table->failed && progress != SONIC_ACTIVE;
+	table->broken |= table->failed && progress != SONIC_ACTIVE && progress != SONIC_QUEUED;
 }
 
 static void send_table(struct sonic_table *table, const char *type)
@@ -249,7 +224,7 @@ static bool advance(struct sonic_table *table, const char *type, bool needed)
 			return true;
 		if (needed)
 			return table->state == WEFT_ACL_ABSENT && make_table(table, type);
-	} else if (table->state == WEFT_ACL_ACTIVE &&
+	} else if (table->state == WEFT_ACL_ACTIVE && !sonic_fence_has_frozen(table) &&
 		   strcmp(table->bound_ports, sonic_tables_ports()) != 0) {
 		send_table(table, type);
 		return true;
@@ -330,7 +305,7 @@ void sonic_acl_withdraw(void)
 	struct sonic_table *table;
 	struct sonic_entry *entry;
 
-	plan_is_whole = false;
+	sonic_fence_trust_plan(false);
 	while (advance_all(true) && sonic_is_connected() && monotonic_ms() < until_ms) {
 		usleep(WITHDRAWAL_LOOK_US);
 		sonic_acl_survey(false);
@@ -341,7 +316,7 @@ void sonic_acl_withdraw(void)
 		bool has_fence = false;
 
 		index_each (&table->entries, entry) {
-			bool stays = sonic_table_keeps(table, entry);
+			bool stays = sonic_fence_is_frozen(table, entry);
 
 			if (!stays)
 				sonic_produce(SONIC_RULES, entry->key, NULL);

@@ -32,14 +32,14 @@ static struct sonic_entry *plan_trial(struct sonic_table *table, uint32_t number
 	return sonic_entry_plan(table, &request);
 }
 
-/* The action of some entry that is planned: a redirect if there is one. NULL if there is none. */
+/* The action of some planned entry outside the fence, and a redirect if possible. Or NULL. */
 static const char *action_to_test(const struct sonic_table *table)
 {
 	const struct sonic_entry *entry;
 	const char *action = NULL;
 
 	index_each (&table->entries, entry) {
-		if (!entry->planned || entry->purpose == SONIC_FOR_TRIAL)
+		if (!entry->planned || entry->purpose == SONIC_FOR_TRIAL || entry->in_fence)
 			continue;
 		action = strstr(entry->fields, SONIC_REDIRECT);
 		if (action)
