@@ -144,6 +144,27 @@ def test_a_port_range_is_sent_only_when_it_will_fit(rig):
     rig.expect_problem("17 port ranges")
 
 
+@pytest.mark.parametrize("room", [5, 6, 7])
+def test_no_port_range_is_refused_where_the_tables_share_their_room(rig, room):
+    """Each family needs four entries, of which two have a range."""
+    sonic = rig.sonic
+    sonic.asic.entry_room, sonic.asic.tables_share_room = room, True
+    rig.start(state=[*state(group(1, 1)), rules(port_rule(1, 10, 19), port_rule(2, 20, 29))])
+    rig.expect_problem("the table has room for")
+    both = [flow(family, source_port=29) for family in (4, 6)]
+    expect_equal(lambda: set(rig.exits(both)), {1, 4})
+    assert sonic.orchagent.acl.errors == []
+
+
+def test_a_class_that_gets_no_group_keeps_to_one_of_its_paths(rig):
+    rig.sonic.orchagent.acl.refuses = lambda entry: "," in entry.get("REDIRECT_ACTION", "")
+    rig.start(state=[*state(group(1, 1), group(2, 2, 3)),
+                     rules(host_rule(1, dscp=pb.Number(value=1), class_id=1),
+                           host_rule(2, class_id=2))])
+    rig.expect_problem("no next-hop group is free, so each has only one")
+    rig.expect_exits({flow(dscp=1): 1, flow(): 2, flow(6): 2})
+
+
 @pytest.mark.parametrize("nested", [False, True])
 def test_old_and_new_port_ranges_together_stay_within_the_limit(rig, nested):
     """Nested ranges all overlap, so no old one may go before every new one has come."""
@@ -243,6 +264,8 @@ def test_a_next_hop_that_sonic_does_not_know_is_left_out(rig):
     rig.expect_exits({flow(): 2})
     rig.expect_problem(command)
     rig.sonic.configure(command)
+    rig.expect_problem('NEIGH_TABLE lacks it: run "sonic-clear ndp"')
+    rig.sonic.configure("sonic-clear ndp")
     rig.expect_exits({flow(): 1})
     rig.expect_no_problem()
 

@@ -96,6 +96,7 @@ struct sonic_table {
 	/* trials.c */
 	enum sonic_test tested;
 	size_t proved_room;
+	bool has_reserved;
 
 	/* redirects.c */
 	size_t room_for_flows;
@@ -148,6 +149,8 @@ bool sonic_fence_want(struct sonic_table *table);
 bool sonic_trials_self_test(struct sonic_table *table);
 /* Puts off the additions that are due but need room to be proved first, and plans its trials. */
 void sonic_trials_prove_room(struct sonic_table *table);
+/* Whether it must add nothing, for the other table's sake. */
+bool sonic_trials_hold_up(const struct sonic_table *table);
 
 /* room.c */
 /* Why it is of no use to ask for a table, or NULL. */

@@ -7,13 +7,16 @@
 #include "asic-shim/linux/links.h"
 #include "daemon/text.h"
 
+#define NARROW_MS 60000
+
 static int compare_addresses(const void *left, const void *right)
 {
 	return memcmp(left, right, sizeof(struct weft_nexthop));
 }
 
 static struct index actions = { .compare = sonic_compare_names };
-static struct problem unweighted;
+static struct problem unweighted, narrowed;
+static uint64_t narrow_until_ms; /* or 0 */
 
 static struct sonic_action *intern(char *field)
 {
@@ -73,6 +76,12 @@ static struct sonic_action *redirect(const struct backend_group *group)
 
 		if (!sonic_neighbor_is_usable(nexthop))
 			continue;
+		if (*comma && narrow_until_ms) {
+			problem_raise(&narrowed,
+				      "orchagent refuses a redirect to several next hops, as "
+				      "when no next-hop group is free, so each has only one");
+			break;
+		}
 		fprintf(text.file, "%s%s@%s", comma, text_of_address(&nexthop->gateway).text,
 			links_find(nexthop->ifindex)->name);
 		comma = ",";
@@ -111,11 +120,26 @@ struct sonic_action *sonic_action_for(struct shadow_set *set, const struct sonic
 							     : sonic_action_drop();
 }
 
+void sonic_actions_narrow(void)
+{
+	narrow_until_ms = monotonic_ms() + NARROW_MS;
+	shadow.classifier_changed = true;
+}
+
+void sonic_actions_maintain(void)
+{
+	if (!narrow_until_ms || monotonic_ms() < narrow_until_ms)
+		return;
+	narrow_until_ms = 0;
+	shadow.classifier_changed = true;
+}
+
 void sonic_actions_reset(void)
 {
 	struct sonic_action *action;
 
 	problem_clear(&unweighted);
+	problem_clear(&narrowed);
 	index_each (&actions, action)
 		sonic_forget(&actions, action);
 }

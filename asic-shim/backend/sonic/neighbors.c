@@ -9,6 +9,8 @@
 #include "asic-shim/linux/links.h"
 #include "daemon/text.h"
 
+#define LATE_MS 3000
+
 struct neighbor {
 	struct weft_nexthop address;
 	bool known;
@@ -65,6 +67,27 @@ uint64_t sonic_neighbors_await(void)
 	}
 	any_awaited = latest_ms;
 	return latest_ms;
+}
+
+/* neighsyncd passes a neighbour on only when it changes. */
+void sonic_neighbors_check(void)
+{
+	static struct problem unknown;
+	const struct neighbor *neighbor;
+
+	problem_clear(&unknown);
+	index_each (&neighbors, neighbor) {
+		const struct weft_nexthop *address = &neighbor->address;
+		const struct link *link = links_find(address->ifindex);
+
+		if (link && neighbor->asked_ms && !neighbor->known && sonic_is_connected() &&
+		    monotonic_ms() > neighbor->asked_ms + LATE_MS)
+			problem_raise(&unknown,
+				      "nothing is redirected to %s on %s, as NEIGH_TABLE lacks it: "
+				      "run \"sonic-clear %s\"",
+				      text_of_address(&address->gateway).text, link->name,
+				      address->gateway.family == WEFT_IPV4 ? "arp" : "ndp");
+	}
 }
 
 void sonic_neighbors_doubt(void)

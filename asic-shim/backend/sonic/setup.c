@@ -37,7 +37,8 @@ static void check_link_local(const struct sonic_port *port)
 	if (!enabled && sonic_is_connected())
 		problem_raise(&link_local,
 			      "orchagent ignores the link-local next hop on %s: run "
-			      "\"config interface ipv6 enable use-link-local-only %s\"",
+			      "\"config interface ipv6 enable use-link-local-only %s\" and "
+			      "\"sonic-clear ndp\"",
 			      port->name, port->name);
 }
 

@@ -190,10 +190,12 @@ static void sonic_maintain(void)
 		sonic_acl_delete_pending();
 	else
 		sonic_acl_survey(true);
+	sonic_actions_maintain();
 	sonic_samples_maintain();
 	sonic_redirects_maintain();
 	sonic_commit();
 	sonic_counters_check();
+	sonic_neighbors_check();
 	sonic_setup_check();
 	sonic_weights_audit();
 	sonic_state_publish();

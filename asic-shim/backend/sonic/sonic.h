@@ -158,6 +158,9 @@ struct sonic_lookup {
 struct sonic_action *sonic_action_forward(void);
 struct sonic_action *sonic_action_drop(void);
 struct sonic_action *sonic_action_for(struct shadow_set *set, const struct sonic_lookup *lookup);
+/* For a while, each redirect has one next hop, and so needs no group. */
+void sonic_actions_narrow(void);
+void sonic_actions_maintain(void);
 /* Frees them all. Call it before each plan. */
 void sonic_actions_reset(void);
 
@@ -165,6 +168,8 @@ void sonic_actions_reset(void);
 bool sonic_neighbor_is_usable(const struct weft_nexthop *nexthop);
 /* Looks again for those that orchagent lacked. Returns when the latest was first wanted, or 0. */
 uint64_t sonic_neighbors_await(void);
+/* Reports one that orchagent has lacked for long. */
+void sonic_neighbors_check(void);
 /* Has each looked up again when it is next wanted. */
 void sonic_neighbors_doubt(void);
 int sonic_neighbor_set(const struct weft_nexthop *neighbor, const uint8_t mac[ETH_ALEN]);

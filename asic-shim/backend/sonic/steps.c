@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Takes one table's entries from what the chip has to what is planned. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "asic-shim/backend/sonic/acl.h"
@@ -25,16 +26,27 @@ static void send_entry(struct sonic_entry *entry, bool add)
 	entry->counter[0] = 0;
 }
 
+static bool needs_group(const struct sonic_entry *entry)
+{
+	const char *next_hops = entry->fields ? strstr(entry->fields, SONIC_REDIRECT) : NULL;
+
+	return next_hops && strchr(next_hops, ',');
+}
+
 static void note_invalid(struct sonic_table *table, const struct sonic_entry *entry)
 {
 	sonic_neighbors_doubt();
 	table->next_add_ms = monotonic_ms() + REFUSAL_PAUSE_MS;
 	if (++table->refusals < MAX_REFUSALS)
 		return;
-	if (entry->purpose == SONIC_FOR_TRIAL)
+	if (needs_group(entry)) {
+		table->refusals = 0;
+		sonic_actions_narrow();
+	} else if (entry->purpose == SONIC_FOR_TRIAL) {
 		sonic_table_fail(table, "has failed its self-test", "its entry is left Inactive");
-	else
+	} else {
 		sonic_table_fail(table, "has an entry that is left Inactive", entry->key);
+	}
 }
 
 void sonic_steps_survey(struct sonic_table *table, bool all)
@@ -137,7 +149,8 @@ static void mark_due(struct sonic_table *table, bool to_plan, bool tested)
 		adding += entry->order.state == WEFT_ACL_ADDING;
 		list[count++] = &entry->order;
 	}
-	if (held < table->room && adding < MAX_ADDS_AT_ONCE && monotonic_ms() >= table->next_add_ms)
+	if (held < table->room && adding < MAX_ADDS_AT_ONCE &&
+	    monotonic_ms() >= table->next_add_ms && !sonic_trials_hold_up(table))
 		max_adds = MIN(table->room - held, MAX_ADDS_AT_ONCE - adding);
 	weft_acl_next(list, count, max_adds);
 	free(list);
@@ -233,6 +246,8 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 	short_of_ranges = put_off_ranges(table);
 	if (tested)
 		sonic_trials_prove_room(table);
+	else
+		table->has_reserved = false;
 
 	index_each (&table->entries, entry) {
 		if (entry->order.due)
@@ -260,6 +275,5 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 		return true;
 	}
 	table->refusals = 0;
-	table->proved_room = 0;
 	return false;
 }

@@ -77,12 +77,46 @@ bool sonic_trials_self_test(struct sonic_table *table)
 	return true;
 }
 
-/* When the chip refuses an entry that has a port range, the orchagent of 202505 may crash. */
+static bool is_about_to_add_range(const struct sonic_entry *entry)
+{
+	return entry->order.due && entry->order.wanted && sonic_entry_has_range(entry);
+}
+
+/* The tables may share their room. So from a proof until its use, the other one adds nothing. */
+static bool reserve(struct sonic_table *table)
+{
+	const struct sonic_table *other = &sonic_tables[table == sonic_tables];
+	struct sonic_entry *entry;
+	bool needs = false;
+
+	index_each (&table->entries, entry)
+		needs |=
+			is_about_to_add_range(entry) ||
+			(table->has_reserved &&
+			 (entry->purpose == SONIC_FOR_TRIAL ||
+			  (entry->order.state == WEFT_ACL_ADDING && sonic_entry_has_range(entry))));
+	if (!table->has_reserved)
+		table->proved_room = 0;
+	table->has_reserved =
+		needs && (table->has_reserved || !(other->has_reserved || other->moving));
+	index_each (&table->entries, entry)
+		entry->order.due &= table->has_reserved || !is_about_to_add_range(entry);
+	return table->has_reserved;
+}
+
+bool sonic_trials_hold_up(const struct sonic_table *table)
+{
+	return sonic_tables[table == sonic_tables].has_reserved;
+}
+
+/* When the chip refuses an entry that has a port range, the orchagent of 202505 crashes. */
 void sonic_trials_prove_room(struct sonic_table *table)
 {
 	size_t held = 0, active = 0, trials = 0, active_trials = 0, put_off = 0;
 	struct sonic_entry *entry;
 
+	if (!reserve(table))
+		return;
 	index_each (&table->entries, entry) {
 		bool is_active = entry->order.state == WEFT_ACL_ACTIVE;
 
@@ -97,8 +131,7 @@ void sonic_trials_prove_room(struct sonic_table *table)
 			table->proved_room = active;
 			entry->planned = entry->order.wanted = false;
 			entry->order.due = true;
-		} else if (entry->order.due && entry->order.wanted &&
-			   sonic_entry_has_range(entry) &&
+		} else if (is_about_to_add_range(entry) &&
 			   (trials || held++ >= table->proved_room)) {
 			entry->order.due = false;
 			put_off++;

@@ -97,7 +97,8 @@ static enum finding look_at(struct backend_group *group, const struct weft_prefi
 	if (name && *name) {
 		problem_raise(&named_groups,
 			      "orchagent drops a next-hop group's packets when it goes to or from "
-			      "one member: configure \"no fpm use-next-hop-groups\" in FRR");
+			      "one member: configure \"no fpm use-next-hop-groups\" in FRR, and "
+			      "restart its container");
 		sonic_send(SONIC_APPL, "HMGET NEXTHOP_GROUP_TABLE%s%s ifname weight",
 			   sonic_separator(SONIC_APPL), name);
 		reply = sonic_receive(SONIC_APPL);

@@ -54,6 +54,7 @@ class Asic:
         self.run = run
         # How many ACL tables it holds, entries in each, and the most that a group's weights sum to.
         self.table_room, self.entry_room, self.weight_room = 2, 256, 128
+        self.tables_share_room = False
         self.lock = threading.Lock()
         self.oids = itertools.count(1)
         self.redirect_tables = {}
@@ -143,8 +144,8 @@ class Asic:
 
     def create_entry(self, key, entry):
         ranges = {each.get("L4_SRC_PORT_RANGE") for each in (entry, *self.entries.values())}
-        if (len(self.keys_in(key.partition(":")[0])) >= self.entry_room
-                or len(ranges - {None}) > PORT_RANGES):
+        rivals = self.entries if self.tables_share_room else self.keys_in(key.partition(":")[0])
+        if len(rivals) >= self.entry_room or len(ranges - {None}) > PORT_RANGES:
             self.writes["refused entry"] += 1
             return False
         self.oid[key], self.entries[key] = next(self.oids), entry

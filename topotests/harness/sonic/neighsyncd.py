@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Copies the kernel's neighbours to APPL_DB. A link-local one needs its port's setting."""
+"""Copies the kernel's neighbours to APPL_DB. A link-local one needs its port's setting,
+which is read only when the neighbour appears.
+"""
 
 import ipaddress
 import select
@@ -17,6 +19,7 @@ class Neighsyncd:
     def __init__(self, databases, entered):
         self.databases = databases
         self.entered = entered
+        self.ignored = set()
 
     def neighbors(self, asking):
         asking.send(netlink.message(RTM_GETNEIGH, netlink.REQUEST | netlink.DUMP, bytes(12)))
@@ -31,7 +34,9 @@ class Neighsyncd:
 
     def is_wanted(self, port, address):
         setting = self.databases.config.hget(f"INTERFACE|{port}", "ipv6_use_link_local_only")
-        return address.version == 4 or not address.is_link_local or setting == "enable"
+        if address.version == 6 and address.is_link_local and setting != "enable":
+            self.ignored.add((port, address))
+        return (port, address) not in self.ignored
 
     def serve(self, stopping):
         known = set()

@@ -45,7 +45,8 @@ class Sonic:
         self.asic = Asic(self.run)
         self.syncd = Syncd(self.databases, self.asic, entered, self.ports)
         self.sampler = Sampler(self.databases, self.run, entered, self.ports)
-        self.parts = [self.syncd, self.sampler, Neighsyncd(self.databases, entered)]
+        self.neighsyncd = Neighsyncd(self.databases, entered)
+        self.parts = [self.syncd, self.sampler, self.neighsyncd]
         self.fpmsyncd = Fpmsyncd(self.databases, entered) if fpm else None
         if fpm:
             self.asic.take_over_routing(self.ports)
@@ -74,7 +75,10 @@ class Sonic:
 
     def configure(self, *commands):
         for command in commands:
-            run_command(self.databases.config, command)
+            if command == "sonic-clear ndp":
+                self.neighsyncd.ignored.clear()
+            else:
+                run_command(self.databases.config, command)
 
     def start(self, *, stock=False):
         """With empty databases and ACL tables, as after a restart of the database container."""
