@@ -96,7 +96,7 @@ struct sonic_table {
 	/* trials.c */
 	enum sonic_test tested;
 	size_t proved_room;
-	bool has_reserved;
+	bool has_reserved, awaits_turn;
 
 	/* redirects.c */
 	size_t room_for_flows;

@@ -203,7 +203,7 @@ static bool is_stuck_on_old_ranges(const struct sonic_table *table)
 	const struct sonic_table *each;
 
 	sonic_each_table (each)
-		if (each->moving)
+		if (each->moving || each->awaits_turn)
 			return false;
 	index_each (&table->entries, entry)
 		if (!entry->planned && sonic_entry_has_range(entry))
@@ -247,7 +247,7 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan)
 	if (tested)
 		sonic_trials_prove_room(table);
 	else
-		table->has_reserved = false;
+		table->has_reserved = table->awaits_turn = false;
 
 	index_each (&table->entries, entry) {
 		if (entry->order.due)

@@ -99,6 +99,7 @@ static bool reserve(struct sonic_table *table)
 		table->proved_room = 0;
 	table->has_reserved =
 		needs && (table->has_reserved || !(other->has_reserved || other->moving));
+	table->awaits_turn = other->has_reserved || (needs && !table->has_reserved);
 	index_each (&table->entries, entry)
 		entry->order.due &= table->has_reserved || !is_about_to_add_range(entry);
 	return table->has_reserved;
