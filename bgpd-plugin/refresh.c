@@ -3,6 +3,7 @@
 
 #include "lib/workqueue.h"
 
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/paths/aggregates.h"
@@ -125,12 +126,25 @@ static void note_lost_session(const struct peer *peer)
 		weft_link_lost_sessions(port);
 }
 
+static void announce_session(const struct peer *peer, bool up)
+{
+	const struct interface *port = weft_peer_last_port(peer);
+
+	if (weft_config_of(peer->bgp)->mode == WEFT_MODE_OFF || bm->terminating)
+		return;
+	weft_event_change(up ? LOG_NOTICE : LOG_WARNING,
+			  up ? "it is established" : peer_down_str[peer->last_reset],
+			  "the session with %s on %s is %s", peer->hostname ?: peer->host,
+			  port ? port->name : "no port", up ? "up" : "down");
+}
+
 void weft_refresh_peer(struct peer *peer)
 {
 	bool was_established = peer->connection->ostatus == Established;
 
 	if (stopped || (!was_established && !peer_established(peer->connection)))
 		return;
+	announce_session(peer, !was_established);
 	if (!was_established) {
 		weft_neighbor_of(peer)->established_ms = weft_now_ms();
 		weft_neighbor_of(peer)->last_router_id = ntohl(peer->remote_id.s_addr);

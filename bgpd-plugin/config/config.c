@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/config/config.h"
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/northbound.h"
 #include "bgpd-plugin/config/read.h"
@@ -191,6 +192,10 @@ static void put_in_force(struct instance *instance, const struct lyd_node *node)
 	/* It was read without error when it was committed. */
 	if (node)
 		weft_config_read(&config, node, &instance->config, unused, sizeof(unused));
+	if (config.mode != instance->config.mode || config.observe != instance->config.observe)
+		weft_event_change(LOG_NOTICE, "it was configured", "the mode in VRF %s is %s%s",
+				  weft_vrf_name(instance->bgp), weft_mode_name(config.mode),
+				  config.observe ? " observe" : "");
 	weft_config_free(&instance->config);
 	instance->config = config;
 	weft_refresh_all();

@@ -2,7 +2,7 @@
 #include "bgpd-plugin/rib/corrections.h"
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/rib/pathlists.h"
-#include "bgpd-plugin/state/events.h"
+#include "bgpd-plugin/rib/shifts.h"
 #include "bgpd-plugin/state/links.h"
 
 /* A smaller change of a share is not worth an event. */

@@ -3,11 +3,11 @@
 
 #include "lib/workqueue.h"
 
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/rib/routes.h"
 #include "bgpd-plugin/rib/sets.h"
-#include "bgpd-plugin/state/events.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/ports.h"
 #include "bgpd-plugin/zebra/client.h"
@@ -201,7 +201,8 @@ static void advance(void)
 		each_instance(bgp_release_peer_updates);
 	} else if (restart.phase == ADVERTISING && has_learned()) {
 		enter(RUNNING);
-		weft_event("bgpd has restarted", "the earlier routes have been replaced");
+		weft_event_change(LOG_NOTICE, "bgpd has restarted",
+				  "the earlier routes have been replaced");
 	}
 }
 

@@ -3,12 +3,13 @@
 
 #include "lib/network.h"
 
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/config/debug.h"
 #include "bgpd-plugin/rib/corrections.h"
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/set_message.h"
-#include "bgpd-plugin/state/events.h"
+#include "bgpd-plugin/rib/shifts.h"
 #include "bgpd-plugin/zebra/client.h"
 #include "core/pace.h"
 
@@ -383,9 +384,9 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 		state->corrections = weft_corrections_inherit(
 			set, ((const struct set_state *)parent->user)->corrections);
 	if (parent && parent->paths->member_count != set->paths->member_count)
-		weft_event("BGP chose other paths",
-			   "routes from path set %u, of %zu members, to %u, of %zu", parent->id,
-			   parent->paths->member_count, set->id, set->paths->member_count);
+		weft_event_move(set->id, "BGP chose other paths", "%s: from %zu paths to %zu",
+				weft_set_name(parent).text, parent->paths->member_count,
+				set->paths->member_count);
 	weft_set_changed(set);
 	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,
 	       set->paths->member_count, state->lineage.parent_id);

@@ -1,52 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Dynamic mode's views: "show fabric events" and "captures". */
+#include "bgpd-plugin/base/events.h"
+#include "bgpd-plugin/rib/sets.h"
+#include "bgpd-plugin/rib/shifts.h"
 #include "bgpd-plugin/show/show.h"
-#include "bgpd-plugin/state/events.h"
 
 #define NS_PER_US 1000
 
-static void put_event(struct weft_output *out, const char *by, const struct weft_event *event)
+static const char *const kinds[] = { [WEFT_EVENT_CHANGE] = "change", [WEFT_EVENT_MOVE] = "move" };
+
+static void put_event(struct weft_output *out, enum weft_event_kind kind, const char *by,
+		      const struct weft_event *event)
 {
 	weft_open_row(out);
+	weft_put_time(out, "Time", "time", event->wall_ms);
 	weft_put_age(out, "Age", "ageMs", event->at_ms);
+	weft_put_text(out, NULL, "kind", kinds[kind]);
 	weft_put_text(out, "By", "by", by);
+	weft_put_optional(out, NULL, "pathSet", event->path_set, event->path_set);
 	weft_put_text(out, "What", "what", event->what);
 	weft_put_text(out, "Why", "why", event->why);
 }
 
 static struct weft_event event_of_move(const Weft__Event *move)
 {
-	struct weft_event event = { .at_ms = weft_now_ms() - move->age_ms };
+	struct weft_event event = weft_event_aged(move->age_ms);
 
-	snprintf(event.what, sizeof(event.what), "path set %u: bucket %u (%s) from %s to %s",
-		 move->path_set, move->bucket,
-		 weft_bandwidth_format(weft_bandwidth_of(move->bytes_per_s)).text,
-		 weft_port_name(move->from_ifindex) ?: "-",
-		 weft_port_name(move->to_ifindex) ?: "-");
+	event.path_set = move->path_set;
 	if (move->what[0])
 		strlcpy(event.what, move->what, sizeof(event.what));
+	else
+		snprintf(event.what, sizeof(event.what), "%s: %s from %s to %s",
+			 weft_set_name(weft_set_find(move->path_set)).text,
+			 weft_bandwidth_format(weft_bandwidth_of(move->bytes_per_s)).text,
+			 weft_port_name(move->from_ifindex) ?: "-",
+			 weft_port_name(move->to_ifindex) ?: "-");
 	strlcpy(event.why, move->reason, sizeof(event.why));
 	return event;
+}
+
+/* next has the place in each kind. At the same moment, a change comes before its moves. */
+static void put_ours_until(struct weft_output *out, size_t next[WEFT_EVENT_KINDS], uint64_t at_ms)
+{
+	for (;;) {
+		const struct weft_event *change = weft_event_at(WEFT_EVENT_CHANGE,
+								next[WEFT_EVENT_CHANGE]),
+					*move = weft_event_at(WEFT_EVENT_MOVE,
+							      next[WEFT_EVENT_MOVE]);
+		bool is_change = change && (!move || change->at_ms <= move->at_ms);
+		enum weft_event_kind kind = is_change ? WEFT_EVENT_CHANGE : WEFT_EVENT_MOVE;
+		const struct weft_event *event = is_change ? change : move;
+
+		if (!event || event->at_ms > at_ms)
+			return;
+		put_event(out, kind, "bgpd", event);
+		next[kind]++;
+	}
 }
 
 /* Merges bgpd's events with the shim's, oldest first. */
 int weft_draw_events(struct weft_view *view)
 {
 	const Weft__Reply *reply = view->reply;
-	const struct weft_event *ours;
-	size_t next = 0;
+	size_t next[WEFT_EVENT_KINDS] = { 0 };
 
 	weft_open_table(&view->out, "events");
 	for (size_t i = 0; i < reply->n_events; i++) {
 		struct weft_event theirs = event_of_move(reply->events[i]);
 
-		for (; (ours = weft_event_at(next)) && ours->at_ms <= theirs.at_ms; next++)
-			put_event(&view->out, "bgpd", ours);
-		put_event(&view->out, reply->events[i]->by[0] ? reply->events[i]->by : "shim",
-			  &theirs);
+		put_ours_until(&view->out, next, theirs.at_ms);
+		put_event(&view->out, WEFT_EVENT_MOVE,
+			  reply->events[i]->by[0] ? reply->events[i]->by : "shim", &theirs);
 	}
-	for (; (ours = weft_event_at(next)); next++)
-		put_event(&view->out, "bgpd", ours);
+	put_ours_until(&view->out, next, UINT64_MAX);
 	weft_close_table(&view->out);
 	return CMD_SUCCESS;
 }

@@ -230,6 +230,20 @@ void weft_put_percent(struct weft_output *out, const char *label, const char *ke
 	put(out, label, key, text, json_object_new_double_s(percent, precise));
 }
 
+void weft_put_time(struct weft_output *out, const char *label, const char *key, uint64_t wall_ms)
+{
+	time_t seconds = (time_t)(wall_ms / 1000);
+	char text[32];
+	struct tm parts;
+
+	if (out->json)
+		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+	else
+		strftime(text, sizeof(text), "%Y/%m/%d %H:%M:%S", localtime_r(&seconds, &parts));
+	weft_put_format(out, label, key, "%s.%03u%s", text, (unsigned int)(wall_ms % 1000),
+			out->json ? "Z" : "");
+}
+
 void weft_put_age(struct weft_output *out, const char *label, const char *key, uint64_t since_ms)
 {
 	uint64_t age_ms = weft_now_ms() - since_ms;

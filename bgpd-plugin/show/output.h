@@ -60,6 +60,8 @@ void weft_put_percent(struct weft_output *out, const char *label, const char *ke
 void weft_put_format(struct weft_output *out, const char *label, const char *key,
 		     const char *format, ...) PRINTFRR(4, 5);
 
+/* A moment of the wall clock. Text has it as FRR's log does, and JSON as in RFC 3339, in UTC. */
+void weft_put_time(struct weft_output *out, const char *label, const char *key, uint64_t wall_ms);
 /* The time since a moment of weft_now_ms(), in seconds in text. */
 void weft_put_age(struct weft_output *out, const char *label, const char *key, uint64_t since_ms);
 void weft_put_congestion(struct weft_output *out, const char *label, const char *key,

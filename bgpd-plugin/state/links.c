@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/state/links.h"
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/config/config.h"
-#include "bgpd-plugin/state/events.h"
 #include "bgpd-plugin/state/stack.h"
 #include "core/bond.h"
 #include "core/flow.h"
@@ -245,8 +245,7 @@ static void announce_health(const struct link *link, const char *what, const cha
 {
 	const char *name = weft_port_name(link->ifindex) ?: "a lost port";
 
-	weft_event(why, "%s %s", name, what);
-	zlog_warn("weft: %s %s: %s", name, what, why);
+	weft_event_change(LOG_WARNING, why, "%s %s", name, what);
 }
 
 static void end_flap_holds(struct event *event)
@@ -354,6 +353,16 @@ bool weft_link_is_flapping(ifindex_t ifindex)
 	return link && weft_flaps_hold(&link->health.flaps, weft_now_ms());
 }
 
+static void announce_state(const struct interface *ifp, bool up)
+{
+	if (up)
+		weft_event_change(LOG_NOTICE, "it has a carrier", "%s is up", ifp->name);
+	else
+		weft_event_change(LOG_WARNING,
+				  if_is_up(ifp) ? "it has no carrier" : "it is shut down",
+				  "%s is down", ifp->name);
+}
+
 int weft_link_changed(struct interface *ifp)
 {
 	bool up = if_is_operative(ifp), changed;
@@ -375,6 +384,8 @@ int weft_link_changed(struct interface *ifp)
 	if (!changed && up == link->up && parent == link->parent)
 		return 0;
 
+	if (up != link->up && link->epoch && weft_any_mode_is_set())
+		announce_state(ifp, up);
 	if (up && !link->up)
 		link->epoch = ++last_epoch;
 	if (!up && link->up && weft_any_mode_is_set())

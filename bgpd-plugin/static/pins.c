@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/static/pins.h"
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/base/schedule.h"
 #include "bgpd-plugin/state/drain.h"
-#include "bgpd-plugin/state/events.h"
 #include "bgpd-plugin/state/neighbors.h"
 
 /* A session counts once it has sent End-of-RIB, or has had this long to. */
@@ -118,9 +118,10 @@ bool weft_uplinks_refresh(void)
 		if (is_live(live, i) == is_live(uplinks.live, i))
 			continue;
 		uplinks.changed_ms[i] = weft_now_ms();
-		weft_event(is_live(live, i) ? "its session is up" : "its session or port is down",
-			   "sources pinned to %s %s", statics->uplinks[i],
-			   is_live(live, i) ? "may use it" : "fall back");
+		weft_event_move(
+			0, is_live(live, i) ? "its session is up" : "its session or port is down",
+			"sources pinned to %s %s", statics->uplinks[i],
+			is_live(live, i) ? "may use it" : "fall back");
 	}
 	changed |= memcmp(live, uplinks.live, sizeof(live)) != 0;
 	memcpy(uplinks.live, live, sizeof(live));

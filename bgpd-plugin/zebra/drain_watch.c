@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/zebra/drain_watch.h"
+#include "bgpd-plugin/base/events.h"
 #include "bgpd-plugin/state/drain.h"
-#include "bgpd-plugin/state/events.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/zebra/client.h"
 
@@ -50,7 +50,8 @@ static void take_sample(const struct peer *peer, const Weft__ShimStatus *shim)
 			  (struct weft_port_sample){ port->sent_packets, port->received_packets,
 						     weft_now_ms() });
 	if (!was_quiet && weft_is_quiet(&neighbor->quiet))
-		weft_event("it is drained", "the link to %s is quiet", weft_peer_name(peer));
+		weft_event_change(LOG_NOTICE, "it is drained", "the link to %s is quiet",
+				  weft_peer_name(peer));
 }
 
 void weft_drain_watch_take(const Weft__Reply *reply)
@@ -82,8 +83,8 @@ static void follow_cause(const struct peer *peer, const Weft__ShimStatus *shim)
 		return;
 	neighbor->drained_ms = cause ? weft_now_ms() : 0;
 	neighbor->quiet = (struct weft_quiet){ 0 };
-	weft_event(cause ?: "its drain has ended", "the link to %s is %s", weft_peer_name(peer),
-		   cause ? "being drained" : "no longer drained");
+	weft_event_change(LOG_NOTICE, cause ?: "its drain has ended", "the link to %s is %s",
+			  weft_peer_name(peer), cause ? "being drained" : "no longer drained");
 }
 
 void weft_drain_watch_refresh(void)

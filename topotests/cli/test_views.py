@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The show commands in a second BGP instance, and on a labelled session.
+"""The show commands in a second BGP instance, on a labelled session, and after a failure.
 
   host1 -- leaf1 ---- leaf2 -- host2
 """
 
+from datetime import datetime, timezone
+
 from lab.clos import add_leaves
 from lab.fabric import Fabric
+from lab.wait import eventually
 from topotests.harness.expect import expect_equal
 
 
@@ -16,6 +19,36 @@ def describe_fabric():
     for switch in fabric.switches.values():
         switch.bgp_lines += ["neighbor fabric fabric-color 100"]
     return fabric
+
+
+def test_changes_are_timed_and_logged(net):
+    def events(kind):
+        return [each for each in leaf.show("fabric events")["events"] if each["kind"] == kind
+                and datetime.fromisoformat(each["time"]) >= start]
+
+    def check_on_record():
+        changes = [each["what"] for each in events("change")]
+        log = (leaf.logs / "bgpd.log").read_text()
+        for what in wanted:
+            assert what in changes and f"weft: {what}: " in log
+
+    leaf, start = net["leaf1"], datetime.now(timezone.utc).replace(microsecond=0)
+    wanted = ["to-leaf2 is down", "to-leaf2 is up", "the session with leaf2 on to-leaf2 is down",
+              "the session with leaf2 on to-leaf2 is up", "the mode in VRF default is static",
+              "the link to to-leaf2 is being drained", "the link to to-leaf2 is no longer drained"]
+    with net.link_down("leaf2", "to-leaf1"):
+        expect_equal(lambda: wanted[2] in str(events("change")), True)
+    net.wait_until_converged()
+    with leaf.bgp_configured("bgp fabric drain"):
+        expect_equal(lambda: "being drained" in str(events("change")), True)
+    assert any(each["what"].startswith(("10.2.1.0/24", "2001:db8:2:1::/64"))
+               for each in events("move"))
+
+    leaf.configure_bgp("bgp fabric mode static")
+    try:
+        eventually(check_on_record)
+    finally:
+        leaf.configure_bgp("bgp fabric mode capacity")
 
 
 def test_an_instance_counts_only_its_own_routes_of_a_color(net):

@@ -142,7 +142,7 @@ def test_the_far_leaf_moves_away_from_a_congested_downlink_and_comes_back(net):
             event["what"].replace("%", "").split()
             for event in events
             if event["ageMs"] < 1000 * (time.monotonic() - start_s)
-            and f"set {path_set}: to-spine1 from" in event["what"]
+            and event.get("pathSet") == path_set and ": to-spine1 from" in event["what"]
             and "beyond" in event["why"]
         ]
         return [float(each[-1]) for each in words]
