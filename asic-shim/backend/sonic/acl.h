@@ -87,16 +87,16 @@ struct sonic_table {
 	bool shedding; /* the flows' entries are out until the classes' have changed */
 	bool draining; /* even so, there is no room for the new entries beside the old */
 	bool moving;   /* its last step left some entry on its way */
-	uint64_t next_add_ms;
 	uint32_t refusals;
+	uint64_t next_add_ms;
 
 	/* plan.c and fence.c */
 	bool fence_is_too_large, was_tight;
 
 	/* trials.c */
+	bool has_reserved, awaits_turn;
 	enum sonic_test tested;
 	size_t proved_room;
-	bool has_reserved, awaits_turn;
 
 	/* redirects.c */
 	size_t room_for_flows;
