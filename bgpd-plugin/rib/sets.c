@@ -383,10 +383,6 @@ static void on_created(struct weft_set *set, const struct weft_set *parent)
 	if (parent)
 		state->corrections = weft_corrections_inherit(
 			set, ((const struct set_state *)parent->user)->corrections);
-	if (parent && parent->paths->member_count != set->paths->member_count)
-		weft_event_move(set->id, "BGP chose other paths", "%s: from %zu paths to %zu",
-				weft_set_name(parent).text, parent->paths->member_count,
-				set->paths->member_count);
 	weft_set_changed(set);
 	DEBUGD(&weft_debug_groups, "weft: path set %u made with %zu members, from %u", set->id,
 	       set->paths->member_count, state->lineage.parent_id);
@@ -416,7 +412,15 @@ static void settle(struct event *event)
 
 void weft_sets_route(struct weft_route *route, const struct weft_paths *wanted)
 {
+	size_t before = route->set ? route->set->paths->member_count : 0;
+	const struct weft_set *set;
+
 	weft_sets_place(&weft_sets, route, wanted, weft_now_ms());
+	set = route->set;
+	if (before && set && set->route_count == 1 && set->paths->member_count != before)
+		weft_event_move(set->id, "BGP chose other paths",
+				"%s and any like it: from %zu paths to %zu",
+				weft_set_name(set).text, before, set->paths->member_count);
 	if (!t_settle && !TAILQ_EMPTY(&weft_sets.unsettled))
 		event_add_timer_msec(bm->master, settle, NULL, WEFT_SETTLE_MS, &t_settle);
 }

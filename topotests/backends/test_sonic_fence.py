@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from backend_rig import TENANT, flow, frame, paths, state
+from backend_rig import TENANT, flow, frame, group, paths, state
 from shim_client import pb, prefix, route, rules
 from shim_switch import FAR, ifindex
 from shim_traffic import repeating
@@ -89,6 +89,34 @@ def test_redirects_that_are_refused_during_a_change(rig):
         expect_fence_alone(rig, FENCE_SIZE + 1)
         rig.sonic.orchagent.acl.refuses = lambda entry: False
         rig.expect_exits({flow(): 2})
+
+
+def test_a_new_fence_that_is_refused(rig):
+    zebra = start(rig)
+    rig.sonic.orchagent.acl.refuses = lambda entry: entry.get("PACKET_ACTION") == "DROP"
+    with never_open(rig):
+        zebra.apply(tenant_rules(9))
+        rig.expect_problem("left Inactive")
+        rig.expect_exits({flow(): None, OWN: 1})
+        rig.sonic.orchagent.acl.refuses = lambda entry: False
+        rig.expect_exits({flow(): 2})
+
+
+def test_classes_whose_old_and_new_port_ranges_do_not_fit_together(rig):
+    def classes(width):
+        change = tenant_rules()
+        (whole,) = change.rules.rules
+        return rules(*(pb.Rule(id=n + 10, source=whole.source, table=TENANT, class_id=1,
+                               udp_source_port=pb.Range(low=9000 - n, high=9000 + width))
+                       for n in range(9)), whole)
+
+    zebra = start(rig)
+    with never_open(rig):
+        zebra.apply(paths(group(1, 1), weights=(0, 1, 0, 0), set_id=2), classes(9))
+        rig.expect_exits({flow(source_port=9009): 1, flow(source_port=9019): 2})
+        zebra.apply(classes(19))
+        rig.expect_exits({flow(source_port=9019): 1, flow(): 2})
+    assert rig.sonic.orchagent.acl.errors == []
 
 
 def test_a_self_test_that_fails_from_the_start(rig):

@@ -91,7 +91,7 @@ struct sonic_table {
 	uint64_t next_add_ms;
 
 	/* plan.c and fence.c */
-	bool fence_is_too_large, was_tight;
+	bool fence_is_too_large, fence_is_stuck, was_tight;
 
 	/* trials.c */
 	bool has_reserved, awaits_turn;
@@ -141,6 +141,8 @@ bool sonic_steps_take(struct sonic_table *table, bool to_plan);
 /* Whether it is to stay as it is, whatever is planned. */
 bool sonic_fence_is_frozen(const struct sonic_table *table, const struct sonic_entry *entry);
 bool sonic_fence_has_frozen(const struct sonic_table *table);
+/* Adds no more to it until the table is tried again. If none of it stands, the table goes. */
+void sonic_fence_give_up(struct sonic_table *table);
 /* Marks what is wanted next, to leave the fence alone in the table. True if it is so already. */
 bool sonic_fence_want(struct sonic_table *table);
 

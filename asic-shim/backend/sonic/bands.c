@@ -17,6 +17,8 @@
 
 static void add(struct plan *plan, struct sonic_request entry)
 {
+	/* Ranges are scarce and need their room proved. The tenant's last rule has none. */
+	entry.in_fence &= entry.match.source_port.low == entry.match.source_port.high;
 	if (plan->extent == FENCE_ONLY && !entry.in_fence)
 		return;
 	if (plan->count < plan->limit)

@@ -44,10 +44,21 @@ bool sonic_fence_awaits_zebra(void)
 	return false;
 }
 
+void sonic_fence_give_up(struct sonic_table *table)
+{
+	const struct sonic_entry *entry;
+	bool stands = false;
+
+	index_each (&table->entries, entry)
+		stands |= entry->in_fence && entry->order.state == WEFT_ACL_ACTIVE;
+	table->fence_is_stuck = true;
+	table->broken |= !stands;
+}
+
 bool sonic_fence_want(struct sonic_table *table)
 {
-	bool as_it_is =
-		!plan_is_whole || table->fence_is_too_large || table->state != WEFT_ACL_ACTIVE;
+	bool as_it_is = !plan_is_whole || table->fence_is_too_large || table->fence_is_stuck ||
+			table->state != WEFT_ACL_ACTIVE;
 	size_t planned = 0, old = 0;
 	struct sonic_entry *entry;
 	bool is_tight, is_reached = true;

@@ -87,14 +87,16 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 		send_entry(entry, false);
 	sonic_drain(SONIC_APPL);
 	/* Only the fence is added to a table that has failed. */
-	table->broken |= table->failed && ((invalid && invalid->in_fence) || (full && !held));
+	if (table->failed && ((invalid && invalid->in_fence) || (full && !held)))
+		sonic_fence_give_up(table);
 	if (invalid)
 		note_invalid(table, invalid);
 	if (full && !held)
 		sonic_table_fail(table, "has failed its self-test", "the chip takes no entry");
 	else if (full)
 		sonic_room_note_refusal(table, held);
-	table->broken |= silent;
+	if (silent)
+		sonic_fence_give_up(table);
 	if (silent)
 		sonic_table_fail(table, "has an entry with no status", "see orchagent's log");
 	if (refused.count)

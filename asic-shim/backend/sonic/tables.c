@@ -193,6 +193,7 @@ static bool close_table(struct sonic_table *table, const char *type)
 	table->tested = SONIC_UNTESTED;
 	if (sonic_entries_held(table)) {
 		table->failed &= monotonic_ms() < table->retry_ms;
+		table->fence_is_stuck &= table->failed;
 		return false;
 	}
 	table->oid[0] = 0;
@@ -200,7 +201,7 @@ static bool close_table(struct sonic_table *table, const char *type)
 		remove_table(table, type);
 	if (table->state != WEFT_ACL_ABSENT)
 		return true;
-	table->failed = table->broken = false;
+	table->failed = table->broken = table->fence_is_stuck = false;
 	return false;
 }
 
