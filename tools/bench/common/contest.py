@@ -106,8 +106,8 @@ def contest(options: argparse.Namespace, servers: Sequence[int], links: Links, *
         for name in [APART, ECMP, *options.backends]:
             fabric = describe(servers, ECMP if name == APART else name,
                               router_id_step=router_id_step)
-            run = sonic_fabric if name == SONIC else shaped_fabric
-            network = networks[name] = cleanup.enter_context(run(fabric, links))
+            network = networks[name] = cleanup.enter_context(
+                sonic_fabric(fabric, links) if name == SONIC else shaped_fabric(fabric, links))
             for switch in fabric.switches.values():
                 if switch.weft and options.configure:
                     network[switch.name].configure(f"router bgp {switch.asn}", *options.configure)
