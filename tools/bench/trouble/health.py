@@ -81,6 +81,17 @@ def check_settled(leaf: Node) -> None:
             raise NotYet(f"{leaf.name}: buckets are waiting to move")
 
 
+def check_on_pins(leaf: Node, trace: Trace) -> None:
+    """The shim may keep a pin off its uplink for a moment after bgpd has it back."""
+    pins = {pin["source"]: pin["pinned"] for pin in show(leaf, "fabric pins")["pins"]
+            if pin["pinned"] != f"to-{EXCLUSIVE_SPINE}"}
+    for flow, exits in zip(trace.flows, trace.exits):
+        port = exits.get(leaf.name, "")
+        if (port.startswith("to-spine") and flow.dscp != EXCLUSIVE_DSCP
+                and port != pins.get(flow.source, port)):
+            raise NotYet(f"{flow} is not on its pin")
+
+
 def check_whole(lab: Lab, stream: Stream) -> None:
     """Healthy, with every path back in use, and with no flow still to return to one."""
     forgive_flaps(lab)
@@ -92,6 +103,8 @@ def check_whole(lab: Lab, stream: Stream) -> None:
         check_settled(lab[name])
     check_healthy(lab, stream, len(stream.sent))
     trace = stream.since(len(stream.sent))
+    for name in LEAVES:
+        check_on_pins(lab[name], trace)
     for flow, exits in zip(trace.flows, trace.exits):
         if flow.dscp == EXCLUSIVE_DSCP and EXCLUSIVE_SPINE not in exits:
             raise NotYet(f"{flow} is not on its colour")
