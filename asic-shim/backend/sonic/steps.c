@@ -95,10 +95,10 @@ void sonic_steps_survey(struct sonic_table *table, bool all)
 		sonic_table_fail(table, "has failed its self-test", "the chip takes no entry");
 	else if (full)
 		sonic_room_note_refusal(table, held);
-	if (silent)
+	if (silent) {
 		sonic_fence_give_up(table);
-	if (silent)
 		sonic_table_fail(table, "has an entry with no status", "see orchagent's log");
+	}
 	if (refused.count)
 		sonic_entries_unplan(table, SONIC_FOR_TRIAL);
 	index_remove_all(&refused);

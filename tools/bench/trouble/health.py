@@ -82,7 +82,7 @@ def check_settled(leaf: Node) -> None:
 
 
 def check_on_pins(leaf: Node, trace: Trace) -> None:
-    """The shim may keep a pin off its uplink for a moment after bgpd has it back."""
+    """The pins' state is only bgpd's view. Packets show that a pin is back."""
     pins = {pin["source"]: pin["pinned"] for pin in show(leaf, "fabric pins")["pins"]
             if pin["pinned"] != f"to-{EXCLUSIVE_SPINE}"}
     for flow, exits in zip(trace.flows, trace.exits):
