@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "bgpd-plugin/rib/boot.h"
-
-#include <sys/ioctl.h>
-
-#include "lib/ringbuf.h"
-
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/zebra/client.h"
 
@@ -21,21 +16,6 @@ static bool owes_routes(const struct peer *peer, afi_t afi)
 	       !CHECK_FLAG(peer->af_sflags[afi][SAFI_UNICAST], PEER_STATUS_EOR_RECEIVED);
 }
 
-/*
- * On a busy CPU the I/O thread falls behind, and leaves input in the socket or in its own buffer.
- * What it leaves in that buffer at the input queue's limit stays until the next keepalive.
- */
-static bool has_unread_input(const struct peer *peer, time_t now_s)
-{
-	struct peer_connection *connection = peer->connection;
-	int in_socket = 0;
-
-	frr_mutex_lock_autounlock(&connection->io_mtx);
-	return connection->ibuf->count ||
-	       (now_s - peer->readtime <= 1 && ringbuf_remain(connection->ibuf_work)) ||
-	       (!ioctl(connection->fd, FIONREAD, &in_socket) && in_socket);
-}
-
 /* A full batch goes in bgpd's next turn. A zebra that is slow or away holds nothing up. */
 static bool has_batch_for_zebra(void)
 {
@@ -47,6 +27,7 @@ int weft_boot_postpones_selection(struct bgp *bgp)
 {
 	time_t now_s = monotime(NULL), oldest_s = 0;
 	struct listnode *node;
+	bool unread = false;
 	struct peer *peer;
 
 	if (bgp->established_peers < 2 || !weft_config_is_active(weft_config_of(bgp)))
@@ -57,11 +38,8 @@ int weft_boot_postpones_selection(struct bgp *bgp)
 		oldest_s = MAX(oldest_s, now_s - peer->uptime);
 		if (oldest_s >= BOOT_S)
 			return 0;
+		unread |= (owes_routes(peer, AFI_IP) || owes_routes(peer, AFI_IP6)) &&
+			  stream_fifo_count_safe(peer->connection->ibuf);
 	}
-	for (ALL_LIST_ELEMENTS_RO(bgp->peer, node, peer))
-		if (oldest_s < NEW_SESSION_S && peer_established(peer->connection) &&
-		    (owes_routes(peer, AFI_IP) || owes_routes(peer, AFI_IP6)) &&
-		    has_unread_input(peer, now_s))
-			return 1;
-	return has_batch_for_zebra();
+	return (unread && oldest_s < NEW_SESSION_S) || has_batch_for_zebra();
 }

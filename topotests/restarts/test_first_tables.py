@@ -13,7 +13,8 @@ SCALE = Scale(spines=8, origins=64, prefixes=4096)
 
 
 def test_each_route_is_written_once():
-    with rigged(WeftLeaf, SCALE, weft_spines=True) as rig:
+    # No channel: a first advert that comes amid the selection rightly moves routes to its set.
+    with rigged(WeftLeaf, SCALE) as rig:
         bgpd = rig.leaf.processes["bgpd"]
 
         def send():
