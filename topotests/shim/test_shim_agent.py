@@ -148,6 +148,12 @@ def test_the_table_is_bounded_and_idle_flows_age_out(switch):
     assert counts(switch.send(8, **AUTO))[2:] == [0, 0]
 
 
+def test_a_large_flow_is_tracked_while_color_auto_has_only_its_own_half(switch):
+    agent = start(switch, "--max-flows=8")
+    switch.send(4, **AUTO)
+    assert agent.large_flow(100).class_sequence == 0
+
+
 def test_a_class_follows_its_lease_and_returns_when_that_ends(switch):
     agent = start(switch)
     agent.offer({BLACK: 1})

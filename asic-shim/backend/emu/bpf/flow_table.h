@@ -74,13 +74,14 @@ GLOBAL int flow_find(const struct weft_flow *flow, struct emu_decision *decision
 	return false;
 }
 
-/* Half of each line is kept for `color auto`, whose flows need their entries. */
+/* The upper half of each line is kept for `color auto`, whose flows fill that half first. */
 WEFT_INLINE bool claim_slot(struct emu_flow_line *line, struct emu_decision *decision)
 {
-	for (uint32_t way = 0; way < EMU_FLOW_WAYS; way++) {
+	for (uint32_t step = 0; step < EMU_FLOW_WAYS; step++) {
+		uint32_t way = decision->automatic ? EMU_FLOW_WAYS - 1 - step : step;
 		uint64_t found;
 
-		if (way == EMU_FLOW_WAYS / 2 && !decision->automatic)
+		if (step == EMU_FLOW_WAYS / 2 && !decision->automatic)
 			return false;
 		found = __sync_val_compare_and_swap(&line->ids[way], 0, decision->flow_id);
 		if (!found || found == decision->flow_id) {
