@@ -36,6 +36,12 @@ PKG_CHECK_MODULES([NFTABLES], [libnftables >= 1.0])
 PKG_CHECK_MODULES([HIREDIS], [hiredis >= 0.14])
 PKG_CHECK_MODULES([NATS], [libnats >= 3.4])
 PKG_CHECK_MODULES([LIBCRYPTO], [libcrypto >= 3.0])
+AC_ARG_WITH([controller],
+  [AS_HELP_STRING([--without-controller], [build only what a switch needs])])
+AM_CONDITIONAL([WITH_CONTROLLER], [test "$with_controller" != no])
+AS_IF([test "$with_controller" != no], [
+  PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.37])
+  PKG_CHECK_MODULES([CGRAPH], [libcgraph])])
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN(["make check" needs cmocka])])
 
@@ -60,6 +66,7 @@ AC_SUBST([frrmoduledir], [${with_moduledir:-$(frr_setting MODULE_PATH)}])
 AC_SUBST([frryangdir], [${with_yangmodelsdir:-$(frr_setting YANG_MODELS_PATH)}])
 AC_SUBST([FRR_RUN_DIR], [$(frr_setting FRR_RUNSTATE_PATH)])
 AC_SUBST([FRR_USER], [$(frr_setting FRR_USER)])
+AC_SUBST([FRR_SBIN], [$(echo 'sbin:; @echo $(sbindir)' | make -s -C "$FRR_SRC" -f Makefile -f - -o Makefile sbin)])
 # 1003 for FRR 10.3.
 AC_SUBST([FRR_RELEASE], [$(frr_setting PACKAGE_VERSION | awk -F. '{ print $[]1 * 100 + int($[]2) }')])
 
@@ -68,4 +75,6 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_CONFIG_FILES([Makefile])
 AC_CONFIG_FILES([lib/bus/weft-credentials], [chmod +x lib/bus/weft-credentials])
+AC_CONFIG_FILES([bgpd-plugin/weft-check-config], [chmod +x bgpd-plugin/weft-check-config])
+AC_CONFIG_FILES([weftctl/weft-slurm], [chmod +x weftctl/weft-slurm])
 AC_OUTPUT

@@ -6,6 +6,7 @@
 #include "agent/decisions.h"
 #include "agent/options.h"
 #include "agent/telemetry.h"
+#include "agent/trace.h"
 #include "daemon/system.h"
 #include "bus/bus.h"
 
@@ -40,12 +41,25 @@ void controller_report(const Weft__Snapshot *snapshot)
 	links_digest = digest;
 }
 
+static void send_hop(Weft__Fabric__Hop *hop)
+{
+	Weft__Fabric__Telemetry message = WEFT__FABRIC__TELEMETRY__INIT;
+
+	message.hop = hop;
+	bus_publish(bus, FABRIC_TELEMETRY, credentials.name, &message.base);
+}
+
 static void on_decisions(const char *subject, const void *data, size_t size, void *unused)
 {
 	Weft__Fabric__Decisions *message;
 	enum fabric_outcome outcome = fabric_parse_decisions(data, size, &message);
 	uint64_t now_ms = monotonic_ms();
 
+	if (message && message->question) {
+		trace_ask(message->question, send_hop);
+		fabric_free(message);
+		return;
+	}
 	if (message) {
 		struct weft_grant grant = { message->term, message->sequence,
 					    fabric_stamp_read(message->report), message->lease_ms };

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "agent/advisor.h"
+#include "agent/bgpd.h"
 #include "agent/controller.h"
+#include "agent/health.h"
 #include "agent/hop.h"
 #include "agent/metrics.h"
 #include "agent/options.h"
@@ -61,6 +63,8 @@ int main(int argc, char **argv)
 	if (!start(base))
 		return EXIT_FAILURE;
 
+	bgpd_open(base);
+	health_start();
 	log_line("%s is ready", WEFT_SOFTWARE);
 	served = !event_base_dispatch(base);
 	/* Only the bus has a thread to stop. The exit releases everything else. */

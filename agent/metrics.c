@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/controller.h"
+#include "agent/health.h"
 #include "agent/metrics.h"
 #include "agent/shim.h"
 
@@ -15,6 +16,7 @@ void metrics_write(struct exposition *out)
 		      "Messages from weft-shim that were malformed, or could not be sent to it.");
 	expose_sample(out, (double)shim_counters.malformed_messages, "reason", "malformed", NULL);
 	expose_sample(out, (double)shim_counters.unsent_messages, "reason", "unsent", NULL);
+	health_write_metrics(out);
 	metrics_write_switch(out);
 	metrics_write_probes(out);
 	controller_write_metrics(out);

@@ -24,7 +24,7 @@ struct shim_counters shim_counters;
 
 static struct agent_socket connection = { .received = on_message, .closed = on_closed };
 static struct timer retry = { .run = try_to_connect };
-static struct sockaddr_un address = { .sun_family = AF_UNIX };
+static struct sockaddr_un address;
 static struct event_base *loop;
 static void (*listener)(const Weft__Snapshot *snapshot);
 static Weft__AgentMessage *latest;
@@ -81,13 +81,19 @@ static void try_to_connect(void)
 	timer_once(&retry, RETRY_NS);
 }
 
-bool shim_open(struct event_base *base, void (*on_snapshot)(const Weft__Snapshot *snapshot))
+bool run_dir_address(struct sockaddr_un *found, const char *name)
 {
 	const char *instance = options.instance;
 
-	if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s%s%s", FRR_RUN_DIR, instance,
-		     *instance ? "/" : "", WEFT_AGENT_SOCKET) >= (int)sizeof(address.sun_path)) {
-		log_line("the name is too long for a socket's path: %s", instance);
+	found->sun_family = AF_UNIX;
+	return snprintf(found->sun_path, sizeof(found->sun_path), "%s/%s%s%s", FRR_RUN_DIR,
+			instance, *instance ? "/" : "", name) < (int)sizeof(found->sun_path);
+}
+
+bool shim_open(struct event_base *base, void (*on_snapshot)(const Weft__Snapshot *snapshot))
+{
+	if (!run_dir_address(&address, WEFT_AGENT_SOCKET)) {
+		log_line("the name is too long for a socket's path: %s", options.instance);
 		return false;
 	}
 	loop = base;

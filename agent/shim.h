@@ -7,6 +7,7 @@
 #define WEFT_AGENT_SHIM_H
 
 #include <event2/event.h>
+#include <sys/un.h>
 
 #include "protocol/agent.pb-c.h"
 #include "protocol/protocol.h"
@@ -34,5 +35,8 @@ const Weft__Snapshot *shim_snapshot(void);
  */
 void shim_decide(const Weft__Decisions *decisions);
 void shim_advise(const Weft__Advice *advice);
+
+/* Of a socket in the folder of our FRR instance. False if the path is too long. */
+bool run_dir_address(struct sockaddr_un *found, const char *name);
 
 #endif

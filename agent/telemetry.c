@@ -2,9 +2,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/health.h"
 #include "agent/paths.h"
 #include "agent/telemetry.h"
 #include "daemon/report.h"
+#include "daemon/system.h"
 #include "core/colors.h"
 #include "core/flow.h"
 
@@ -98,6 +100,12 @@ static void add_links(Weft__Fabric__Telemetry *report, const Weft__Snapshot *sna
 		link->drained = state->neighbor->drained;
 		link->speed_bytes_per_s = bounded(state->speed_bytes_per_s);
 		link->sent_bytes_per_s = bounded(state->sent_bytes_per_s);
+		link->session_id = state->neighbor->session_id;
+		link->flapping = state->neighbor->flapping;
+		if (state->health && state->health->loss) {
+			link->sent_loss_ppm = state->health->loss->sent_ppm;
+			link->received_loss_ppm = state->health->loss->received_ppm;
+		}
 	}
 }
 
@@ -325,6 +333,51 @@ static void mark_unused_links(Weft__Fabric__Telemetry *report, const Weft__Snaps
 	}
 }
 
+static void add_findings(Weft__Fabric__Telemetry *report, bool problems)
+{
+	json_object *rows = health_findings(), *row;
+
+	for_each_row (row, rows) {
+		Weft__Fabric__Finding *finding;
+
+		if (problems != !strcmp(get_text(row, "severity"), "problem"))
+			continue;
+		if (report->n_findings == FABRIC_MAX_FINDINGS) {
+			report->findings_left_out++;
+			continue;
+		}
+		finding = report->findings[report->n_findings++] =
+			new_message(&weft__fabric__finding__descriptor);
+		finding->is_problem = problems;
+		finding->code = new_text(get_text(row, "code"));
+		finding->port = new_text(get_text(row, "port"));
+		finding->text = new_text(get_text(row, "text"));
+		finding->remedy = new_text(get_text(row, "remedy"));
+	}
+}
+
+/* The latest, if there are too many. */
+static void add_events(Weft__Fabric__Telemetry *report)
+{
+	uint64_t read_ms;
+	json_object *rows = health_take_changes(&read_ms);
+
+	report->n_events = MIN(row_count(rows), FABRIC_MAX_EVENTS);
+	report->events = new_list(report->n_events);
+	for (size_t i = 0; i < report->n_events; i++) {
+		const json_object *row =
+			json_object_array_get_idx(rows, row_count(rows) - report->n_events + i);
+		Weft__Fabric__Event *event = new_message(&weft__fabric__event__descriptor);
+
+		event->age_ms = get_number(row, "ageMs") + monotonic_ms() - read_ms;
+		event->time = new_text(get_text(row, "time"));
+		event->what = new_text(get_text(row, "what"));
+		event->why = new_text(get_text(row, "why"));
+		report->events[i] = event;
+	}
+	json_object_put(rows);
+}
+
 Weft__Fabric__Telemetry *telemetry_build(const Weft__Snapshot *snapshot)
 {
 	Weft__Fabric__Telemetry *report;
@@ -339,6 +392,11 @@ Weft__Fabric__Telemetry *telemetry_build(const Weft__Snapshot *snapshot)
 	add_classes(report, snapshot);
 	add_flows(report, snapshot);
 	mark_unused_links(report, snapshot);
+	report->checked = health_findings() != NULL;
+	report->findings = new_list(FABRIC_MAX_FINDINGS);
+	add_findings(report, true);
+	add_findings(report, false);
+	add_events(report);
 	return report;
 }
 

@@ -7,15 +7,20 @@
 #include "daemon/timer.h"
 #include "controller/control.h"
 #include "controller/flows.h"
+#include "controller/history.h"
 #include "controller/leases.h"
 #include "controller/moves.h"
 #include "controller/options.h"
 #include "controller/peers.h"
+#include "controller/requests.h"
 #include "controller/tenants.h"
+#include "controller/traces.h"
 
 #define PLAN_MS 500
 /* A failure is reported by many switches at once. This gathers them into one plan. */
 #define GATHER_MS 50
+#define SAVE_MS 500
+#define HOP_MS 5000
 
 struct control control = { .bus_status = "connecting" };
 
@@ -27,6 +32,9 @@ static void follow_role(void)
 		return;
 	was_active = we_are_active();
 	log_line("now %s", was_active ? "active" : "a standby");
+	history_add(peers.own_name,
+		    was_active ? "the controller is active" : "the controller is a standby",
+		    "an election");
 	switches_forget_decisions(false);
 }
 
@@ -63,6 +71,12 @@ static void beat(void)
 		plan();
 }
 
+static void tidy_up(void)
+{
+	history_save(options.history);
+	traces_expire(monotonic_ms() - HOP_MS);
+}
+
 static const char *after(const char *subject, const char *prefix)
 {
 	return strncmp(subject, prefix, strlen(prefix)) ? NULL : subject + strlen(prefix);
@@ -72,10 +86,13 @@ static void on_message(const char *subject, const void *data, size_t size, void 
 {
 	const char *reporter = after(subject, FABRIC_TELEMETRY);
 	const char *peer = after(subject, FABRIC_HEARTBEATS);
+	const char *asker = after(subject, FABRIC_REQUESTS);
 
 	if (reporter && switches_receive(reporter, data, size, monotonic_ms()))
 		timer_once(&urgent_plan, fmax(GATHER_MS, control.last_plan_ms) * NS_PER_MS);
-	if (peer) {
+	if (asker) {
+		requests_receive(control.bus, asker, data, size);
+	} else if (peer) {
 		peers_receive(peer, data, size, monotonic_ms());
 		follow_role();
 	}
@@ -90,6 +107,7 @@ static void on_bus_change(bool connected, const char *text, void *unused)
 /* Flows move too often for the log. */
 static void log_move(const struct move *move)
 {
+	history_add_move(move);
 	if (move->kind == MOVE_TENANT)
 		log_line("%s: %s goes from %s to %s: %s", move->name, move->what, move->from,
 			 move->to, move->reason);
@@ -97,7 +115,7 @@ static void log_move(const struct move *move)
 
 bool control_start(struct event_base *base, const struct credentials *credentials)
 {
-	static struct timer heartbeat = { .run = beat };
+	static struct timer heartbeat = { .run = beat }, housekeeping = { .run = tidy_up };
 	struct bus_config config = {
 		.servers = options.servers,
 		.vrf = options.management_vrf,
@@ -110,10 +128,12 @@ bool control_start(struct event_base *base, const struct credentials *credential
 	control.certificate_expiry = credentials->expiry;
 	peers_start(credentials->name, options.takeover_ms);
 	moves_observer = log_move;
+	switches.take_hop = traces_take_hop;
 	control.bus = bus_open(base, &config);
 	if (!control.bus)
 		return false;
 	timer_repeat(&regular_plan, PLAN_MS * NS_PER_MS);
+	timer_repeat(&housekeeping, SAVE_MS * NS_PER_MS);
 	if (!options.dry_run)
 		timer_repeat(&heartbeat, WEFT_HEARTBEAT_MS * NS_PER_MS);
 	return true;
@@ -121,6 +141,7 @@ bool control_start(struct event_base *base, const struct credentials *credential
 
 void control_stop(void)
 {
+	traces_expire(UINT64_MAX);
 	peers_leave(control.bus, monotonic_ms());
 	bus_close(control.bus);
 	switches_free();

@@ -4,9 +4,10 @@
 
 #include "daemon/system.h"
 #include "controller/flows.h"
+#include "controller/jobs.h"
 #include "controller/moves.h"
 #include "core/flow.h"
-#include "core/flow_plan.h"
+#include "core/priority.h"
 
 /*
  * A switch reports a flow for as long as it is leased. One below this part of a link is let go, but
@@ -155,6 +156,8 @@ static struct weft_large_flow *add_to_fabric(struct model *model, struct local *
 			.rate_is_old = flow->rate_is_old,
 			.bundle = flow->bundle,
 			.history = local->node->reporter->flows[f].history,
+			.priority =
+				jobs_have_priority() ? jobs_owner(report->flows[f]).priority : 0,
 		};
 		for (size_t i = 0; i < report->n_links; i++)
 			if (weft_planes_have(&flow->allowed, i) && planes[i] != NONE)
@@ -191,6 +194,10 @@ static void narrow(const struct local *local, size_t f, double *loads)
 
 static const char *reason_to_move(const struct weft_large_flow *flow)
 {
+	if (flow->displaced)
+		return flow->priority
+			       ? "its job has priority, and gets links of its own"
+			       : "to give way to a job with priority, or to return from that";
 	if (flow->joins)
 		return "to join the other flows between its two hosts";
 	return flow->makes_room ? "to make room for a flow that collided"
@@ -237,8 +244,9 @@ static void decide(const struct local *local, size_t f, uint64_t now_ms)
 		return;
 	}
 	state->ordered_ms = now_ms;
-	state->reason =
-		reason_to_move(planned && planned->planned != planned->plane ? planned : flow);
+	state->reason = reason_to_move(
+		planned && (planned->displaced || planned->planned != planned->plane) ? planned
+										      : flow);
 	moves_add(&(struct move){ MOVE_FLOW, now_ms, reporter->name, flow_text(reported, text),
 				  from->port, to->port, state->reason });
 }
@@ -278,6 +286,34 @@ static void agree_on_demands(const struct local *local)
 	}
 }
 
+/* Flows that have given way are crowded, and in bursts that need not show. So they are sent back.
+ */
+static void return_home(const struct model *model, const struct local *local)
+{
+	const Weft__Fabric__Telemetry *report = local->node->report;
+
+	for (size_t f = 0; f < report->n_flows; f++) {
+		struct weft_large_flow *flow = local->in_fabric[f];
+		struct flow_state *state = &local->node->reporter->flows[f];
+
+		if (!flow)
+			continue;
+		if (flow->displaced && !flow->priority && !state->home_ifindex)
+			state->home_ifindex = report->links[report->flows[f]->link]->ifindex;
+		for (size_t i = 0; state->home_ifindex && !flow->displaced && i < report->n_links;
+		     i++) {
+			uint32_t plane = local->leaf->planes[i];
+
+			if (report->links[i]->ifindex != state->home_ifindex || plane == NONE ||
+			    !weft_flow_may_use(&model->lanes, flow, plane))
+				continue;
+			flow->displaced = plane != flow->plane;
+			flow->plane = plane;
+			state->home_ifindex = 0;
+		}
+	}
+}
+
 void flows_place(struct model *model, uint64_t now_ms)
 {
 	struct local *locals = must_calloc(model->graph.reporting, sizeof(*locals)), *end = locals;
@@ -311,6 +347,9 @@ void flows_place(struct model *model, uint64_t now_ms)
 	need_memory(weft_estimate_demands(&model->lanes, all, next - all));
 	for (struct local *local = locals; local < end; local++)
 		agree_on_demands(local);
+	need_memory(weft_give_priority(&model->lanes, all, next - all));
+	for (struct local *local = locals; local < end; local++)
+		return_home(model, local);
 	need_memory(weft_plan_flows(&model->lanes, all, next - all));
 	for (struct local *local = locals; local < end; local++) {
 		choose_links(local, now_ms);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +41,46 @@ static int compare_name(const void *name, const void *node)
 	return strcmp(name, ((const struct node *)node)->name);
 }
 
+uint32_t node_named(const struct graph *graph, const char *name)
+{
+	const struct node *node =
+		bsearch(name, graph->nodes, graph->reporting, sizeof(*node), compare_name);
+
+	return node ? node - graph->nodes : NONE;
+}
+
+struct node_label node_label(const struct node *node)
+{
+	uint32_t address = htonl(node->router_id);
+	struct node_label label;
+
+	if (*node->name)
+		fabric_copy_text(label.text, node->name);
+	else
+		inet_ntop(AF_INET, &address, label.text, sizeof(label.text));
+	return label;
+}
+
+const Weft__Fabric__Link *far_end_of(const struct graph *graph, const struct node *node,
+				     size_t link)
+{
+	const struct node *far =
+		node->neighbors[link] == NONE ? NULL : &graph->nodes[node->neighbors[link]];
+	uint64_t session_id = node->report->links[link]->session_id;
+	const Weft__Fabric__Link *only = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; far && far->report && i < far->report->n_links; i++) {
+		if (far->neighbors[i] != node - graph->nodes)
+			continue;
+		only = far->report->links[i];
+		if (session_id && only->session_id == session_id)
+			return only;
+		count++;
+	}
+	return count == 1 ? only : NULL;
+}
+
 /*
  * Where several switches report the neighbour's router ID, its host name decides. If that is none
  * of theirs, the link leads to a node of its own, as it would if the neighbour had no agent.
@@ -51,11 +92,10 @@ static uint32_t find_or_add_neighbor(struct graph *graph, uint16_t *slots,
 	bool is_duplicate = *slot && graph->nodes[*slot - 1].has_duplicate_id;
 
 	if (is_duplicate) {
-		const struct node *named = bsearch(link->neighbor_name, graph->nodes,
-						   graph->reporting, sizeof(*named), compare_name);
+		uint32_t named = node_named(graph, link->neighbor_name);
 
-		if (named && named->router_id == link->neighbor_id)
-			return named - graph->nodes;
+		if (named != NONE && graph->nodes[named].router_id == link->neighbor_id)
+			return named;
 	}
 	if (*slot && !(is_duplicate && graph->nodes[*slot - 1].report))
 		return *slot - 1;

@@ -30,6 +30,7 @@ struct node {
 	uint32_t *neighbors; /* for each link: a node, or NONE */
 	enum tier tier;
 	uint32_t group; /* a node that stands for all those in its plane */
+	uint32_t pod;	/* the same for the leaves and spines that are joined */
 };
 
 struct origin {
@@ -48,6 +49,18 @@ struct graph {
 
 void graph_build(struct graph *graph);
 void graph_free(struct graph *graph);
+
+/* The switch that reports under that name, or NONE. */
+uint32_t node_named(const struct graph *graph, const char *name);
+
+/* Its name, or else its router ID. */
+struct node_label {
+	char text[FABRIC_MAX_TEXT + 1];
+} node_label(const struct node *node);
+
+/* The other end of a node's link, or NULL if that is not reported or cannot be told. */
+const Weft__Fabric__Link *far_end_of(const struct graph *graph, const struct node *node,
+				     size_t link);
 
 /* The parts of graph_build(). */
 void origins_collect(struct graph *graph);

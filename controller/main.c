@@ -10,6 +10,7 @@
 #include "controller/control.h"
 #include "controller/dry_run.h"
 #include "controller/options.h"
+#include "controller/store.h"
 #include "controller/web.h"
 
 static void stop(evutil_socket_t number, short what, void *base)
@@ -27,6 +28,8 @@ static bool run(struct event_base *base)
 	if (options.serve_page && !options.dry_run &&
 	    !web_open(base, &options.listen, options.password_file))
 		return false;
+	if (!options.dry_run)
+		store_open(options.state, credentials.name);
 	if (!privileges_drop(options.user) || !control_start(base, &credentials))
 		return false;
 
@@ -56,6 +59,7 @@ int main(int argc, char **argv)
 	event_add(signals[1], NULL);
 	timers_open(base);
 	succeeded = run(base);
+	store_close();
 	http_close();
 	timers_close();
 	event_free(signals[0]);

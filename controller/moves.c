@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <arpa/inet.h>
 #include <stdio.h>
 
 #include "controller/moves.h"
@@ -41,19 +40,11 @@ uint64_t moves_total(enum move_kind kind)
 	return totals[kind];
 }
 
-static const char *address_text(ProtobufCBinaryData address, char buffer[INET6_ADDRSTRLEN])
-{
-	if (!address.len)
-		return "?";
-	return inet_ntop(address.len == 4 ? AF_INET : AF_INET6, address.data, buffer,
-			 INET6_ADDRSTRLEN);
-}
-
 const char *flow_text(const Weft__Fabric__Flow *flow, char buffer[FLOW_TEXT_SIZE])
 {
-	char source[INET6_ADDRSTRLEN], destination[INET6_ADDRSTRLEN];
-	int used = snprintf(buffer, FLOW_TEXT_SIZE, "%s > %s", address_text(flow->source, source),
-			    address_text(flow->destination->address, destination));
+	int used =
+		snprintf(buffer, FLOW_TEXT_SIZE, "%s > %s", fabric_address_text(flow->source).text,
+			 fabric_address_text(flow->destination->address).text);
 
 	if (flow->protocol == IPPROTO_TCP || flow->protocol == IPPROTO_UDP)
 		used += snprintf(buffer + used, FLOW_TEXT_SIZE - used, " %s %u > %u",

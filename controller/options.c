@@ -17,6 +17,8 @@ struct options options = {
 	.credentials = "/etc/weft/controller",
 	.servers = BUS_DEFAULT_SERVER,
 	.user = "nobody",
+	.state = "/var/lib/weft-controller",
+	.history = 200000,
 	.lease_ms = 5000,
 	.takeover_ms = 1500,
 	.hold_ms = 30000,
@@ -40,6 +42,10 @@ static const char usage[] =
 	"      --management-vrf NAME\n"
 	"                            reach NATS and serve the page in this VRF\n"
 	"      --password-file FILE  the page's password; needed beyond loopback\n"
+	"      --state DIR           where jobs and history are kept\n"
+	"                            (default /var/lib/weft-controller)\n"
+	"      --history N           keep this many changes, and as many moves\n"
+	"                            (default 200000)\n"
 	"      --no-page             serve no page\n"
 	"      --no-flows            leave large flows to the switches\n"
 	"      --no-tenants          leave classes to the switches\n"
@@ -62,6 +68,8 @@ static const struct option long_options[] = {
 	{ "listen", required_argument, NULL, 'l' },
 	{ "management-vrf", required_argument, NULL, 'V' },
 	{ "password-file", required_argument, NULL, 'p' },
+	{ "state", required_argument, NULL, 'S' },
+	{ "history", required_argument, NULL, 'y' },
 	{ "no-page", no_argument, NULL, 'P' },
 	{ "no-flows", no_argument, NULL, 'F' },
 	{ "no-tenants", no_argument, NULL, 'T' },
@@ -116,6 +124,12 @@ static void take(int letter)
 		break;
 	case 'p':
 		options.password_file = optarg;
+		break;
+	case 'S':
+		options.state = optarg;
+		break;
+	case 'y':
+		options.history = parse_number("history", optarg, 1, 10000000);
 		break;
 	case 'P':
 		options.serve_page = false;

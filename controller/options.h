@@ -9,7 +9,8 @@ struct options {
 	const char *management_vrf; /* NULL for the default one */
 	struct endpoint listen;
 	const char *password_file; /* may be NULL */
-	const char *user;
+	const char *user, *state;
+	uint32_t history; /* events of each kind */
 	uint32_t lease_ms, takeover_ms, hold_ms;
 	uint32_t force_tenants_ms, force_flows_ms; /* 0 for never */
 	bool place_flows, place_tenants, serve_page;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "controller/control.h"
+#include "controller/history.h"
+#include "controller/job_view.h"
 #include "controller/leases.h"
 #include "controller/moves.h"
 #include "controller/peers.h"
 #include "controller/state.h"
+
+#define MAX_ROWS 100
 
 static const char *const role_names[] = { "standby", "active", "leaving" };
 
@@ -23,7 +27,7 @@ static void add_controller(json_object *self, uint64_t now_ms)
 	put_number(self, "tenant_moves", moves_total(MOVE_TENANT));
 	put_number(self, "flow_moves", moves_total(MOVE_FLOW));
 
-	others = put(self, "peers", json_object_new_array());
+	others = put_list(self, "peers");
 	for (const struct peer *peer = peers.all; peer < peers.all + peers.count; peer++) {
 		json_object *row;
 
@@ -88,9 +92,12 @@ json_object *state_describe(uint64_t now_ms)
 
 	add_controller(put(state, "controller", json_object_new_object()), now_ms);
 	add_messages(put(state, "messages", json_object_new_object()));
-	add_absent(put(state, "absent", json_object_new_array()), now_ms);
+	add_absent(put_list(state, "absent"), now_ms);
 	state_add_fabric(state, now_ms);
-	moves = put(state, "moves", json_object_new_array());
+	state_add_findings(state, MAX_ROWS);
+	job_views_list(state, MAX_ROWS);
+	history_describe(state, (struct history_filter){ .name = "", .limit = MAX_ROWS });
+	moves = put_list(state, "moves");
 	add_moves(moves, MOVE_TENANT, now_ms);
 	add_moves(moves, MOVE_FLOW, now_ms);
 	return state;

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <arpa/inet.h>
-
 #include "controller/moves.h"
 #include "controller/state.h"
 
@@ -26,6 +24,16 @@ static void add_colors(json_object *list, const Weft__Fabric__Telemetry *report)
 	}
 }
 
+void state_put_link_figures(json_object *row, const Weft__Fabric__Link *link)
+{
+	put_flag(row, "up", link->up);
+	put_flag(row, "drained", link->drained);
+	put_flag(row, "flapping", link->flapping);
+	put_number(row, "speed_bytes_per_s", link->speed_bytes_per_s);
+	put_number(row, "sent_bytes_per_s", link->sent_bytes_per_s);
+	put_number(row, "loss_ppm", link->sent_loss_ppm);
+}
+
 static void add_links(json_object *list, const struct node *node)
 {
 	for (size_t i = 0; i < node->report->n_links; i++) {
@@ -36,29 +44,27 @@ static void add_links(json_object *list, const struct node *node)
 		if (node->neighbors[i] != NONE)
 			put_number(row, "neighbor", node->neighbors[i]);
 		put_number(row, "color", link->color);
-		put_flag(row, "up", link->up);
-		put_flag(row, "drained", link->drained);
-		put_number(row, "speed_bytes_per_s", link->speed_bytes_per_s);
-		put_number(row, "sent_bytes_per_s", link->sent_bytes_per_s);
+		state_put_link_figures(row, link);
 	}
+}
+
+void state_put_switch(json_object *row, const struct node *node)
+{
+	put_text(row, "name", node_label(node).text);
+	put_text(row, "router_id", node_label(&(struct node){ node->router_id, .name = "" }).text);
+	put_text(row, "tier", tier_names[node->tier]);
+	put_flag(row, "reports", node->report);
 }
 
 static void add_switch(json_object *row, const struct node *node, uint64_t now_ms)
 {
-	uint32_t address = htonl(node->router_id);
-	char router_id[INET_ADDRSTRLEN];
-
-	inet_ntop(AF_INET, &address, router_id, sizeof(router_id));
-	put_text(row, "name", *node->name ? node->name : router_id);
-	put_text(row, "router_id", router_id);
-	put_text(row, "tier", tier_names[node->tier]);
-	put_flag(row, "reports", node->report);
+	state_put_switch(row, node);
 	if (!node->report)
 		return;
 	put_flag(row, "duplicate_router_id", node->has_duplicate_id);
 	put_number(row, "age_ms", now_ms - node->reporter->sender.heard_ms);
-	add_colors(put(row, "colors", json_object_new_array()), node->report);
-	add_links(put(row, "links", json_object_new_array()), node);
+	add_colors(put_list(row, "colors"), node->report);
+	add_links(put_list(row, "links"), node);
 }
 
 /* With `held`, those that we have placed, and otherwise the rest. */
@@ -90,6 +96,20 @@ static void add_tenants(json_object *list, const struct node *node, bool held,
 	}
 }
 
+void state_put_flow(json_object *row, const struct graph *graph, const struct node *node,
+		    const Weft__Fabric__Flow *flow)
+{
+	uint32_t far = node_of_destination(graph, flow->destination);
+	char text[FLOW_TEXT_SIZE];
+
+	put_text(row, "switch", node->name);
+	put_text(row, "flow", flow_text(flow, text));
+	put_text(row, "to", far == NONE ? "" : graph->nodes[far].name);
+	put_text(row, "port", node->report->links[flow->link]->port);
+	put_number(row, "bytes_per_s", flow->bytes_per_s);
+	put_text(row, "placed_by", placer_names[flow->placer]);
+}
+
 /* With `crowded`, those that still share a full link, and otherwise the rest. */
 static void add_flows(json_object *list, const struct graph *graph, const struct node *node,
 		      bool crowded, struct totals *totals)
@@ -97,33 +117,25 @@ static void add_flows(json_object *list, const struct graph *graph, const struct
 	for (size_t i = 0; i < node->report->n_flows; i++) {
 		const Weft__Fabric__Flow *flow = node->report->flows[i];
 		const struct flow_state *state = &node->reporter->flows[i];
-		char text[FLOW_TEXT_SIZE];
 		json_object *row;
-		uint32_t far;
 
 		if (state->crowded != crowded)
 			continue;
 		totals->crowded_flows += crowded;
 		if (totals->flows++ >= MAX_FLOW_ROWS)
 			continue;
-		far = node_of_destination(graph, flow->destination);
 		row = add_row(list);
-		put_text(row, "switch", node->name);
-		put_text(row, "flow", flow_text(flow, text));
-		put_text(row, "to", far == NONE ? "" : graph->nodes[far].name);
-		put_text(row, "port", node->report->links[flow->link]->port);
-		put_number(row, "bytes_per_s", flow->bytes_per_s);
+		state_put_flow(row, graph, node, flow);
 		put_flag(row, "crowded", crowded);
-		put_text(row, "placed_by", placer_names[flow->placer]);
 		put_text(row, "why", state->ifindex ? state->reason : "");
 	}
 }
 
 void state_add_fabric(json_object *state, uint64_t now_ms)
 {
-	json_object *all = put(state, "switches", json_object_new_array());
-	json_object *tenants = put(state, "tenants", json_object_new_array());
-	json_object *flows = put(state, "flows", json_object_new_array());
+	json_object *all = put_list(state, "switches");
+	json_object *tenants = put_list(state, "tenants");
+	json_object *flows = put_list(state, "flows");
 	json_object *counts = put(state, "totals", json_object_new_object());
 	struct totals totals = { 0 };
 	struct graph graph;

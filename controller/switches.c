@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/system.h"
+#include "controller/history.h"
 #include "controller/switches.h"
 
 #define SHOWN_AS_SILENT_MS 600000
@@ -80,7 +81,8 @@ static void drop_report(struct reporter *reporter)
 	reporter->classes = NULL;
 }
 
-static bool replace_report(struct reporter *reporter, Weft__Fabric__Telemetry *report)
+static bool replace_report(struct reporter *reporter, Weft__Fabric__Telemetry *report,
+			   uint64_t now_ms)
 {
 	struct reporter before = *reporter;
 	bool changed = false;
@@ -93,6 +95,10 @@ static bool replace_report(struct reporter *reporter, Weft__Fabric__Telemetry *r
 		changed = carry_links_over(reporter, &before);
 		carry_decisions_over(reporter, &before);
 	}
+	if (reporter->is_missed)
+		history_add(reporter->name, "the switch reports again", "its agent is heard");
+	reporter->is_missed = false;
+	history_take_report(reporter, now_ms);
 	drop_report(&before);
 	return changed;
 }
@@ -105,6 +111,12 @@ bool switches_receive(const char *name, const void *data, size_t size, uint64_t 
 
 	if (fabric_name_is_valid(name))
 		outcome = fabric_parse_telemetry(data, size, &report);
+	if (report && report->hop) {
+		if (switches.take_hop)
+			switches.take_hop(name, report->hop);
+		fabric_free(report);
+		return false;
+	}
 	if (report)
 		reporter = find_or_add(name);
 	if (reporter) {
@@ -119,7 +131,7 @@ bool switches_receive(const char *name, const void *data, size_t size, uint64_t 
 		switches.refused++;
 	} else {
 		switches.outcomes[outcome]++;
-		return replace_report(reporter, report);
+		return replace_report(reporter, report, now_ms);
 	}
 	fabric_free(report);
 	return false;
@@ -134,6 +146,9 @@ void switches_expire(uint64_t age_ms, uint64_t now_ms)
 
 		if (reporter->report && silent_ms > age_ms) {
 			log_line("%s has stopped reporting", reporter->name);
+			history_add(reporter->name, "the switch has stopped reporting",
+				    "its agent is not heard");
+			reporter->is_missed = true;
 			drop_report(reporter);
 		}
 		if (!reporter->report && silent_ms > SHOWN_AS_SILENT_MS)

@@ -25,7 +25,8 @@ struct link_state {
 
 struct flow_state {
 	struct weft_flow_history history;
-	uint32_t ifindex; /* leased to this link, or 0 */
+	uint32_t ifindex;      /* leased to this link, or 0 */
+	uint32_t home_ifindex; /* where it was before it gave way to a job with priority */
 	const char *reason;
 	bool crowded;
 	bool rate_is_old;    /* a plan has been made from this report */
@@ -53,9 +54,15 @@ struct reporter {
 
 	bool decided; /* something has changed since its last lease */
 	uint64_t leased_ms;
+
+	bool is_missed; /* the history says that it has stopped reporting */
+	uint64_t hour_began_ms;
+	uint32_t events_this_hour;
 };
 
 struct switches {
+	/* If set, it is given the answers to questions. */
+	void (*take_hop)(const char *name, const Weft__Fabric__Hop *hop);
 	struct index all; /* of struct reporter, by name */
 	uint64_t outcomes[FABRIC_OUTCOME_COUNT];
 	uint64_t refused; /* past MAX_SWITCHES */

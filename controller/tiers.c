@@ -170,7 +170,7 @@ static void find_quiet_leaves(struct graph *graph)
 
 void tiers_assign(struct graph *graph)
 {
-	uint32_t *planes = new_sets(graph->count);
+	uint32_t *planes = new_sets(graph->count), *pods = new_sets(graph->count);
 
 	for (uint32_t n = 0; n < graph->count; n++)
 		graph->nodes[n].tier = TIER_SUPER_SPINE;
@@ -180,7 +180,12 @@ void tiers_assign(struct graph *graph)
 
 	each_link(graph, TIER_SPINE, TIER_SUPER_SPINE, planes, join_ends);
 	each_link(graph, TIER_SUPER_SPINE, TIER_SPINE, planes, join_ends);
-	for (uint32_t n = 0; n < graph->count; n++)
+	each_link(graph, TIER_LEAF, TIER_SPINE, pods, join_ends);
+	each_link(graph, TIER_SPINE, TIER_LEAF, pods, join_ends);
+	for (uint32_t n = 0; n < graph->count; n++) {
 		graph->nodes[n].group = root(planes, n);
+		graph->nodes[n].pod = root(pods, n);
+	}
 	free(planes);
+	free(pods);
 }

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <event2/buffer.h>
+#include <event2/keyvalq_struct.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/http.h"
 #include "daemon/system.h"
+#include "controller/control.h"
 #include "controller/metrics.h"
 #include "controller/page_files.h"
 #include "controller/state.h"
+#include "controller/traces.h"
 #include "controller/web.h"
 #include "controller/web_access.h"
 
@@ -74,6 +77,50 @@ static const char *type_of(const char *name)
 	return strstr(name, ".css") ? "text/css; charset=utf-8" : "text/html; charset=utf-8";
 }
 
+/* libevent keeps a request until it is answered, even if its client has gone. */
+static void send_trace(json_object *result, void *request)
+{
+	evbuffer_add_printf(evhttp_request_get_output_buffer(request), "%s",
+			    json_object_to_json_string(result));
+	reply(request, "application/json");
+}
+
+static const char *field(const struct evkeyvalq *fields, const char *name)
+{
+	return evhttp_find_header(fields, name) ?: "";
+}
+
+/* What is no number is out of every range. */
+static uint32_t number_field(const struct evkeyvalq *fields, const char *name)
+{
+	char *end;
+	unsigned long number = strtoul(field(fields, name), &end, 10);
+
+	return *end || number > UINT32_MAX ? UINT32_MAX : number;
+}
+
+static void start_trace(struct evhttp_request *request)
+{
+	const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+	Weft__Fabric__Packet packet = WEFT__FABRIC__PACKET__INIT;
+	uint8_t addresses[2][16];
+	struct evkeyvalq fields;
+
+	evhttp_parse_query_str(query ?: "", &fields);
+	packet.source = fabric_address_parse(field(&fields, "source"), addresses[0]);
+	packet.destination = fabric_address_parse(field(&fields, "destination"), addresses[1]);
+	packet.tcp = !strcmp(field(&fields, "protocol"), "tcp");
+	packet.source_port = number_field(&fields, "source_port");
+	packet.dest_port = number_field(&fields, "dest_port");
+	packet.dscp = number_field(&fields, "dscp");
+	packet.dest_qp = number_field(&fields, "qp");
+	if (fabric_packet_is_valid(&packet))
+		traces_start(control.bus, &packet, field(&fields, "from"), send_trace, request);
+	else
+		evhttp_send_error(request, HTTP_BADREQUEST, "Bad Request");
+	evhttp_clear_headers(&fields);
+}
+
 static bool answer(struct evhttp_request *request)
 {
 	struct evbuffer *body = evhttp_request_get_output_buffer(request);
@@ -87,6 +134,10 @@ static bool answer(struct evhttp_request *request)
 		state->users +=
 			!evbuffer_add_reference(body, state->text, state->size, release, state);
 		reply(request, "application/json");
+		return true;
+	}
+	if (!strcmp(name, "trace.json")) {
+		start_trace(request);
 		return true;
 	}
 	for (const struct page_file *file = page_files; file->name; file++)

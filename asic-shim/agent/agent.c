@@ -147,10 +147,11 @@ static void report_warnings(struct report *report)
 	const Weft__Advice *advice = advice_in_force();
 
 	if (rules_have_automatic() && !advice)
-		report_warning(report,
+		report_finding(report, WEFT_NO_AGENT, NULL,
 			       "there is no weft-agent, so \"color auto\" goes by the hash");
 	for (size_t i = 0; advice && i < advice->n_warnings; i++)
-		report_warning(report, "from weft-agent: %s", advice->warnings[i]);
+		report_finding(report, WEFT_AGENT_ADVICE, NULL, "from weft-agent: %s",
+			       advice->warnings[i]);
 }
 
 void agent_report(struct report *report, const Weft__Query *query, Weft__Reply *reply)
@@ -162,12 +163,12 @@ void agent_report(struct report *report, const Weft__Query *query, Weft__Reply *
 	if (backend->redirect_set)
 		report_warnings(report);
 	else if (rules_have_automatic())
-		report_problem(
-			report,
+		report_finding(
+			report, WEFT_BACKEND_UNABLE, NULL,
 			"the %s back end cannot redirect flows, so \"color auto\" goes by the hash",
 			backend->name);
 	else if (agent_socket_is_ready(&connection))
-		report_warning(report,
+		report_finding(report, WEFT_BACKEND_ADVICE, NULL,
 			       "the back end cannot redirect flows, so weft-agent only reports");
 	if (!query->snapshot)
 		return;

@@ -335,13 +335,14 @@ void channel_report(struct report *report)
 		status->ports[i]->health = peers_describe(status->ports[i]->ifindex, report);
 	index_each (&peers, peer)
 		if (peer->error && links_find(peer->ifindex))
-			report_warning(report, "port %s has no channel: %s",
+			report_finding(report, WEFT_NO_CHANNEL, links_find(peer->ifindex)->name,
+				       "port %s has no channel: %s",
 				       links_find(peer->ifindex)->name, strerror(peer->error));
 	if (peers.count && !backend->port_frames)
-		report_warning(report, "the %s back end %s", backend->name,
-			       backend->port_uncorrected_blocks
-				       ? "finds lossy links only by FEC's counter"
-				       : "cannot find lossy links");
+		report_finding(
+			report, WEFT_BACKEND_ADVICE, NULL, "the %s back end %s", backend->name,
+			backend->port_uncorrected_blocks ? "finds lossy links only by FEC's counter"
+							 : "cannot find lossy links");
 }
 
 void channel_open(struct event_base *base)

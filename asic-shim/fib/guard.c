@@ -415,5 +415,5 @@ void guard_report(struct report *report)
 	for (size_t i = 0; i < report->status.n_problems; i++)
 		if (!strcmp(report->problems[i], table.refused.text))
 			return;
-	report_problem(report, "%s", table.refused.text);
+	report_finding(report, WEFT_BACKEND_FAILED, NULL, "%s", table.refused.text);
 }

@@ -258,10 +258,12 @@ void ports_report(struct report *report)
 		Weft__PortState *state;
 
 		if (port->error && link)
-			report_problem(report, "port %s is left to the kernel: %s", link->name,
+			report_finding(report, WEFT_PORT_NOT_SERVED, link->name,
+				       "port %s is left to the kernel: %s", link->name,
 				       strerror(-port->error));
 		if (lacks_its_class(port) && link)
-			report_problem(report, "port %s: the %s back end cannot give it a class",
+			report_finding(report, WEFT_BACKEND_UNABLE, link->name,
+				       "port %s: the %s back end cannot give it a class",
 				       link->name, backend->name);
 		if (!port->served)
 			continue;

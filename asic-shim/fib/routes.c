@@ -287,8 +287,8 @@ void routes_report(struct report *report)
 	report->status.route_writes = writes;
 	report->status.routes_without_path_set = routes.count - path_set_count;
 	if (waiting.count)
-		report_problem(
-			report,
+		report_finding(
+			report, WEFT_TABLE_FULL, NULL,
 			"%s (--max-routes %u, %zu left out): all traffic is left to the kernel",
 			routes_no_room, backend_config.max_routes, waiting.count);
 }

@@ -189,7 +189,8 @@ void rules_report(struct report *report)
 	}
 	source_filters_report(report);
 	if (refusal)
-		report_problem(report, "the previous rules are still in force: %s", refusal);
+		report_finding(report, WEFT_NOT_PROGRAMMED, NULL,
+			       "the previous rules are still in force: %s", refusal);
 }
 
 const struct weft_rule *rules_in_force(size_t *count)

@@ -361,19 +361,19 @@ static bool has_problems(const struct set *set)
 static void report_problems(const struct set *set, struct report *report)
 {
 	if (error_of(set))
-		report_problem(report,
+		report_finding(report, WEFT_NOT_PROGRAMMED, NULL,
 			       "path set %u, with %" PRIu64 " routes, is left to the kernel: %s",
 			       set->id, set->routes, error_of(set));
 	for (size_t i = 0; i < set->group_count; i++) {
 		const char *shortfall = group_shortfall(set->groups[i]);
 
 		if (shortfall)
-			report_problem(report, "path set %u, class %u: %s", set->id,
-				       set->groups[i]->class_id, shortfall);
+			report_finding(report, WEFT_TABLE_FULL, NULL, "path set %u, class %u: %s",
+				       set->id, set->groups[i]->class_id, shortfall);
 	}
 	for (size_t i = 0; !backend->group_set_standby && i < set->group_count; i++) {
 		if (set->groups[i]->has_standby) {
-			report_problem(report,
+			report_finding(report, WEFT_BACKEND_UNABLE, NULL,
 				       "path set %u: the %s back end cannot follow standby classes",
 				       set->id, backend->name);
 			return;
@@ -401,7 +401,7 @@ void sets_report(struct report *report, const Weft__Query *query, Weft__Reply *r
 			reply->sets[reply->n_sets++] = describe(set, with_groups, report);
 	}
 	if (troubled > MAX_NAMED_SETS)
-		report_problem(report, "%zu more path sets have problems",
-			       troubled - MAX_NAMED_SETS);
+		report_finding(report, WEFT_NOT_PROGRAMMED, NULL,
+			       "%zu more path sets have problems", troubled - MAX_NAMED_SETS);
 	index_delete_all(&asked);
 }

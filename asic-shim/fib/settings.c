@@ -135,12 +135,16 @@ void settings_report(struct report *report)
 
 	for (size_t i = 0; i < sizeof(needs) / sizeof(*needs); i++)
 		if (needs[i].lacking)
-			(needs[i].optional ? report_warning : report_problem)(
-				report, "the %s back end cannot %s%s%s", backend->name,
-				needs[i].what, needs[i].why ? ": " : "", needs[i].why ?: "");
+			report_finding(report,
+				       needs[i].optional ? WEFT_BACKEND_ADVICE
+							 : WEFT_BACKEND_UNABLE,
+				       NULL, "the %s back end cannot %s%s%s", backend->name,
+				       needs[i].what, needs[i].why ? ": " : "", needs[i].why ?: "");
 	if (timing_error)
-		report_problem(report, "packets are neither timed nor captured: %s",
+		report_finding(report, WEFT_BACKEND_UNABLE, NULL,
+			       "packets are neither timed nor captured: %s",
 			       strerror(-timing_error));
 	if (refusal)
-		report_problem(report, "the previous settings are still in force: %s", refusal);
+		report_finding(report, WEFT_NOT_PROGRAMMED, NULL,
+			       "the previous settings are still in force: %s", refusal);
 }

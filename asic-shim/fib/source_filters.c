@@ -43,6 +43,7 @@ bool source_filters_replace(Weft__SourceFilter *const *messages, size_t count)
 void source_filters_report(struct report *report)
 {
 	if (wanted && !backend->source_filters_set)
-		report_problem(report, "the %s back end cannot drop packets with forged sources",
+		report_finding(report, WEFT_BACKEND_UNABLE, NULL,
+			       "the %s back end cannot drop packets with forged sources",
 			       backend->name);
 }

@@ -122,13 +122,15 @@ void stations_report(struct report *report)
 	const struct member *member;
 
 	if (error)
-		report_problem(report, "the %s back end cannot pin the members of a bridge: %s",
+		report_finding(report, WEFT_BACKEND_UNABLE, NULL,
+			       "the %s back end cannot pin the members of a bridge: %s",
 			       backend->name, strerror(-error));
 	index_each (&members, member) {
 		const struct link *link = links_find(member->ifindex);
 
 		if (member->refused && link)
-			report_problem(report, "port %s has %zu MAC addresses too many to pin",
-				       link->name, member->refused);
+			report_finding(report, WEFT_TABLE_FULL, link->name,
+				       "port %s has %zu MAC addresses too many to pin", link->name,
+				       member->refused);
 	}
 }

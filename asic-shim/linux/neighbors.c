@@ -154,8 +154,8 @@ void neighbors_report(struct report *report)
 	index_each (&neighbors, neighbor)
 		left_out += neighbor->resolved && !neighbor->programmed;
 	if (left_out)
-		report_problem(
-			report,
+		report_finding(
+			report, WEFT_TABLE_FULL, NULL,
 			"the neighbor table is full (--max-neighbors %u): traffic to %zu more is left to the kernel",
 			backend_config.max_neighbors, left_out);
 }

@@ -93,9 +93,10 @@ void round_follow_settings(void)
 void round_report(struct report *report)
 {
 	if (watch_error)
-		report_problem(report, "large flows are not measured: %s", strerror(-watch_error));
+		report_finding(report, WEFT_BACKEND_FAILED, NULL,
+			       "large flows are not measured: %s", strerror(-watch_error));
 	if (monotonic_ns() < full_until_ns)
-		report_warning(report,
+		report_finding(report, WEFT_FLOW_TABLE_FULL, NULL,
 			       "the flow table has lacked room (--max-flows %u), so some flows of "
 			       "\"color auto\" go by the hash",
 			       backend_config.max_flows);

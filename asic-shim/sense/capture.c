@@ -192,8 +192,8 @@ void capture_report(struct report *report, const Weft__Query *query, Weft__Reply
 	report->status.exported_captures = exported;
 	report->status.dropped_captures = dropped;
 	if (collector.error)
-		report_problem(report, "cannot send to the sFlow collector: %s",
-			       strerror(collector.error));
+		report_finding(report, WEFT_COLLECTOR_UNREACHABLE, NULL,
+			       "cannot send to the sFlow collector: %s", strerror(collector.error));
 	if (!query->captures)
 		return;
 

@@ -140,9 +140,9 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 	reply->shim->synchronized = batch_is_synchronized();
 
 	for (size_t i = 0; i < REPORT_MAX_PROBLEMS && (problem = backend->problem(i)); i++)
-		report_problem(report, "%s", problem);
+		report_finding(report, WEFT_BACKEND_FAILED, NULL, "%s", problem);
 	for (size_t i = 0; backend->warning && i < REPORT_MAX_PROBLEMS && backend->warning(i); i++)
-		report_warning(report, "%s", backend->warning(i));
+		report_finding(report, WEFT_BACKEND_ADVICE, NULL, "%s", backend->warning(i));
 	audit_report(report, query);
 	routes_report(report);
 	rules_report(report);
@@ -172,7 +172,8 @@ void query_answer(const Weft__Query *query, struct report *report, Weft__Reply *
 		return;
 	while (reply->n_sets && weft__reply__get_packed_size(reply) > MAX_REPLY_SIZE)
 		reply->n_sets /= 2;
-	report_problem(report, "only the first %zu path sets fit in the reply", reply->n_sets);
+	report_finding(report, WEFT_TABLE_FULL, NULL,
+		       "only the first %zu path sets fit in the reply", reply->n_sets);
 }
 
 void query_status(struct report *report)

@@ -5,6 +5,7 @@
 #include "bgpd-plugin/state/drain.h"
 #include "bgpd-plugin/state/links.h"
 #include "bgpd-plugin/state/neighbors.h"
+#include "core/flow.h"
 
 /* A list of count messages, in one block with the messages themselves. */
 static void *new_list(size_t count, const ProtobufCMessageDescriptor *type)
@@ -48,6 +49,13 @@ static void put_tenants(Weft__Identity *identity, const struct weft_static_confi
 	}
 }
 
+static uint64_t hash_of_end(const union sockunion *end)
+{
+	return end ? weft_hash_bytes(end->sin.sin_port, sockunion_get_addr(end),
+				     sockunion_get_addrlen(end))
+		   : 0;
+}
+
 /* A numbered link has a session for each family, and one that is up speaks for it. */
 static void put_neighbor(Weft__Identity *identity, const struct peer *peer)
 {
@@ -67,6 +75,10 @@ static void put_neighbor(Weft__Identity *identity, const struct peer *peer)
 	if (!known->last_ifindex)
 		return;
 	neighbor->drained |= established && weft_drain_cause(peer);
+	/* A sum, as the two ends name the sessions, and their ends, in different orders. */
+	if (established)
+		neighbor->session_id += hash_of_end(peer->connection->su_local) +
+					hash_of_end(peer->connection->su_remote);
 	if (neighbor->established)
 		return;
 	identity->n_neighbors += at == identity->n_neighbors;

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * "show fabric check". A problem means that traffic is not steered as configured. A warning is
- * advice.
- */
+/* "show fabric check" */
 #include "bgpd-plugin/config/config.h"
 #include "bgpd-plugin/paths/snapshot.h"
 #include "bgpd-plugin/policy/sessions.h"
@@ -10,14 +7,11 @@
 #include "bgpd-plugin/rib/pathlists.h"
 #include "bgpd-plugin/rib/restart.h"
 #include "bgpd-plugin/rib/sets.h"
-#include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/show/findings.h"
 #include "bgpd-plugin/state/neighbors.h"
 #include "bgpd-plugin/static/hosts.h"
 #include "bgpd-plugin/static/parallel.h"
 #include "bgpd-plugin/static/tenants.h"
-
-#define PROBLEM(view, ...) weft_put_format(&(view)->out, "Problem", NULL, __VA_ARGS__)
-#define WARNING(view, ...) weft_put_format(&(view)->out, "Warning", NULL, __VA_ARGS__)
 
 /* Past this many path sets with a problem, the rest are only counted. */
 #define MAX_NAMED_SETS 4
@@ -38,7 +32,7 @@ static uint64_t digest_of(const struct weft_set *set)
 }
 
 /* A neighbour without a mode is only a warning, since that is normal during a rollout. */
-static void report_mismatches(struct weft_view *view, bool idle)
+static void report_mismatches(struct weft_view *view)
 {
 	struct peer *peer;
 	uint32_t color;
@@ -46,10 +40,11 @@ static void report_mismatches(struct weft_view *view, bool idle)
 	for_each_neighbor (peer, view->bgp) {
 		enum weft_mismatch mismatch = weft_neighbor_mismatch(peer, &color);
 
-		if (mismatch && idle == (mismatch == WEFT_MISMATCH_IDLE))
-			weft_put_format(&view->out, idle ? "Warning" : "Problem", NULL,
-					"neighbor %s %s", weft_peer_name(peer),
-					weft_mismatch_format(peer));
+		if (mismatch)
+			weft_found_at_neighbor(mismatch == WEFT_MISMATCH_IDLE
+						       ? WEFT_NEIGHBOR_IDLE
+						       : WEFT_NEIGHBOR_MISMATCH,
+					       peer, "%s", weft_mismatch_format(peer));
 	}
 }
 
@@ -78,20 +73,23 @@ static void compare_sets(struct weft_view *view)
 		    ++count > MAX_NAMED_SETS)
 			continue;
 		if (state && state->error[0])
-			PROBLEM(view, "path set %u is not programmed: %s", set->id, state->error);
+			weft_found(WEFT_NOT_PROGRAMMED, NULL, "path set %u is not programmed: %s",
+				   set->id, state->error);
 		else
-			PROBLEM(view, "path set %u is missing or different in weft-shim", set->id);
+			weft_found(WEFT_NOT_PROGRAMMED, NULL,
+				   "path set %u is missing or different in weft-shim", set->id);
 	}
 	if (count > MAX_NAMED_SETS)
-		PROBLEM(view, "%zu more path sets are not programmed as they should be",
-			count - MAX_NAMED_SETS);
+		weft_found(WEFT_NOT_PROGRAMMED, NULL,
+			   "%zu more path sets are not programmed as they should be",
+			   count - MAX_NAMED_SETS);
 }
 
-static void report_loss(struct weft_view *view, const char *port, uint32_t ppm, const char *verb)
+static void report_loss(const char *port, uint32_t ppm, const char *verb)
 {
 	if (ppm)
-		PROBLEM(view, "%s loses %.3g%% of what it %s", port, ppm * 100.0 / WEFT_ALL_PPM,
-			verb);
+		weft_found(WEFT_LINK_LOSSY, port, "%s loses %.3g%% of what it %s", port,
+			   ppm * 100.0 / WEFT_ALL_PPM, verb);
 }
 
 static bool has_neighbor(struct bgp *bgp, const struct interface *ifp)
@@ -112,17 +110,19 @@ static void report_links(struct weft_view *view)
 	FOR_ALL_INTERFACES (vrf, ifp) {
 		struct weft_link_health health = weft_link_health_of(ifp);
 
-		report_loss(view, ifp->name, health.sent_ppm, "sends");
-		report_loss(view, ifp->name, health.received_ppm, "receives");
+		report_loss(ifp->name, health.sent_ppm, "sends");
+		report_loss(ifp->name, health.received_ppm, "receives");
 		if (weft_flaps_hold(&health.flaps, weft_now_ms()) && has_neighbor(view->bgp, ifp))
-			PROBLEM(view,
+			weft_found(
+				WEFT_LINK_FLAPPING, ifp->name,
 				"%s is flapping: it has gone down %u times, and is held out for %" PRIu64
 				" s more",
 				ifp->name, health.flaps.count,
 				(health.flaps.held_until_ms - weft_now_ms()) / 1000);
 		if (weft_link_is_kept(ifp))
-			PROBLEM(view, "%s stays in use, as draining it would leave too little",
-				ifp->name);
+			weft_found(WEFT_LINK_KEPT, ifp->name,
+				   "%s stays in use, as draining it would leave too little",
+				   ifp->name);
 	}
 }
 
@@ -141,6 +141,15 @@ static size_t count_routes_without_room(vrf_id_t vrf_id)
 	return count;
 }
 
+/* What the shim has found. It may be of another version, with kinds that we do not know. */
+static void pass_on(char **texts, size_t count, Weft__FindingKind **kinds, size_t kind_count,
+		    enum weft_finding unknown)
+{
+	for (size_t i = 0; i < count; i++)
+		weft_found(i < kind_count ? weft_finding_named(kinds[i]->code, unknown) : unknown,
+			   i < kind_count ? kinds[i]->port : NULL, "weft-shim: %s", texts[i]);
+}
+
 static void find_problems(struct weft_view *view)
 {
 	size_t without_room = count_routes_without_room(view->bgp->vrf_id);
@@ -148,25 +157,30 @@ static void find_problems(struct weft_view *view)
 	const Weft__ShimStatus *shim = view->reply->shim;
 
 	if (without_room)
-		PROBLEM(view, "%zu routes have no path set, as the limit of %d is reached",
-			without_room, WEFT_MAX_SETS);
-	report_mismatches(view, false);
+		weft_found(WEFT_TABLE_FULL, NULL,
+			   "%zu routes have no path set, as the limit of %d is reached",
+			   without_room, WEFT_MAX_SETS);
+	report_mismatches(view);
+	weft_check_paths(view->bgp);
 	report_links(view);
 	if (weft_restart_waiting_for())
-		PROBLEM(view, "bgpd has restarted, and is waiting for %s",
-			weft_restart_waiting_for());
+		weft_found(WEFT_RESTARTING, NULL, "bgpd has restarted, and is waiting for %s",
+			   weft_restart_waiting_for());
 	else if (zebra && zebra->restarting)
-		PROBLEM(view, "routes from before a restart have yet to be replaced");
+		weft_found(WEFT_RESTARTING, NULL,
+			   "routes from before a restart have yet to be replaced");
 	if (!zebra || (!shim && (zebra->shim_connected || needs_shim(weft_config_of(view->bgp)))))
-		PROBLEM(view, "%s", weft_view_no_shim_reason(view));
+		weft_found(WEFT_DAEMON_MISSING, NULL, "%s", weft_view_no_shim_reason(view));
 	if (!zebra)
 		return;
 
 	for (size_t i = 0; i < zebra->n_failed_sets; i++)
-		PROBLEM(view, "path set %u is not installed in the kernel", zebra->failed_sets[i]);
-	for (size_t i = 0; shim && i < shim->n_problems; i++)
-		PROBLEM(view, "weft-shim: %s", shim->problems[i]);
-	if (shim && shim->synchronized)
+		weft_found(WEFT_NOT_PROGRAMMED, NULL, "path set %u is not installed in the kernel",
+			   zebra->failed_sets[i]);
+	if (shim)
+		pass_on(shim->problems, shim->n_problems, shim->problem_kinds,
+			shim->n_problem_kinds, WEFT_BACKEND_FAILED);
+	if (shim && shim->synchronized && view->audited)
 		compare_sets(view);
 }
 
@@ -177,11 +191,12 @@ static void warn_of_sessions(struct weft_view *view)
 	for_each_neighbor (peer, view->bgp)
 		if (peer_established(peer->connection) && peer->nexthop.ifp &&
 		    !if_is_loopback(peer->nexthop.ifp) && !weft_session_speed_bytes_per_s(peer))
-			WARNING(view, "the speed of %s is unknown: set its \"bandwidth\"",
-				peer->nexthop.ifp->name);
+			weft_found(WEFT_NO_SPEED, peer->nexthop.ifp->name,
+				   "the speed of %s is unknown: set its \"bandwidth\"",
+				   peer->nexthop.ifp->name);
 }
 
-static void warn_of_classes(struct weft_view *view, const struct weft_config *config)
+static void warn_of_classes(const struct weft_config *config)
 {
 	const struct weft_rule *classes = config->colors.classes;
 
@@ -191,12 +206,14 @@ static void warn_of_classes(struct weft_view *view, const struct weft_config *co
 		while (earlier < i && !weft_rule_shadows(&classes[earlier], &classes[i]))
 			earlier++;
 		if (weft_rule_is_impossible(&classes[i]))
-			WARNING(view,
+			weft_found(
+				WEFT_CLASS_UNREACHABLE, NULL,
 				"class %u can never match: no packet has both a VNI and a queue pair",
 				classes[i].id);
 		else if (earlier < i)
-			WARNING(view, "class %u can never match: class %u takes all its packets",
-				classes[i].id, classes[earlier].id);
+			weft_found(WEFT_CLASS_UNREACHABLE, NULL,
+				   "class %u can never match: class %u takes all its packets",
+				   classes[i].id, classes[earlier].id);
 	}
 }
 
@@ -206,30 +223,35 @@ static void warn_of_tenants(struct weft_view *view, const struct weft_config *co
 	struct interface *ifp;
 
 	if (!statics->pinning && statics->pin_count)
-		WARNING(view, "pins do nothing outside static mode");
+		weft_found(WEFT_LINE_UNUSED, NULL, "pins do nothing outside static mode");
 	if (!statics->pinning && !statics->tenant_count)
 		return;
 	if (!statics->uplink_count && statics->tenant_count)
-		WARNING(view, "tenants reach no other leaf without \"bgp fabric uplinks\"");
+		weft_found(WEFT_LINE_UNUSED, NULL,
+			   "tenants reach no other leaf without \"bgp fabric uplinks\"");
 	else if (!statics->uplink_count && statics->pin_count)
-		WARNING(view, "nothing is pinned without \"bgp fabric uplinks\"");
+		weft_found(WEFT_LINE_UNUSED, NULL,
+			   "nothing is pinned without \"bgp fabric uplinks\"");
 	for (size_t i = 0; i < statics->uplink_count; i++)
 		if (!ifname2ifindex(statics->uplinks[i], VRF_DEFAULT))
-			WARNING(view, "uplink %s does not exist", statics->uplinks[i]);
+			weft_found(WEFT_NAME_UNKNOWN, statics->uplinks[i],
+				   "uplink %s does not exist", statics->uplinks[i]);
 	for (size_t i = 0; i < statics->tenant_count; i++) {
 		const struct weft_tenant *tenant = &statics->tenants[i];
 
 		if (!tenant->route_target)
-			WARNING(view, "tenant %s has no route target, so its hosts stay local",
-				tenant->name);
+			weft_found(WEFT_LINE_UNUSED, NULL,
+				   "tenant %s has no route target, so its hosts stay local",
+				   tenant->name);
 		if (tenant->vrf && weft_tenant_place(tenant).vrf_id == VRF_DEFAULT)
-			WARNING(view, "VRF %s of tenant %s does not exist", tenant->vrf,
-				tenant->name);
+			weft_found(WEFT_NAME_UNKNOWN, NULL, "VRF %s of tenant %s does not exist",
+				   tenant->vrf, tenant->name);
 	}
 	FOR_ALL_INTERFACES (vrf_lookup_by_id(view->bgp->vrf_id), ifp)
 		if (ifp->ifindex && weft_port_refused_hosts(ifp->ifindex))
-			WARNING(view, "%s has %u hosts over the limit of %u", ifp->name,
-				weft_port_refused_hosts(ifp->ifindex), statics->hosts_per_port);
+			weft_found(WEFT_HOST_LIMIT, ifp->name,
+				   "%s has %u hosts over the limit of %u", ifp->name,
+				   weft_port_refused_hosts(ifp->ifindex), statics->hosts_per_port);
 }
 
 static void find_warnings(struct weft_view *view)
@@ -238,35 +260,39 @@ static void find_warnings(struct weft_view *view)
 	const Weft__ShimStatus *shim = view->reply->shim;
 
 	warn_of_sessions(view);
-	weft_warn_of_restarts(view);
-	report_mismatches(view, true);
-	warn_of_classes(view, weft_config_of(view->bgp));
+	weft_check_restarts(view->bgp);
+	warn_of_classes(weft_config_of(view->bgp));
 	warn_of_tenants(view, weft_config_of(view->bgp));
 	if (!zebra)
 		return;
 	if (!zebra->shim_connected && !needs_shim(weft_config_of(view->bgp)))
-		WARNING(view, "the kernel forwards, and a reweight moves more flows: %s",
-			weft_view_no_shim_reason(view));
+		weft_found(WEFT_NO_SHIM, NULL,
+			   "the kernel forwards, and a reweight moves more flows: %s",
+			   weft_view_no_shim_reason(view));
 	if (shim && !shim->synchronized)
-		WARNING(view, "weft-shim is still being sent its tables");
-	for (size_t i = 0; shim && i < shim->n_warnings; i++)
-		WARNING(view, "weft-shim: %s", shim->warnings[i]);
+		weft_found(WEFT_CATCHING_UP, NULL, "weft-shim is still being sent its tables");
+	if (shim)
+		pass_on(shim->warnings, shim->n_warnings, shim->warning_kinds,
+			shim->n_warning_kinds, WEFT_BACKEND_ADVICE);
 	if (zebra->audit && zebra->audit->unfinished)
-		WARNING(view,
+		weft_found(
+			WEFT_CATCHING_UP, NULL,
 			"zebra has yet to read the kernel's routes: a later check lists any repairs");
 	if (zebra->routes_carry_weights)
-		WARNING(view,
+		weft_found(
+			WEFT_SLOW_REWEIGHT, NULL,
 			"zebra does not send nexthop groups, so a reweight rewrites every route");
 	if (zebra->nexthop_compat_mode)
-		WARNING(view, "net.ipv4.nexthop_compat_mode is 1, which makes reweights slow");
+		weft_found(WEFT_SLOW_REWEIGHT, NULL,
+			   "net.ipv4.nexthop_compat_mode is 1, which makes reweights slow");
 }
 
 /* What an audit has found during this very check is a problem. */
-static void report_new_repairs(struct weft_view *view, const Weft__Audit *audit)
+static void report_new_repairs(const Weft__Audit *audit)
 {
 	for (size_t i = 0; audit && i < audit->n_repairs; i++)
 		if (audit->repairs[i]->just_found)
-			PROBLEM(view, "%s: repairing", audit->repairs[i]->what);
+			weft_found(WEFT_REPAIRING, NULL, "%s: repairing", audit->repairs[i]->what);
 }
 
 static void put_earlier_repairs(struct weft_output *out, const Weft__Audit *audit)
@@ -285,29 +311,26 @@ int weft_draw_check(struct weft_view *view)
 	const struct weft_config *config = weft_config_of(view->bgp);
 	struct weft_output *out = &view->out;
 	const Weft__Audit *audits[] = {
-		weft_audit_compare(view->reply->zebra, view->writes_before),
+		weft_audit_compare(view->audited ? view->reply->zebra : NULL, view->writes_before),
 		view->reply->zebra ? view->reply->zebra->audit : NULL,
 		view->reply->shim ? view->reply->shim->audit : NULL,
 	};
 	bool ok;
 
-	weft_open_list(out, "problems");
 	if (weft_config_is_active(config) || weft_config_has_tenants(config))
 		find_problems(view);
 	else if (config->statics.tenant_count)
-		PROBLEM(view, "tenants are not kept apart, as no \"bgp fabric mode\" is set");
+		weft_found(WEFT_TENANTS_OPEN, NULL,
+			   "tenants are not kept apart, as no \"bgp fabric mode\" is set");
 	for (size_t i = 0; i < array_size(audits); i++)
-		report_new_repairs(view, audits[i]);
-	ok = !weft_list_length(out);
-	weft_close(out);
-
-	weft_open_list(out, "warnings");
+		report_new_repairs(audits[i]);
 	if (config->mode == WEFT_MODE_OFF)
-		WARNING(view, "no \"bgp fabric mode\" is set, so Weft changes nothing");
+		weft_found(WEFT_NO_MODE, NULL,
+			   "no \"bgp fabric mode\" is set, so Weft changes nothing");
 	else
 		find_warnings(view);
-	weft_warn_of_neighbors(view);
-	weft_close(out);
+	weft_check_neighbors(view->bgp);
+	ok = weft_findings_put(out);
 
 	weft_open_table(out, "repairs");
 	for (size_t i = 0; i < array_size(audits); i++)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The warnings of "show fabric check" about neighbours: drains, restarts and plain FRR. */
-#include "bgpd-plugin/show/show.h"
+#include "bgpd-plugin/show/findings.h"
 
 #include "bgpd/bgp_advertise.h"
 #include "lib/bfd.h"
@@ -16,10 +16,6 @@
 
 /* A sample of each family is enough: a fabric's routes are much alike, and bgpd must not stall. */
 #define MAX_ROUTES_LOOKED_AT 2000
-
-#define WARN(view, peer, format, ...)                                         \
-	weft_put_format(&(view)->out, "Warning", NULL, "neighbor %s " format, \
-			weft_peer_name(peer), ##__VA_ARGS__)
 
 struct sent {
 	uint64_t withheld_bytes_per_s; /* the largest */
@@ -71,17 +67,19 @@ static struct sent sent_to(struct peer *peer)
 	return sent;
 }
 
-static void warn_of_plain_frr(struct weft_view *view, struct peer *peer)
+static void warn_of_plain_frr(struct peer *peer)
 {
 	struct sent sent = sent_to(peer);
 
 	if (sent.withheld_bytes_per_s)
-		WARN(view, peer,
-		     "seems to be FRR without Weft, which misreads a bandwidth over 34G, so it is sent none in place of %s: use \"fabric-bandwidth regenerate scale 1000\"",
-		     weft_bandwidth_format(weft_bandwidth_of(sent.withheld_bytes_per_s)).text);
+		weft_found_at_neighbor(
+			WEFT_NEIGHBOR_PLAIN_FRR, peer,
+			"seems to be FRR without Weft, which misreads a bandwidth over 34G, so it is sent none in place of %s: use \"fabric-bandwidth regenerate scale 1000\"",
+			weft_bandwidth_format(weft_bandwidth_of(sent.withheld_bytes_per_s)).text);
 	if (sent.colors)
-		WARN(view, peer,
-		     "seems to be FRR without Weft, which takes a color for an SR-TE policy, and may not pass it on");
+		weft_found_at_neighbor(
+			WEFT_NEIGHBOR_PLAIN_FRR, peer,
+			"seems to be FRR without Weft, which takes a color for an SR-TE policy, and may not pass it on");
 }
 
 static bool sends_no_extended_communities(const struct peer *peer)
@@ -96,44 +94,50 @@ static bool sends_no_extended_communities(const struct peer *peer)
 	return false;
 }
 
-static void warn_of_session(struct weft_view *view, struct peer *peer)
+static void warn_of_session(struct peer *peer)
 {
 	if (weft_neighbor_of(peer)->has_stale_routes)
-		WARN(view, peer,
-		     "cannot send its routes again, so a change of its drain or its trust does not apply to them: clear the session");
+		weft_found_at_neighbor(
+			WEFT_NEIGHBOR_STALE, peer,
+			"cannot send its routes again, so a change of its drain or its trust does not apply to them: clear the session");
 	if (weft_session_is_edge(peer))
 		return;
 	if (weft_neighbor_of(peer)->was_filtered)
-		WARN(view, peer,
-		     "has sent a route target or an exclusive color, which was removed: \"fabric-trust\" lets them in");
+		weft_found_at_neighbor(
+			WEFT_NEIGHBOR_UNTRUSTED, peer,
+			"has sent a route target or an exclusive color, which was removed: \"fabric-trust\" lets them in");
 	if (sends_no_extended_communities(peer))
-		WARN(view, peer,
-		     "hears of no bandwidth or color without \"send-community extended\"");
+		weft_found_at_neighbor(
+			WEFT_NO_EXTENDED_COMMUNITIES, peer,
+			"hears of no bandwidth or color without \"send-community extended\"");
 	else if (weft_peer_is_plain_frr(peer))
-		warn_of_plain_frr(view, peer);
+		warn_of_plain_frr(peer);
 }
 
-void weft_warn_of_neighbors(struct weft_view *view)
+void weft_check_neighbors(struct bgp *bgp)
 {
-	const struct weft_config *config = weft_config_of(view->bgp);
+	const struct weft_config *config = weft_config_of(bgp);
 	bool active = weft_config_is_active(config);
 	struct peer *peer;
 
-	for_each_neighbor (peer, view->bgp) {
+	for_each_neighbor (peer, bgp) {
 		struct weft_session_marks marks = weft_session_marks_of(peer);
 		const struct interface *unguarded = weft_exclusive_unguarded_port(peer);
 
 		if (!active && (config->drain || marks.drain || marks.edge))
-			WARN(view, peer, "is not %s, as no mode is in force",
-			     marks.edge ? "treated as an edge" : "drained");
+			weft_found_at_neighbor(WEFT_NO_MODE, peer,
+					       "is not %s, as no mode is in force",
+					       marks.edge ? "treated as an edge" : "drained");
 		if (weft_drain_cause(peer))
-			WARN(view, peer, "is drained, by %s", weft_drain_cause(peer));
+			weft_found_at_neighbor(WEFT_DRAINED, peer, "is drained, by %s",
+					       weft_drain_cause(peer));
 		if (active && unguarded)
-			WARN(view, peer,
-			     "has an exclusive color, but %s is not guarded: give every session on it that color",
-			     unguarded->name);
+			weft_found_at_neighbor(
+				WEFT_PORT_UNGUARDED, peer,
+				"has an exclusive color, but %s is not guarded: give every session on it that color",
+				unguarded->name);
 		if (active && peer_established(peer->connection))
-			warn_of_session(view, peer);
+			warn_of_session(peer);
 	}
 }
 
@@ -151,13 +155,14 @@ static const char *drop_reason(struct peer *peer)
 	return NULL;
 }
 
-void weft_warn_of_restarts(struct weft_view *view)
+void weft_check_restarts(struct bgp *bgp)
 {
 	struct peer *peer;
 
-	for_each_neighbor (peer, view->bgp)
+	for_each_neighbor (peer, bgp)
 		if (peer_established(peer->connection) &&
 		    CHECK_FLAG(peer->flags, PEER_FLAG_GRACEFUL_RESTART) && drop_reason(peer))
-			WARN(view, peer, "may drop our routes when bgpd restarts: %s",
-			     drop_reason(peer));
+			weft_found_at_neighbor(WEFT_RESTART_UNSAFE, peer,
+					       "may drop our routes when bgpd restarts: %s",
+					       drop_reason(peer));
 }

@@ -18,12 +18,11 @@ static const struct view {
 	weft_view_draw *draw;
 	bool needs_reply;
 } views[] = {
-	{ "summary", weft_draw_summary, true },	      { "neighbors", weft_draw_neighbors, false },
-	{ "links", weft_draw_links, true },	      { "groups", weft_draw_groups, true },
-	{ "colors", weft_draw_colors, true },	      { "pins", weft_draw_pins, false },
-	{ "tenants", weft_draw_tenants, false },      { "events", weft_draw_events, true },
-	{ "placements", weft_draw_placements, true }, { "captures", weft_draw_captures, true },
-	{ "check", weft_draw_check, true },	      { "drain", weft_draw_drain, false },
+	{ "summary", weft_draw_summary, true },	  { "neighbors", weft_draw_neighbors, false },
+	{ "links", weft_draw_links, true },	  { "groups", weft_draw_groups, true },
+	{ "colors", weft_draw_colors, true },	  { "pins", weft_draw_pins, false },
+	{ "tenants", weft_draw_tenants, false },  { "placements", weft_draw_placements, true },
+	{ "captures", weft_draw_captures, true }, { "drain", weft_draw_drain, false },
 };
 
 static ProtobufCBinaryData address_of(const union sockunion *address)
@@ -73,8 +72,8 @@ static void find_ingress(Weft__Flow *flow, const struct bgp *bgp, const union so
 
 /* clang-format off */
 DEFPY(show_fabric, show_fabric_cmd,
-      "show fabric [vrf NAME$vrf] <summary|neighbors|links|groups|colors|pins|tenants|events"
-      "|placements|captures|check|drain>$what [json$json]",
+      "show fabric [vrf NAME$vrf] <summary|neighbors|links|groups|colors|pins|tenants"
+      "|placements|captures|drain>$what [json$json]",
       SHOW_FABRIC_HELP
       "The mode, and the state of zebra's plugin and the shim\n"
       "Each session's link, mode and color, and what it is sent\n"
@@ -83,10 +82,8 @@ DEFPY(show_fabric, show_fabric_cmd,
       "Colors, their sessions, and the classes that choose them\n"
       "The uplink of each source, and whether it is in use\n"
       "Tenants and their hosts\n"
-      "What moved traffic lately, and why\n"
       "What weft-agent and weft-controller have chosen, and why\n"
       "The latest packets that were delayed too long\n"
-      "Whether everything is programmed as it should be\n"
       "The links that are being drained, and whether they are quiet\n"
       JSON_STR)
 {
@@ -97,11 +94,40 @@ DEFPY(show_fabric, show_fabric_cmd,
 		view++;
 	if (view->draw == weft_draw_groups)
 		return weft_show_sets(vty, vrf, json, view->draw);
-	query.audit = query.zebra_sets = query.set_digests = strmatch(what, "check");
-	query.events = strmatch(what, "events");
 	query.snapshot = strmatch(what, "placements");
 	query.captures = strmatch(what, "captures");
 	return weft_show(vty, vrf, json, view->draw, view->needs_reply ? &query : NULL, NULL);
+}
+
+DEFPY(show_fabric_check, show_fabric_check_cmd,
+      "show fabric [vrf NAME$vrf] check [no-audit$no_audit] [json$json]",
+      SHOW_FABRIC_HELP
+      "Whether everything is programmed as it should be\n"
+      "Do not read the tables back, which is slow on a large switch\n"
+      JSON_STR)
+{
+	Weft__Query query = WEFT__QUERY__INIT;
+
+	query.audit = query.zebra_sets = query.set_digests = !no_audit;
+	return weft_show(vty, vrf, json, weft_draw_check, &query,
+			 &(struct weft_view){ .audited = !no_audit });
+}
+
+DEFPY(show_fabric_events, show_fabric_events_cmd,
+      "show fabric [vrf NAME$vrf] events [{changes$changes|last (1-31536000)$seconds}] [json$json]",
+      SHOW_FABRIC_HELP
+      "What has happened lately, and why\n"
+      "Only failures, returns, drains and modes, and no moves of traffic\n"
+      "Only the latest\n" "Seconds\n"
+      JSON_STR)
+{
+	struct weft_view view = { .only_changes = changes };
+	Weft__Query query = WEFT__QUERY__INIT;
+
+	if (seconds)
+		view.since_ms = weft_now_ms() - MIN(weft_now_ms(), (uint64_t)seconds * 1000);
+	query.events = true;
+	return weft_show(vty, vrf, json, weft_draw_events, changes ? NULL : &query, &view);
 }
 
 DEFPY(show_fabric_route, show_fabric_route_cmd,
@@ -118,7 +144,7 @@ DEFPY(show_fabric_route, show_fabric_route_cmd,
 	uint32_t set_id;
 
 	if (!view.bgp)
-		return CMD_WARNING;
+		return WEFT_SHOW_FAILED;
 	if (view.exact)
 		prefix_copy(&view.prefix, prefix);
 	else
@@ -154,7 +180,7 @@ DEFPY(show_fabric_flow, show_fabric_flow_cmd,
 	Weft__Number numbers[3];
 
 	if (!bgp)
-		return CMD_WARNING;
+		return WEFT_SHOW_FAILED;
 	table = vrf_lookup_by_id(bgp->vrf_id);
 	flow.table = table ? table->data.l.table_id : 0;
 	flow.source = address_of(source);
@@ -200,6 +226,8 @@ DEFPY(clear_fabric_dampening, clear_fabric_dampening_cmd,
 void weft_show_init(void)
 {
 	install_element(VIEW_NODE, &show_fabric_cmd);
+	install_element(VIEW_NODE, &show_fabric_check_cmd);
+	install_element(VIEW_NODE, &show_fabric_events_cmd);
 	install_element(VIEW_NODE, &show_fabric_route_cmd);
 	install_element(VIEW_NODE, &show_fabric_flow_cmd);
 	install_element(ENABLE_NODE, &clear_fabric_dampening_cmd);

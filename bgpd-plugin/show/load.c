@@ -9,9 +9,13 @@
 
 static const char *const kinds[] = { [WEFT_EVENT_CHANGE] = "change", [WEFT_EVENT_MOVE] = "move" };
 
-static void put_event(struct weft_output *out, enum weft_event_kind kind, const char *by,
+static void put_event(struct weft_view *view, enum weft_event_kind kind, const char *by,
 		      const struct weft_event *event)
 {
+	struct weft_output *out = &view->out;
+
+	if (event->at_ms < view->since_ms || (view->only_changes && kind != WEFT_EVENT_CHANGE))
+		return;
 	weft_open_row(out);
 	weft_put_time(out, "Time", "time", event->wall_ms);
 	weft_put_age(out, "Age", "ageMs", event->at_ms);
@@ -40,7 +44,7 @@ static struct weft_event event_of_move(const Weft__Event *move)
 }
 
 /* next has the place in each kind. At the same moment, a change comes before its moves. */
-static void put_ours_until(struct weft_output *out, size_t next[WEFT_EVENT_KINDS], uint64_t at_ms)
+static void put_ours_until(struct weft_view *view, size_t next[WEFT_EVENT_KINDS], uint64_t at_ms)
 {
 	for (;;) {
 		const struct weft_event *change = weft_event_at(WEFT_EVENT_CHANGE,
@@ -53,7 +57,7 @@ static void put_ours_until(struct weft_output *out, size_t next[WEFT_EVENT_KINDS
 
 		if (!event || event->at_ms > at_ms)
 			return;
-		put_event(out, kind, "bgpd", event);
+		put_event(view, kind, "bgpd", event);
 		next[kind]++;
 	}
 }
@@ -68,11 +72,11 @@ int weft_draw_events(struct weft_view *view)
 	for (size_t i = 0; i < reply->n_events; i++) {
 		struct weft_event theirs = event_of_move(reply->events[i]);
 
-		put_ours_until(&view->out, next, theirs.at_ms);
-		put_event(&view->out, WEFT_EVENT_MOVE,
+		put_ours_until(view, next, theirs.at_ms);
+		put_event(view, WEFT_EVENT_MOVE,
 			  reply->events[i]->by[0] ? reply->events[i]->by : "shim", &theirs);
 	}
-	put_ours_until(&view->out, next, UINT64_MAX);
+	put_ours_until(view, next, UINT64_MAX);
 	weft_close_table(&view->out);
 	return CMD_SUCCESS;
 }

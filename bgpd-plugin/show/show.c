@@ -41,7 +41,7 @@ int weft_show_refuse(struct weft_output *out, const char *reason)
 {
 	weft_put_text(out, NULL, "error", reason);
 	weft_say(out, "%% %s\n", reason);
-	return CMD_WARNING;
+	return WEFT_SHOW_FAILED;
 }
 
 int weft_show_refuse_command(struct vty *vty, bool json, const char *reason)
@@ -51,7 +51,7 @@ int weft_show_refuse_command(struct vty *vty, bool json, const char *reason)
 	weft_output_begin(&out, vty, json);
 	weft_show_refuse(&out, reason);
 	weft_output_end(&out);
-	return CMD_WARNING;
+	return WEFT_SHOW_FAILED;
 }
 
 struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json)
@@ -82,7 +82,7 @@ static int draw(struct request *request, const Weft__Reply *reply)
 	view->bgp = weft_show_instance(request->vty, request->vrf, request->json);
 	view->reply = reply;
 	if (!view->bgp)
-		return CMD_WARNING;
+		return WEFT_SHOW_FAILED;
 
 	weft_output_begin(&view->out, request->vty, request->json);
 	status = request->draw(view);
@@ -164,7 +164,7 @@ static void turn_page(struct event *event)
 	buffer_status_t flushed = buffer_flush_available(request->vty->obuf, request->vty->wfd);
 
 	if (flushed == BUFFER_ERROR) {
-		finish(request, CMD_WARNING);
+		finish(request, WEFT_SHOW_FAILED);
 	} else if (flushed == BUFFER_PENDING) {
 		event_add_write(bm->master, turn_page, request, request->vty->wfd,
 				&request->t_next);
@@ -199,7 +199,7 @@ int weft_show_sets(struct vty *vty, const char *vrf, bool json, weft_view_draw *
 	int status;
 
 	if (!bgp)
-		return CMD_WARNING;
+		return WEFT_SHOW_FAILED;
 	request.set_ids = XMALLOC(MTYPE_WEFT_SHOW, (weft_sets.count + 1) * sizeof(uint32_t));
 	request.view.set_ids = request.set_ids;
 	TAILQ_FOREACH (set, &weft_sets.all, link)

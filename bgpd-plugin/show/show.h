@@ -25,6 +25,9 @@ struct weft_view {
 
 	struct prefix prefix;
 	bool exact;
+	bool audited;	   /* a check that compares the tables too */
+	bool only_changes; /* of the events */
+	uint64_t since_ms;
 	/* weft_sets_writes() when the query left. */
 	uint64_t writes_before;
 
@@ -47,7 +50,10 @@ int weft_show_sets(struct vty *vty, const char *vrf, bool json, weft_view_draw *
 /* Returns the instance, or says on the terminal that there is none and returns NULL. */
 struct bgp *weft_show_instance(struct vty *vty, const char *vrf, bool json);
 
-/* These print an error and return CMD_WARNING. The first is for a view, which has its output. */
+/* vtysh takes a mere CMD_WARNING for success. */
+#define WEFT_SHOW_FAILED CMD_WARNING_CONFIG_FAILED
+
+/* These print an error and return that. The first is for a view, which has its output. */
 int weft_show_refuse(struct weft_output *out, const char *reason);
 int weft_show_refuse_command(struct vty *vty, bool json, const char *reason);
 
@@ -75,9 +81,6 @@ const char *weft_drain_format(const struct peer *peer);
 
 /* links.c. Whether the port is lossy or flapping, and yet in use because of the floor. */
 bool weft_link_is_kept(const struct interface *ifp);
-
-void weft_warn_of_neighbors(struct weft_view *view);
-void weft_warn_of_restarts(struct weft_view *view);
 
 /* route.c. The id of the path set that a view of this prefix needs, or 0. */
 uint32_t weft_view_set_id(const struct weft_view *view);

@@ -67,11 +67,7 @@ static inline bool flow_crosses_exclusive(const struct weft_lanes *lanes,
 static inline bool piece_may_use(const struct board *board, const struct piece *piece,
 				 uint32_t plane)
 {
-	const struct weft_lane *up = piece_lane(board, piece, WEFT_UP, plane);
-	const struct weft_lane *down = piece_lane(board, piece, WEFT_DOWN, plane);
-
-	return weft_planes_have(&piece->flow->allowed, plane) && up->capacity > 0 &&
-	       down->capacity > 0 && !flow_crosses_exclusive(board->lanes, piece->flow, plane);
+	return weft_flow_may_use(board->lanes, piece->flow, plane);
 }
 
 void weft_board_put(struct board *board, struct piece *piece, uint32_t plane);

@@ -12,6 +12,15 @@
 #define STEPS_PER_FLOW 500
 #define MIN_STEPS 1000000
 
+bool weft_flow_may_use(const struct weft_lanes *lanes, const struct weft_large_flow *flow,
+		       uint32_t plane)
+{
+	return weft_planes_have(&flow->allowed, plane) &&
+	       flow_lane(lanes, flow, WEFT_UP, plane)->capacity > 0 &&
+	       flow_lane(lanes, flow, WEFT_DOWN, plane)->capacity > 0 &&
+	       !flow_crosses_exclusive(lanes, flow, plane);
+}
+
 /* How full the piece's lanes at one end would be, if that leaf's traffic were spread evenly. */
 static double even_fill(const struct board *board, const struct piece *piece,
 			enum weft_direction end)

@@ -44,10 +44,12 @@ struct weft_large_flow {
 	 */
 	uint64_t bundle;
 	struct weft_flow_history history;
+	uint32_t priority; /* its job's: see priority.h */
 
 	/* Results */
 	double demand;
 	uint32_t planned;
+	bool displaced;	 /* weft_give_priority() has changed its plane */
 	bool makes_room; /* it was moved for another flow's sake */
 	bool joins;	 /* it was moved to the rest of its bundle */
 	bool crowded;	 /* it is still on an overfull lane */
@@ -58,6 +60,10 @@ static inline bool weft_flow_runs_freely(const struct weft_large_flow *flow)
 {
 	return flow->history.free_readings;
 }
+
+/* It is allowed there, both lanes are alive, and it would cross into no exclusive colour. */
+bool weft_flow_may_use(const struct weft_lanes *lanes, const struct weft_large_flow *flow,
+		       uint32_t plane);
 
 /*
  * Sets each flow's demand. Senders slow down when they collide, so a flow on a full lane is taken

@@ -22,6 +22,8 @@ void report_init(struct report *report)
 	report->status.rules = &report->rules;
 	report->status.problems = report->problems;
 	report->status.warnings = report->warnings;
+	report->status.problem_kinds = report->problem_kinds;
+	report->status.warning_kinds = report->warning_kinds;
 }
 
 void report_free(struct report *report)
@@ -69,26 +71,27 @@ char *report_text(struct report *report, const char *format, ...)
 	return text;
 }
 
-void report_problem(struct report *report, const char *format, ...)
+void report_finding(struct report *report, enum weft_finding finding, const char *port,
+		    const char *format, ...)
 {
+	bool is_problem = weft_finding_is_problem(finding);
+	Weft__ShimStatus *status = &report->status;
+	size_t *count = is_problem ? &status->n_problems : &status->n_warnings;
+	char **texts = is_problem ? report->problems : report->warnings;
+	Weft__FindingKind **kinds = is_problem ? report->problem_kinds : report->warning_kinds;
 	va_list arguments;
 
-	if (report->status.n_problems == REPORT_MAX_PROBLEMS) {
-		report->problems[REPORT_MAX_PROBLEMS - 1] = "more problems are left out";
+	if (*count == REPORT_MAX_PROBLEMS) {
+		texts[*count - 1] =
+			is_problem ? "more problems are left out" : "more warnings are left out";
 		return;
 	}
+	kinds[*count] = report_new(report, Weft__FindingKind, WEFT__FINDING_KIND__INIT);
+	kinds[*count]->code = (char *)weft_findings[finding].code;
+	kinds[*count]->port = report_text(report, "%s", port ?: "");
 	va_start(arguments, format);
-	report->problems[report->status.n_problems++] = format_text(report, format, arguments);
+	texts[(*count)++] = format_text(report, format, arguments);
 	va_end(arguments);
-}
-
-void report_warning(struct report *report, const char *format, ...)
-{
-	va_list arguments;
-
-	if (report->status.n_warnings == REPORT_MAX_PROBLEMS)
-		return;
-	va_start(arguments, format);
-	report->warnings[report->status.n_warnings++] = format_text(report, format, arguments);
-	va_end(arguments);
+	status->n_problem_kinds = status->n_problems;
+	status->n_warning_kinds = status->n_warnings;
 }

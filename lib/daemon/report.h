@@ -5,6 +5,7 @@
 
 #include <obstack.h>
 
+#include "core/findings.h"
 #include "protocol/protocol.h"
 
 #define REPORT_MAX_PROBLEMS 64
@@ -15,6 +16,7 @@ struct report {
 	Weft__Usage routes, groups, rules;
 	char *problems[REPORT_MAX_PROBLEMS];
 	char *warnings[REPORT_MAX_PROBLEMS];
+	Weft__FindingKind *problem_kinds[REPORT_MAX_PROBLEMS], *warning_kinds[REPORT_MAX_PROBLEMS];
 };
 
 void report_init(struct report *report);
@@ -29,10 +31,9 @@ void *report_copy(struct report *report, const void *object, size_t size);
 	((type *)report_copy(report, &(type)__VA_ARGS__, sizeof(type)))
 
 Weft__Nexthop *report_nexthop(struct report *report, const struct weft_nexthop *nexthop);
-void report_problem(struct report *report, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-void report_warning(struct report *report, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* port is NULL if it is about no single one. */
+void report_finding(struct report *report, enum weft_finding finding, const char *port,
+		    const char *format, ...) __attribute__((format(printf, 4, 5)));
 char *report_text(struct report *report, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

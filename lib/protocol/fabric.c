@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/colors.h"
 #include "core/flow.h"
+#include "core/priority.h"
 #include "protocol/fabric.h"
 
 /* Two octets on the wire can unpack to a hundred. The largest legal message needs under half. */
@@ -69,6 +71,31 @@ static bool is_address(ProtobufCBinaryData address, bool optional)
 	return address.len == 4 || address.len == 16 || (optional && !address.len);
 }
 
+struct fabric_address_text fabric_address_text(ProtobufCBinaryData address)
+{
+	struct fabric_address_text out = { "?" };
+
+	if (is_address(address, false))
+		inet_ntop(address.len == 4 ? AF_INET : AF_INET6, address.data, out.text,
+			  sizeof(out.text));
+	return out;
+}
+
+ProtobufCBinaryData fabric_address_parse(const char *text, uint8_t buffer[16])
+{
+	if (inet_pton(AF_INET, text, buffer) == 1)
+		return (ProtobufCBinaryData){ 4, buffer };
+	return (ProtobufCBinaryData){ inet_pton(AF_INET6, text, buffer) == 1 ? 16 : 0, buffer };
+}
+
+bool fabric_packet_is_valid(const Weft__Fabric__Packet *packet)
+{
+	return packet && is_address(packet->source, false) &&
+	       packet->destination.len == packet->source.len && packet->source_port <= UINT16_MAX &&
+	       packet->dest_port <= UINT16_MAX && packet->dscp < 64 &&
+	       packet->dest_qp <= WEFT_QP_MAX;
+}
+
 static bool is_destination(const Weft__Fabric__Destination *destination)
 {
 	return destination && is_address(destination->address, true);
@@ -89,6 +116,12 @@ static bool check_link(Weft__Fabric__Link *link)
 	return link->ifindex && clean_text(link->port) && clean_text(link->neighbor_name) &&
 	       link->speed_bytes_per_s <= FABRIC_MAX_BYTES_PER_S &&
 	       link->sent_bytes_per_s <= FABRIC_MAX_BYTES_PER_S;
+}
+
+static bool check_finding(Weft__Fabric__Finding *finding)
+{
+	return clean_text(finding->code) && clean_text(finding->port) &&
+	       clean_text(finding->text) && clean_text(finding->remedy);
 }
 
 static bool check_class(Weft__Fabric__Class *class)
@@ -144,11 +177,16 @@ static enum fabric_outcome check_telemetry(void *message)
 	bool good = report->stamp && report->router_id && report->queue_us <= FABRIC_MAX_GAP_US;
 	size_t demands = 0;
 
+	if (report->hop)
+		return clean_text(report->hop->port) && clean_text(report->hop->why)
+			       ? FABRIC_ACCEPTED
+			       : FABRIC_MALFORMED;
 	for (size_t i = 0; i < report->n_classes; i++)
 		demands += report->classes[i]->n_demands;
 	if (report->n_links > FABRIC_MAX_LINKS || report->n_prefixes > FABRIC_MAX_PREFIXES ||
 	    report->n_colors > WEFT_MAX_COLORS || report->n_classes > FABRIC_MAX_CLASSES ||
-	    report->n_flows > FABRIC_MAX_FLOWS || demands > FABRIC_MAX_DEMANDS)
+	    report->n_flows > FABRIC_MAX_FLOWS || demands > FABRIC_MAX_DEMANDS ||
+	    report->n_findings > FABRIC_MAX_FINDINGS || report->n_events > FABRIC_MAX_EVENTS)
 		return FABRIC_OVERSIZED;
 
 	for (size_t i = 0; i < report->n_links; i++)
@@ -163,6 +201,11 @@ static enum fabric_outcome check_telemetry(void *message)
 		good &= check_class(report->classes[i]);
 	for (size_t i = 0; i < report->n_flows; i++)
 		good &= check_flow(report->flows[i], report->n_links);
+	for (size_t i = 0; i < report->n_findings; i++)
+		good &= check_finding(report->findings[i]);
+	for (size_t i = 0; i < report->n_events; i++)
+		good &= clean_text(report->events[i]->time) &&
+			clean_text(report->events[i]->what) && clean_text(report->events[i]->why);
 	good &= sort_unique(report->classes, report->n_classes, compare_classes);
 	good &= sort_unique(report->flows, report->n_flows, compare_flows);
 	return good ? FABRIC_ACCEPTED : FABRIC_MALFORMED;
@@ -175,6 +218,9 @@ static enum fabric_outcome check_decisions(void *message)
 		    decisions->lease_ms <= FABRIC_MAX_LEASE_MS &&
 		    fabric_name_is_valid(decisions->controller);
 
+	if (decisions->question)
+		return fabric_packet_is_valid(decisions->question->packet) ? FABRIC_ACCEPTED
+									   : FABRIC_MALFORMED;
 	if (decisions->n_classes > FABRIC_MAX_CLASSES || decisions->n_flows > FABRIC_MAX_FLOWS)
 		return FABRIC_OVERSIZED;
 	for (size_t i = 0; i < decisions->n_classes; i++) {
@@ -198,6 +244,31 @@ static enum fabric_outcome check_heartbeat(void *message)
 	bool good = heartbeat->stamp && heartbeat->term < MAX_TERM &&
 		    (unsigned int)heartbeat->role <= WEFT__FABRIC__HEARTBEAT__ROLE__LEAVING;
 
+	return good ? FABRIC_ACCEPTED : FABRIC_MALFORMED;
+}
+
+static bool check_job(Weft__Fabric__Job *job)
+{
+	bool good = job && *job->id && clean_text(job->id) && clean_text(job->name) &&
+		    clean_text(job->user) && job->priority <= WEFT_MAX_PRIORITY &&
+		    job->n_addresses <= FABRIC_MAX_ADDRESSES;
+
+	for (size_t i = 0; good && i < job->n_addresses; i++)
+		good = clean_text(job->addresses[i]->host) &&
+		       is_address(job->addresses[i]->address, false);
+	return good;
+}
+
+static enum fabric_outcome check_request(void *message)
+{
+	Weft__Fabric__Request *request = message;
+	bool good = clean_text(request->switch_name);
+
+	if (request->command == WEFT__FABRIC__REQUEST__COMMAND__TRACE)
+		good &= fabric_packet_is_valid(request->packet);
+	if (request->command >= WEFT__FABRIC__REQUEST__COMMAND__JOB_SHOW &&
+	    request->command <= WEFT__FABRIC__REQUEST__COMMAND__JOB_REMOVE)
+		good &= check_job(request->job);
 	return good ? FABRIC_ACCEPTED : FABRIC_MALFORMED;
 }
 
@@ -262,6 +333,15 @@ enum fabric_outcome fabric_parse_heartbeat(const void *data, size_t size,
 
 	*message =
 		parse(&weft__fabric__heartbeat__descriptor, check_heartbeat, data, size, &outcome);
+	return outcome;
+}
+
+enum fabric_outcome fabric_parse_request(const void *data, size_t size,
+					 Weft__Fabric__Request **message)
+{
+	enum fabric_outcome outcome;
+
+	*message = parse(&weft__fabric__request__descriptor, check_request, data, size, &outcome);
 	return outcome;
 }
 

@@ -3,6 +3,8 @@
 #ifndef WEFT_PROTOCOL_FABRIC_H
 #define WEFT_PROTOCOL_FABRIC_H
 
+#include <netinet/in.h>
+
 #include "core/freshness.h"
 #include "core/lanes.h"
 #include "protocol/fabric.pb-c.h"
@@ -11,6 +13,12 @@
 #define FABRIC_TELEMETRY "weft.telemetry."
 #define FABRIC_DECISIONS "weft.decisions."
 #define FABRIC_HEARTBEATS "weft.controllers."
+/*
+ * These are followed by an operator's name. They lie inside subjects that only controllers may
+ * otherwise use, and no name has an @.
+ */
+#define FABRIC_REQUESTS FABRIC_HEARTBEATS "@."
+#define FABRIC_REPLIES FABRIC_DECISIONS "@."
 
 #define FABRIC_MAX_BYTES (512U << 10)
 #define FABRIC_MAX_NAME 63
@@ -20,6 +28,9 @@
 #define FABRIC_MAX_CLASSES 256
 #define FABRIC_MAX_DEMANDS 4096 /* of all classes together */
 #define FABRIC_MAX_FLOWS 1024
+#define FABRIC_MAX_FINDINGS 64
+#define FABRIC_MAX_EVENTS 256
+#define FABRIC_MAX_ADDRESSES 1024 /* in one request */
 #define FABRIC_MAX_BYTES_PER_S (1ULL << 44)
 #define FABRIC_MAX_LEASE_MS 60000
 #define FABRIC_MAX_GAP_US 1000000
@@ -54,7 +65,20 @@ enum fabric_outcome fabric_parse_decisions(const void *data, size_t size,
 					   Weft__Fabric__Decisions **message);
 enum fabric_outcome fabric_parse_heartbeat(const void *data, size_t size,
 					   Weft__Fabric__Heartbeat **message);
+enum fabric_outcome fabric_parse_request(const void *data, size_t size,
+					 Weft__Fabric__Request **message);
 void fabric_free(void *message);
+
+/* Whether a switch could be asked about it. */
+bool fabric_packet_is_valid(const Weft__Fabric__Packet *packet);
+
+/* By value, so that it can be used within an expression. It is "?" for no address. */
+struct fabric_address_text {
+	char text[INET6_ADDRSTRLEN];
+} fabric_address_text(ProtobufCBinaryData address);
+
+/* Puts it in the buffer, which the result points to. The result is empty unless it is one. */
+ProtobufCBinaryData fabric_address_parse(const char *text, uint8_t buffer[16]);
 
 struct weft_stamp fabric_stamp_read(const Weft__Fabric__Stamp *message);
 Weft__Fabric__Stamp fabric_stamp_message(const struct weft_stamp *stamp);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What comes through NATS: telemetry as far as the plan and the page, decisions and heartbeats. */
+/* What comes through NATS: telemetry as far as the plan and the page, and all the rest. */
 #include "controller/flows.h"
+#include "controller/history.h"
+#include "controller/job_view.h"
+#include "controller/jobs.h"
+#include "controller/peers.h"
 #include "controller/state.h"
 #include "controller/tenants.h"
 #include "tests/fuzz/message.h"
@@ -22,6 +26,11 @@ static void parse_decisions(ProtobufCBinaryData packed)
 
 	if (fabric_parse_decisions(packed.data, packed.len, &message) != FABRIC_ACCEPTED) {
 		fuzz_require(!message);
+		return;
+	}
+	if (message->question) {
+		fuzz_require(fabric_packet_is_valid(message->question->packet));
+		fabric_free(message);
 		return;
 	}
 	fuzz_require(message->report && message->lease_ms <= FABRIC_MAX_LEASE_MS);
@@ -92,6 +101,36 @@ static void plan(uint64_t now_ms)
 	model_free(&model);
 }
 
+/* It has whatever addresses the first switch's flows have. */
+static void add_job(uint32_t priority)
+{
+	const struct reporter *reporter = index_find(&switches.all, "a");
+	Weft__Fabric__HostAddress host = WEFT__FABRIC__HOST_ADDRESS__INIT, *list = &host;
+	Weft__Fabric__Job job = WEFT__FABRIC__JOB__INIT;
+
+	job.id = "job";
+	job.priority = priority;
+	job.addresses = &list;
+	job.n_addresses = 1;
+	for (size_t i = 0; reporter && reporter->report && i < reporter->report->n_flows; i++) {
+		host.address = reporter->report->flows[i]->source;
+		fuzz_require(!host.address.len || !jobs_add(&job));
+	}
+}
+
+static void parse_request(ProtobufCBinaryData packed)
+{
+	Weft__Fabric__Request *request;
+
+	if (fabric_parse_request(packed.data, packed.len, &request) == FABRIC_ACCEPTED &&
+	    request->command == WEFT__FABRIC__REQUEST__COMMAND__JOB_ADD) {
+		require_printable(request->job->name);
+		fuzz_require(!request->job->n_addresses || !jobs_add(request->job));
+		fuzz_require(!jobs_remove(request->job->id));
+	}
+	fabric_free(request);
+}
+
 static void run_controller(struct fuzz_input *input)
 {
 	json_object *state = json_object_new_object();
@@ -100,12 +139,17 @@ static void run_controller(struct fuzz_input *input)
 	for (int round = 0; round < ROUNDS && input->size; round++) {
 		for (uint32_t number = 0; number < SWITCHES; number++)
 			receive(input, number, now_ms);
+		add_job(fuzz_byte(input) % 2);
 		plan(now_ms);
 		now_ms += 500 + 50 * fuzz_byte(input);
 		switches_expire(5000, now_ms);
 	}
 	state_add_fabric(state, now_ms);
+	state_add_findings(state, 10);
+	job_views_list(state, 1);
 	json_object_put(state);
+	jobs_remove("job");
+	history_save(10);
 	switches_free();
 }
 
@@ -124,6 +168,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (fabric_parse_heartbeat(packed.data, packed.len, &heartbeat) == FABRIC_ACCEPTED)
 			fuzz_require(heartbeat->stamp);
 		fabric_free(heartbeat);
+	} else if (kind == 2) {
+		parse_request(fuzz_message(&input, &weft__fabric__request__descriptor));
 	} else {
 		run_controller(&input);
 	}
@@ -132,5 +178,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 int main(void)
 {
+	peers_start("controller1", 0);
 	fuzz_run();
 }

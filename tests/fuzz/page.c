@@ -18,8 +18,14 @@
 #define MAX_HEADERS 4
 
 static const char *const methods[] = { "GET", "POST", "HEAD" };
-static const char *const paths[] = { "/",	  "/state.json",      "/metrics", "/page.js",
-				     "/page.css", "http://[::1]/../", "" };
+static const char *const paths[] = { "/",
+				     "/state.json",
+				     "/metrics",
+				     "/page.js",
+				     "/page.css",
+				     "/trace.json?source=10.0.0.1&destination=10.0.0.2&",
+				     "http://[::1]/../",
+				     "" };
 static const char *const hosts[] = { "localhost", "127.0.0.1:9863", "[::1]", OTHER_SITE };
 static const char *const headers[] = { "Authorization: Basic " LOGIN, "Authorization: Basic ",
 				       "Content-Length: 1", "Connection: close" };

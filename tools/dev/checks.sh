@@ -29,6 +29,7 @@ run_linters() {
 	echo "== shellcheck"
 	shellcheck --external-sources --check-sourced dev .ci/run sonic/add-to-buildimage sonic/build-package
 	shellcheck lib/bus/weft-credentials.in debian/demo/weft-demo debian/trial/units debian/*.prerm
+	shellcheck bgpd-plugin/weft-check-config.in weftctl/weft-slurm.in weftctl/completion.bash
 	shellcheck frr-patches/port
 	echo "== eslint"
 	# Only Debian's own build of Node.js looks there by itself.

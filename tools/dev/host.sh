@@ -7,7 +7,7 @@ build_packages=(
 	debian-archive-keyring python3-dev clang help2man
 	libjson-c-dev libelf-dev libreadline-dev libcap-dev libc-ares-dev libpcre2-dev
 	libprotobuf-c-dev protobuf-c-compiler libevent-dev libnl-3-dev libnl-route-3-dev libbpf-dev
-	libnftables-dev libhiredis-dev libnats-dev libssl-dev
+	libnftables-dev libhiredis-dev libnats-dev libssl-dev libsqlite3-dev libgraphviz-dev
 	glpk-utils libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
 )
 
@@ -17,7 +17,7 @@ test_packages=(
 	"${lab_packages[@]}" chromium chromium-driver python3-selenium
 	python3-pytest python3-pytest-xdist python3-protobuf protobuf-compiler
 	tshark tcpdump exabgp net-tools kmod gdb git nftables redis-server python3-redis
-	bird2 gobgpd libclang-rt-dev prometheus
+	bird2 gobgpd libclang-rt-dev prometheus slurmctld slurmd slurm-client munge
 	shellcheck flake8 mypy clang-format clang-tidy eslint
 )
 packaging_packages=(debootstrap e2fsprogs git)

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
-PROGRAMS = ("agent", "asic-shim", "bgpd-plugin", "controller", "zebra-dplane")
+PROGRAMS = ("agent", "asic-shim", "bgpd-plugin", "controller", "weftctl", "zebra-dplane")
 LIB = Path("lib")
 CORE = LIB / "core"
 

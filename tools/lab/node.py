@@ -111,7 +111,8 @@ class Node:
         self.vtysh("configure terminal", *lines)
 
     def show(self, what: str) -> Any:
-        output = self.vtysh(f"show {what} json")
+        """A view that is refused gives its {"error": ...}."""
+        output = self.attempt(*self.vtysh_argv(f"show {what} json")).stdout
         try:
             return json.loads(output)
         except ValueError:

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "core/findings.h"
+
+/* clang-format off */
+const struct weft_finding_words weft_findings[WEFT_FINDING_COUNT] = {
+	[WEFT_LINK_LOSSY] = { "link-lossy",
+		"Clean or replace the cable and its optics" },
+	[WEFT_LINK_FLAPPING] = { "link-flapping",
+		"Reseat or replace the cable, and then \"clear fabric dampening\"" },
+	[WEFT_LINK_KEPT] = { "link-kept",
+		"Repair a link, or lower \"bgp fabric link-health floor\"" },
+	[WEFT_MISCABLED] = { "miscabled",
+		"Move the cable. If it is meant, give its session a peer group of its own" },
+	[WEFT_NEIGHBOR_MISMATCH] = { "neighbor-mismatch",
+		"Give both ends the same mode, color and rule" },
+	[WEFT_RESTARTING] = { "restarting",
+		"Wait, or look at the neighbor that it waits for" },
+	[WEFT_DAEMON_MISSING] = { "daemon-missing",
+		"Run zebra with -M weft, and weft-shim with the same -N" },
+	[WEFT_NOT_PROGRAMMED] = { "not-programmed",
+		"Read \"show fabric groups\" and weft-shim's log" },
+	[WEFT_TABLE_FULL] = { "table-full",
+		"Raise the limit, or aggregate routes" },
+	[WEFT_REPAIRING] = { "repairing",
+		"If it recurs, find what else writes to these tables" },
+	[WEFT_TENANTS_OPEN] = { "tenants-open",
+		"Set \"bgp fabric mode\", or remove the tenants" },
+	[WEFT_PORT_NOT_SERVED] = { "port-not-served",
+		"Read weft-shim's log" },
+	[WEFT_BACKEND_UNABLE] = { "backend-unable",
+		"Remove the lines that ask for it, or use another back end" },
+	[WEFT_BACKEND_FAILED] = { "backend-failed",
+		"Read weft-shim's log, and the manual's page on this back end" },
+	[WEFT_COLLECTOR_UNREACHABLE] = { "collector-unreachable",
+		"Give the switch a route to the collector" },
+
+	[WEFT_NO_MODE] = { "no-mode",
+		"Set \"bgp fabric mode\", without \"observe\"" },
+	[WEFT_NO_SHIM] = { "no-shim",
+		"Start weft-shim, with the same -N as FRR" },
+	[WEFT_NO_AGENT] = { "no-agent",
+		"Start weft-agent" },
+	[WEFT_NO_CHANNEL] = { "no-channel",
+		"Give the port a link-local address, and leave UDP port 3862 free" },
+	[WEFT_NO_SPEED] = { "no-speed",
+		"Give the interface its \"bandwidth\"" },
+	[WEFT_NO_BANDWIDTH] = { "no-bandwidth",
+		"Have the neighbor send it, or set \"bgp fabric missing-bandwidth average\"" },
+	[WEFT_NO_MULTIPATH_RELAX] = { "no-multipath-relax",
+		"Add \"bgp bestpath as-path multipath-relax\"" },
+	[WEFT_NO_DIVIDE] = { "no-divide",
+		"Add \"neighbor PEER fabric-bandwidth regenerate divide\" for each super-spine" },
+	[WEFT_NO_EXTENDED_COMMUNITIES] = { "no-extended-communities",
+		"Add \"neighbor PEER send-community extended\"" },
+	[WEFT_NEIGHBOR_IDLE] = { "neighbor-idle",
+		"Set \"bgp fabric mode\" on the neighbor" },
+	[WEFT_NEIGHBOR_PLAIN_FRR] = { "neighbor-plain-frr",
+		"Run Weft on the neighbor, or send it only what it can read" },
+	[WEFT_NEIGHBOR_UNTRUSTED] = { "neighbor-untrusted",
+		"If the neighbor is yours, add \"neighbor PEER fabric-trust\"" },
+	[WEFT_NEIGHBOR_STALE] = { "neighbor-stale",
+		"Clear the session" },
+	[WEFT_DRAINED] = { "drained",
+		"Remove the drain when the work is done" },
+	[WEFT_PORT_UNGUARDED] = { "port-unguarded",
+		"Give every session on the port the same color" },
+	[WEFT_RESTART_UNSAFE] = { "restart-unsafe",
+		"Set up graceful restart at both ends, or drain before a restart" },
+	[WEFT_CLASS_UNREACHABLE] = { "class-unreachable",
+		"Change the class's matches or its number" },
+	[WEFT_LINE_UNUSED] = { "line-unused",
+		"Add the line that is missing, or remove those that need it" },
+	[WEFT_NAME_UNKNOWN] = { "name-unknown",
+		"Create it, or correct the name" },
+	[WEFT_HOST_LIMIT] = { "host-limit",
+		"Raise \"bgp fabric hosts limit\"" },
+	[WEFT_FLOW_TABLE_FULL] = { "flow-table-full",
+		"Raise weft-shim's --max-flows" },
+	[WEFT_CATCHING_UP] = { "catching-up",
+		"Wait, and check again" },
+	[WEFT_SLOW_REWEIGHT] = { "slow-reweight",
+		"Have zebra send nexthop groups, and set net.ipv4.nexthop_compat_mode to 0" },
+	[WEFT_BACKEND_ADVICE] = { "backend-advice",
+		"Read the manual's page on this back end" },
+	[WEFT_AGENT_ADVICE] = { "agent-advice",
+		"Look at weft-agent's options, here and on the leaf that it names" },
+};
+/* clang-format on */
+
+enum weft_finding weft_finding_named(const char *code, enum weft_finding unknown)
+{
+	for (enum weft_finding finding = 0; finding < WEFT_FINDING_COUNT; finding++)
+		if (!strcmp(weft_findings[finding].code, code))
+			return finding;
+	return unknown;
+}

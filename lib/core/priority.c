@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/flow_board.h"
+#include "core/priority.h"
+
+/* One direction of one leaf, as the flows of one priority see it. */
+struct end {
+	double line_rates; /* of those flows together */
+	struct weft_planes open;
+	bool has_lower;
+
+	uint32_t most_planes, planes, per_link;
+};
+
+struct level {
+	struct weft_lanes lanes; /* with loads of our own */
+	bool *claimed;		 /* for each lane */
+	struct end *ends;
+	struct weft_large_flow *flows; /* copies */
+	size_t count;
+	struct bundles bundles;
+};
+
+static const struct weft_planes no_planes;
+
+static bool is_empty(const struct weft_planes *planes)
+{
+	return !memcmp(planes, &no_planes, sizeof(no_planes));
+}
+
+static struct end *end_of(const struct level *level, const struct weft_large_flow *flow, int end)
+{
+	return &level->ends[2 * (end == WEFT_UP ? flow->source : flow->destination) + end];
+}
+
+static bool *claim_on(const struct level *level, const struct weft_large_flow *flow, int end,
+		      uint32_t plane)
+{
+	return &level->claimed[flow_lane(&level->lanes, flow, end, plane) - level->lanes.all];
+}
+
+static bool is_claimed(const struct level *level, const struct weft_large_flow *flow,
+		       uint32_t plane)
+{
+	return *claim_on(level, flow, WEFT_UP, plane) || *claim_on(level, flow, WEFT_DOWN, plane);
+}
+
+static void keep_off_claims(const struct level *level, struct weft_large_flow *flow)
+{
+	struct weft_planes usable = { 0 }, unclaimed = { 0 };
+
+	for (uint32_t plane = 0; plane < level->lanes.planes; plane++) {
+		if (!weft_flow_may_use(&level->lanes, flow, plane))
+			continue;
+		weft_planes_add(&usable, plane);
+		if (!is_claimed(level, flow, plane))
+			weft_planes_add(&unclaimed, plane);
+	}
+	flow->allowed = is_empty(&unclaimed) ? usable : unclaimed;
+}
+
+static void size_end(const struct level *level, struct end *end)
+{
+	size_t at = end - level->ends;
+	double capacity = 0, links;
+	uint32_t open = 0;
+
+	for (uint32_t plane = 0; plane < level->lanes.planes; plane++)
+		if (weft_planes_have(&end->open, plane)) {
+			capacity += weft_lane(&level->lanes, at / 2, at % 2, plane)->capacity;
+			open++;
+		}
+	end->most_planes = WEFT_MAX_PLANES;
+	end->planes = end->per_link = 1;
+	/* Nothing is known of the links to an unknown destination. */
+	if (!open || at / 2 == level->lanes.leaves)
+		return;
+	links = fmin(fmax(ceil(end->line_rates * open / capacity - 1e-6), 1), UINT32_MAX);
+	end->most_planes = open - (end->has_lower && open > 1);
+	end->per_link = (uint32_t)ceil(links / end->most_planes);
+	end->planes = (uint32_t)ceil(links / end->per_link);
+}
+
+/* The planes that have most of the flows come first, so that few move and the choice lasts. */
+static void rank_planes(const struct level *level, uint32_t *ranking)
+{
+	size_t flows[WEFT_MAX_PLANES] = { 0 };
+
+	for (size_t i = 0; i < level->count; i++)
+		flows[level->flows[i].plane]++;
+	for (uint32_t plane = 0; plane < level->lanes.planes; plane++) {
+		uint32_t at = plane;
+
+		for (; at && flows[ranking[at - 1]] < flows[plane]; at--)
+			ranking[at] = ranking[at - 1];
+		ranking[at] = plane;
+	}
+}
+
+static void give_share(const struct level *level, struct weft_large_flow *flow,
+		       size_t flows_in_bundle, const uint32_t *ranking)
+{
+	const struct end *up = end_of(level, flow, WEFT_UP), *down = end_of(level, flow, WEFT_DOWN);
+	double left =
+		fmin(fmax(up->planes, down->planes), fmin(up->most_planes, down->most_planes));
+	struct weft_planes chosen = { 0 };
+
+	for (uint32_t i = 0; i < level->lanes.planes && left > 0; i++)
+		if (weft_planes_have(&flow->allowed, ranking[i])) {
+			weft_planes_add(&chosen, ranking[i]);
+			left--;
+		}
+	flow->allowed = chosen;
+	flow->demand =
+		flow->max_rate / fmax(up->per_link, down->per_link) / (double)flows_in_bundle;
+}
+
+static void share_out(struct level *level)
+{
+	uint32_t ranking[WEFT_MAX_PLANES];
+	const struct bundle *bundle;
+	struct weft_large_flow *flow;
+
+	for (bundle = level->bundles.all; bundle < level->bundles.end; bundle++)
+		for (int side = WEFT_UP; side <= WEFT_DOWN; side++) {
+			struct end *end = end_of(level, bundle->members[0], side);
+
+			end->line_rates += bundle->members[0]->max_rate;
+			for (size_t word = 0; word < WEFT_MAX_PLANES / 64; word++)
+				end->open.words[word] |= bundle->members[0]->allowed.words[word];
+		}
+	for (size_t i = 0; i < 2 * ((size_t)level->lanes.leaves + 1); i++)
+		size_end(level, &level->ends[i]);
+	rank_planes(level, ranking);
+	for (bundle = level->bundles.all; bundle < level->bundles.end; bundle++)
+		for_each_member (flow, bundle)
+			give_share(level, flow, bundle->count, ranking);
+}
+
+static bool must_leave(const struct level *level, const struct weft_large_flow *flow)
+{
+	return !is_empty(&flow->allowed) && !weft_planes_have(&flow->allowed, flow->plane) &&
+	       (flow->priority || is_claimed(level, flow, flow->plane));
+}
+
+static void add_load(struct level *level, const struct weft_large_flow *flow)
+{
+	for (int end = WEFT_UP; end <= WEFT_DOWN; end++)
+		flow_lane(&level->lanes, flow, end, flow->plane)->load += flow->demand;
+}
+
+static uint32_t emptiest_plane(const struct level *level, const struct weft_large_flow *flow)
+{
+	uint32_t best = flow->plane;
+	double least = INFINITY;
+
+	for (uint32_t plane = 0; plane < level->lanes.planes; plane++) {
+		const struct weft_lane *up = flow_lane(&level->lanes, flow, WEFT_UP, plane);
+		const struct weft_lane *down = flow_lane(&level->lanes, flow, WEFT_DOWN, plane);
+		double fill = weft_planes_have(&flow->allowed, plane)
+				      ? up->load / up->capacity + down->load / down->capacity
+				      : INFINITY;
+
+		if (fill < least) {
+			least = fill;
+			best = plane;
+		}
+	}
+	return best;
+}
+
+static void clear_loads(struct level *level)
+{
+	for (size_t i = 0; i < weft_lane_count(&level->lanes); i++)
+		level->lanes.all[i].load = 0;
+}
+
+/* Puts each flow on a plane that it may still use. Those of a bundle that move go together. */
+static void settle(struct level *level)
+{
+	const struct bundle *bundle;
+	struct weft_large_flow *flow;
+
+	clear_loads(level);
+	for (size_t i = 0; i < level->count; i++)
+		if (!must_leave(level, &level->flows[i]))
+			add_load(level, &level->flows[i]);
+	for (bundle = level->bundles.all; bundle < level->bundles.end; bundle++) {
+		const struct weft_large_flow *moved = NULL;
+
+		for_each_member (flow, bundle) {
+			if (!must_leave(level, flow))
+				continue;
+			flow->plane = moved && weft_planes_have(&flow->allowed, moved->plane)
+					      ? moved->plane
+					      : emptiest_plane(level, flow);
+			add_load(level, flow);
+			moved = flow;
+		}
+	}
+	clear_loads(level);
+}
+
+static void copy_in(struct level *level, const struct weft_large_flow *flows, size_t count,
+		    uint32_t priority)
+{
+	level->count = 0;
+	memset(level->ends, 0, 2 * ((size_t)level->lanes.leaves + 1) * sizeof(*level->ends));
+	for (const struct weft_large_flow *flow = flows; flow < flows + count; flow++) {
+		struct weft_large_flow *copy = &level->flows[level->count];
+
+		for (int end = WEFT_UP; end <= WEFT_DOWN; end++)
+			end_of(level, flow, end)->has_lower |= flow->priority < priority;
+		if (flow->priority != priority)
+			continue;
+		*copy = *flow;
+		copy->history = (struct weft_flow_history){ 0 };
+		copy->demand = copy->max_rate;
+		keep_off_claims(level, copy);
+		level->count++;
+	}
+}
+
+static void copy_out(struct level *level, struct weft_large_flow *flows, size_t count,
+		     uint32_t priority)
+{
+	const struct weft_large_flow *copy = level->flows;
+
+	for (struct weft_large_flow *flow = flows; flow < flows + count; flow++) {
+		uint32_t plane;
+
+		if (flow->priority != priority)
+			continue;
+		plane = priority ? copy->planned : copy->plane;
+		flow->displaced = plane != flow->plane;
+		flow->plane = plane;
+		flow->allowed = priority ? no_planes : copy->allowed;
+		*claim_on(level, flow, WEFT_UP, plane) |= priority > 0;
+		*claim_on(level, flow, WEFT_DOWN, plane) |=
+			priority > 0 && flow->destination < level->lanes.leaves;
+		copy++;
+	}
+}
+
+static bool place_level(struct level *level, struct weft_large_flow *flows, size_t count,
+			uint32_t priority)
+{
+	bool allocated;
+
+	copy_in(level, flows, count, priority);
+	allocated = weft_bundles_init(&level->bundles, level->flows, level->count);
+	if (allocated && priority)
+		share_out(level);
+	if (allocated)
+		settle(level);
+	weft_bundles_free(&level->bundles);
+	if (!allocated || (priority && !weft_plan_flows(&level->lanes, level->flows, level->count)))
+		return false;
+	copy_out(level, flows, count, priority);
+	return true;
+}
+
+bool weft_give_priority(const struct weft_lanes *lanes, struct weft_large_flow *flows, size_t count)
+{
+	struct level level = { .lanes = *lanes };
+	size_t lane_count = weft_lane_count(lanes);
+	uint32_t priorities = 0;
+	bool allocated;
+
+	for (size_t i = 0; i < count; i++)
+		priorities |= 1U << flows[i].priority;
+	if (priorities <= 1)
+		return true;
+	level.lanes.all = calloc(lane_count + 1, sizeof(*lanes->all));
+	level.claimed = calloc(lane_count + 1, sizeof(*level.claimed));
+	level.ends = calloc(2 * ((size_t)lanes->leaves + 1), sizeof(*level.ends));
+	level.flows = calloc(count + 1, sizeof(*flows));
+	allocated = level.lanes.all && level.claimed && level.ends && level.flows;
+	if (allocated)
+		memcpy(level.lanes.all, lanes->all, lane_count * sizeof(*lanes->all));
+	for (uint32_t priority = WEFT_MAX_PRIORITY + 1; allocated && priority--;)
+		if (priorities >> priority & 1)
+			allocated = place_level(&level, flows, count, priority);
+	free(level.lanes.all);
+	free(level.claimed);
+	free(level.ends);
+	free(level.flows);
+	return allocated;
+}
