@@ -18,11 +18,26 @@ groups:
           summary: "weft-shim on {{ $labels.instance }} does not report"
 
       - alert: WeftShimProblems
-        expr: weft_shim_problems > 0
+        expr: weft_shim_problems > 0 unless on (instance) weft_check_up == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} is not programmed as configured: see show fabric check"
+          summary: "{{ $labels.instance }} is not programmed as configured: see weft-shim's log"
+
+      - alert: WeftCheckIsSilent
+        expr: weft_check_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "bgpd on {{ $labels.instance }} does not answer show fabric check"
+
+      # Lossy and flapping links have alerts of their own.
+      - alert: WeftCheckFindsProblem
+        expr: weft_check_findings{severity="problem", code!~"link-lossy|link-flapping"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has the problem {{ $labels.code }} {{ $labels.port }}: see weftctl check"
 
       - alert: WeftSessionDown
         expr: weft_link_session_up == 0

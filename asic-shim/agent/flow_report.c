@@ -156,6 +156,21 @@ static const char *placer_name(Weft__Placer placer)
 							   : "";
 }
 
+/* Where the back end cannot foresee its hash, a running flow's samples tell. */
+static void explain_by_sample(const struct flow *flow, struct backend_trace *trace,
+			      struct report *report, Weft__Trace *out)
+{
+	const struct group *group =
+		set_live_group(sets_find(trace->route.path_set), trace->class_id);
+	uint16_t member = group_member_on(group, flow->seen.ifindex);
+
+	if (out->nexthop || trace->dropped || member == WEFT_NO_MEMBER)
+		return;
+	out->nexthop = report_nexthop(report, &group->members[member].nexthop);
+	out->placed_because = "that is where its packets were last sampled";
+	trace->reason = NULL;
+}
+
 void flows_explain(const struct weft_flow *packet, uint32_t table, struct backend_trace *trace,
 		   struct report *report, Weft__Trace *out)
 {
@@ -174,6 +189,8 @@ void flows_explain(const struct weft_flow *packet, uint32_t table, struct backen
 	out->automatic = trace->automatic;
 
 	flow = index_find(&flows, &trace->flow_id);
+	if (flow && !backend->flows)
+		explain_by_sample(flow, trace, report, out);
 	if (!flow || (!backend->flows && !flow_is_placed(flow))) {
 		out->is_new = trace->automatic && trace->flow_id && !trace->has_flow && !flow;
 		if (trace->automatic && trace->flow_id)

@@ -14,6 +14,8 @@
 #include "bgpd-plugin/state/stack.h"
 
 #define MAX_NAMED 8
+/* Routes whose every path is read. The agent asks often. */
+#define MAX_COMPARED 128
 /* A super-spine, another pod's spine, and its leaf. */
 #define HOPS_ACROSS_PODS 3
 
@@ -62,13 +64,44 @@ static bool is_same_router(const struct peer *a, const struct peer *b)
 	return a->as == b->as && a->remote_id.s_addr == b->remote_id.s_addr;
 }
 
-/*
- * No three switches of a Clos fabric are each other's neighbours. A cable that makes such triangles
- * is in one with each of our uplinks, where a sound uplink is in just the one.
- */
-static bool closes_triangles(const struct bgp_path_info *direct)
+static struct bgp_path_info *sample_of(const struct weft_pathlist *pathlist)
 {
-	const struct peer *first = NULL;
+	struct weft_route *route = LIST_FIRST(&pathlist->routes);
+
+	return route ? weft_best_path(container_of(route, struct weft_prefix_state, route)->dest)
+		     : NULL;
+}
+
+/* Spines originate loopbacks and the subnets of their links, and leaves have larger ones too. */
+static bool is_from_leaf(const struct bgp_path_info *direct)
+{
+	const struct prefix *prefix = bgp_dest_get_prefix(direct->net);
+
+	return prefix->prefixlen + 2 < 8 * prefix_blen(prefix) &&
+	       weft_peer_speaks_weft(direct->peer);
+}
+
+static bool is_leaf(const struct peer *peer)
+{
+	const struct weft_pathlist *pathlist;
+
+	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link) {
+		struct bgp_path_info *best = sample_of(pathlist);
+
+		if (is_fabric_path(best) && is_same_router(best->peer, peer) &&
+		    hops_of(best) == 1 && is_from_leaf(best))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * No three switches of a Clos fabric are each other's neighbours. All three of a triangle see it,
+ * so a cable is blamed only if it is in two, or if it leads to a leaf and the third switch is none.
+ */
+static bool closes_triangle(const struct bgp_path_info *direct)
+{
+	const struct peer *third = NULL;
 	struct bgp_path_info *path;
 
 	for_each_path (path, direct->net) {
@@ -76,11 +109,11 @@ static bool closes_triangles(const struct bgp_path_info *direct)
 		    hops_of(path) != 2 ||
 		    aspath_get_last_as(path->attr->aspath) != direct->peer->as)
 			continue;
-		if (first && !is_same_router(first, path->peer))
+		if (third && !is_same_router(third, path->peer))
 			return true;
-		first = path->peer;
+		third = path->peer;
 	}
-	return false;
+	return third && is_from_leaf(direct) && weft_peer_speaks_weft(third) && !is_leaf(third);
 }
 
 /* The link between two leaves of a pair is by custom a bond, or a VLAN on one. */
@@ -96,7 +129,7 @@ static void check_cable(struct named *named, const struct bgp_path_info *direct)
 	const struct peer *peer = direct->peer;
 	const struct interface *port = weft_peer_port(peer);
 
-	if (port && is_plain_cable(port) && closes_triangles(direct) &&
+	if (port && is_plain_cable(port) && closes_triangle(direct) &&
 	    name_once(named, port->ifindex))
 		weft_found(WEFT_MISCABLED, port->name,
 			   "%s is miscabled: it leads to %s, which is in our own tier", port->name,
@@ -175,23 +208,6 @@ static void check_division(const struct bgp_path_info *far, const struct peer *l
 	}
 }
 
-/* Spines originate loopbacks and the subnets of their links, and leaves have larger ones too. */
-static bool is_from_leaf(const struct bgp_path_info *direct)
-{
-	const struct prefix *prefix = bgp_dest_get_prefix(direct->net);
-
-	return prefix->prefixlen + 2 < 8 * prefix_blen(prefix) &&
-	       weft_peer_speaks_weft(direct->peer);
-}
-
-static struct bgp_path_info *sample_of(const struct weft_pathlist *pathlist)
-{
-	struct weft_route *route = LIST_FIRST(&pathlist->routes);
-
-	return route ? weft_best_path(container_of(route, struct weft_prefix_state, route)->dest)
-		     : NULL;
-}
-
 void weft_check_paths(struct bgp *bgp)
 {
 	bool relaxed = CHECK_FLAG(bgp->flags, BGP_FLAG_ASPATH_MULTIPATH_RELAX);
@@ -199,6 +215,7 @@ void weft_check_paths(struct bgp *bgp)
 	struct named miscabled = { 0 }, silent = { 0 };
 	const struct weft_pathlist *pathlist;
 	const struct peer *leaf = NULL;
+	size_t compared = 0;
 
 	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link) {
 		struct bgp_path_info *best = sample_of(pathlist);
@@ -206,7 +223,7 @@ void weft_check_paths(struct bgp *bgp)
 		if (pathlist->paths.vrf_id != bgp->vrf_id || !is_fabric_path(best))
 			continue;
 		check_values(&silent, &pathlist->paths);
-		if (!relaxed && !left_out && pathlist->paths.member_count == 1)
+		if (!relaxed && !left_out && compared++ < MAX_COMPARED)
 			left_out = left_out_for_its_as(best);
 		if (hops_of(best) >= HOPS_ACROSS_PODS && pathlist->paths.member_count > 1)
 			far = best;

@@ -36,6 +36,10 @@ export function percent(part) {
   return `${Math.round(100 * part)}%`;
 }
 
+export function lossText(part) {
+  return `${Number((100 * part).toPrecision(2))}%`;
+}
+
 export function count(number) {
   return number.toLocaleString("en");
 }

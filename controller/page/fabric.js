@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the drawing and the tables share: colours, link loads and how each is painted.
 
+import { lossText } from "./elements.js";
+
+export const STATE_PAINTS = { down: "var(--full)", lossy: "var(--lossy)", drained: "var(--quiet)" };
+
 export const LOAD_BANDS = [
   { from: 0, paint: "var(--idle)", text: "idle" },
   { from: 0.02, paint: "var(--light)", text: "under 40%" },
@@ -18,6 +22,14 @@ const NAMED_PAINTS = new Map([
 
 export function loadPaint(load) {
   return LOAD_BANDS.findLast((band) => load >= band.from).paint;
+}
+
+export function troublesOf(link) {
+  return [
+    link.loss_ppm && `loses ${lossText(link.loss_ppm / 1e6)}`,
+    link.flapping && "flapping",
+    link.drained && "drained",
+  ].filter(Boolean);
 }
 
 export function byName(a, b) {
@@ -49,6 +61,7 @@ function readLinks(switches) {
     ...link,
     from,
     to: switches[link.neighbor],
+    faulty: !link.up || troublesOf(link).length > 0,
     load: link.up && link.speed_bytes_per_s ? link.sent_bytes_per_s / link.speed_bytes_per_s : 0,
   })));
 }
@@ -58,7 +71,8 @@ export function readFabric(state) {
   return {
     switches: state.switches,
     colors,
-    links: readLinks(state.switches).sort((a, b) => a.up - b.up || b.load - a.load),
+    troubled: new Set(state.findings.filter((each) => each.severity === "problem").map((each) => each.switch)),
+    links: readLinks(state.switches).sort((a, b) => b.faulty - a.faulty || b.load - a.load),
     color: (number) => colors.get(number) || { name: String(number || "none"), paint: "var(--idle)" },
   };
 }

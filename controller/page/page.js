@@ -2,8 +2,9 @@
 
 import { draw } from "./drawing.js";
 import { age, count, html, percent, swatch } from "./elements.js";
-import { LOAD_BANDS, readFabric } from "./fabric.js";
-import { fillTables } from "./tables.js";
+import { LOAD_BANDS, STATE_PAINTS, readFabric } from "./fabric.js";
+import { fillTables, fillTrace } from "./tables.js";
+import { watchTraceForm } from "./trace.js";
 
 const REFRESH_MS = 1000;
 const TIMEOUT_MS = 5000;
@@ -11,6 +12,7 @@ const MAX_ALERTS = 6;
 
 const part = (id) => document.getElementById(id);
 let state = null;
+let trace = null;
 let trouble = "";
 
 function showAlerts() {
@@ -46,13 +48,18 @@ function showController({ controller, messages }) {
   ].join(" · ");
 }
 
-function showTiles({ totals }, { switches, links }) {
+function showTiles({ totals, problems, warnings }, { switches, links }) {
   const unheard = switches.filter((node) => !node.reports).length;
-  const down = links.filter((link) => !link.up).length;
-  const busiest = links.find((link) => link.up);
+  const faults = [
+    ["down", (link) => !link.up], ["lossy", (link) => link.loss_ppm],
+    ["flapping", (link) => link.flapping], ["drained", (link) => link.drained],
+  ].map(([word, test]) => [word, links.filter(test).length]).filter(([, n]) => n)
+    .map(([word, n]) => `${count(n)} ${word}`).join(", ");
+  const busiest = links.reduce((most, link) => (link.load > most.load ? link : most), links[0]);
   const tiles = [
+    ["Problems", count(problems), `and ${count(warnings)} warnings`, problems],
     ["Switches", count(switches.length), unheard ? `${count(unheard)} not reporting` : "all reporting", unheard],
-    ["Fabric ports", count(links.length), down ? `${count(down)} down` : "all up", down],
+    ["Fabric ports", count(links.length), faults || "all up", faults],
     ["Busiest link", percent(busiest ? busiest.load : 0), busiest ? `${busiest.from.name} ${busiest.port}` : "none"],
     ["Tenants", count(totals.tenants), `${count(totals.placed_tenants)} placed by the controller`],
     ["Large flows", count(totals.flows), `${count(totals.crowded_flows)} sharing a full link`, totals.crowded_flows],
@@ -65,7 +72,8 @@ function showTiles({ totals }, { switches, links }) {
 
 function showLegend(fabric, view) {
   const entries = view === "load"
-    ? LOAD_BANDS.map((band) => swatch(band.paint, band.text))
+    ? [...LOAD_BANDS.map((band) => swatch(band.paint, band.text)),
+      swatch(STATE_PAINTS.lossy, "lossy"), swatch(STATE_PAINTS.drained, "drained (dotted)")]
     : [...fabric.colors.values()].map(
       (color) => swatch(color.paint, color.exclusive ? `${color.name} (exclusive)` : color.name));
   part("legend").replaceChildren(...entries.map((entry) => html("li", {}, entry)));
@@ -84,7 +92,7 @@ function show() {
   showController(state);
   showTiles(state, fabric);
   showLegend(fabric, view);
-  part("fabric-note").textContent = draw(part("fabric"), fabric, view, chosen);
+  part("fabric-note").textContent = draw(part("fabric"), fabric, view, chosen, (trace && trace.hops) || []);
   fillTables(state, fabric, chosen);
   [...part("fabric").querySelectorAll(".switch")]
     .filter((node) => node.dataset.name === focused)
@@ -120,5 +128,10 @@ part("fabric").addEventListener("pointerdown", choose);
 part("fabric").addEventListener("keydown", (event) => event.key === "Enter" && choose(event));
 part("filter").addEventListener("input", show);
 part("view").addEventListener("change", show);
+watchTraceForm(part("packet"), (result) => {
+  trace = result;
+  fillTrace(trace);
+  show();
+});
 window.addEventListener("resize", show);
 refresh();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
-import { age, count, html, percent, rate, swatch } from "./elements.js";
-import { loadPaint } from "./fabric.js";
+import { age, count, html, lossText, percent, rate, swatch } from "./elements.js";
+import { loadPaint, troublesOf } from "./fabric.js";
 
 const MAX_ROWS = 100;
 
@@ -27,13 +27,51 @@ function loadBar(link) {
     return html("span", { class: "bad" }, "down");
   }
   const style = { width: percent(Math.min(link.load, 1)), background: loadPaint(link.load) };
-  return html("span", {}, html("span", { class: "bar" }, html("span", { style })), percent(link.load));
+  return html("span", {}, html("span", { class: "bar" }, html("span", { style })), percent(link.load),
+    ...troublesOf(link).map((note) => html("span", { class: "bad" }, ` ${note}`)));
+}
+
+export function fillTrace(trace) {
+  const hops = (trace && trace.hops) || [];
+  fill("trace", [
+    ["Switch", (hop) => hop.switch],
+    ["In", (hop) => hop.in],
+    ["Out", (hop) => hop.out || ""],
+    ["Load", (hop) => (hop.speed_bytes_per_s ? percent(hop.sent_bytes_per_s / hop.speed_bytes_per_s) : "")],
+    ["Loss", (hop) => (hop.loss_ppm ? lossText(hop.loss_ppm / 1e6) : "")],
+    ["Why", (hop) => hop.why || "", "words"],
+  ], hops, "");
+  document.getElementById("verdict").textContent = trace ? trace.error || trace.verdict : "";
 }
 
 export function fillTables(state, fabric, chosen) {
   const only = (rows) => rows.filter((row) => !chosen || row.switch === chosen.name);
   const total = (number) => (chosen ? undefined : number);
   const color = (number) => swatch(fabric.color(number).paint, fabric.color(number).name);
+
+  fill("problems", [
+    ["Switch", (row) => row.switch],
+    ["Code", (row) => html("span", { class: row.severity === "problem" ? "bad" : "quiet" }, row.code)],
+    ["What", (row) => row.text, "words"],
+    ["Remedy", (row) => row.remedy, "words"],
+  ], only(state.findings), "None.", total(state.problems + state.warnings));
+
+  fill("jobs", [
+    ["Job", (row) => row.id],
+    ["Name", (row) => row.name],
+    ["User", (row) => row.user],
+    ["Priority", (row) => row.priority, "number"],
+    ["Hosts", (row) => count(row.total_hosts), "number"],
+    ["Traffic", (row) => rate(row.bytes_per_s), "number"],
+    ["State", (row) => html("span", { class: row.cause === "none" ? "" : "bad" }, row.verdict), "words"],
+  ], state.jobs, "No jobs.", state.total_jobs);
+
+  fill("events", [
+    ["Ago", (row) => html("span", { title: row.time }, age(row.age_ms)), "number"],
+    ["Switch", (row) => row.switch],
+    ["What", (row) => row.what, "words"],
+    ["Why", (row) => row.why, "words"],
+  ], only(state.events).reverse(), "Nothing has happened.");
 
   fill("tenants", [
     ["Switch", (row) => row.switch],

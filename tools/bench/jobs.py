@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A priority job on an exclusive colour among six others, and failing over to a backup colour."""
+"""A priority job among six others, by a colour or by the controller, and a backup colour."""
+import argparse
 import math
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,8 +8,9 @@ from pathlib import Path
 from statistics import median
 
 from bench.common.failover import loss_ms, primary_and_backup
+from bench.common.priority import measure_priority
 from bench.common.report import CannotMeasure, Report, at_most, build_folder
-from lab.jobs import running_cluster
+from lab.jobs import build_fabric, running_cluster
 from lab.runner import running
 
 ITERATIONS = 100
@@ -31,7 +33,7 @@ class Run:
 
 def run_jobs(colored: bool) -> Run:
     run = Run()
-    with running_cluster(colored) as cluster:
+    with running_cluster(build_fabric(colored)) as cluster:
         # In turn, so that whatever else the machine does hits both alike.
         for _ in range(ITERATIONS):
             run.alone_ms.append(1000 * cluster.iterate(contended=False))
@@ -125,6 +127,13 @@ def measure_failover(report: Report) -> None:
                       at_most(LOSS_LIMIT_MS), spec=".1f")
 
 
-def measure(report: Report) -> None:
-    measure_jobs(report)
-    measure_failover(report)
+PARTS = {"colors": measure_jobs, "priority": measure_priority, "failover": measure_failover}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    for part in arguments.parts:
+        PARTS[part](report)

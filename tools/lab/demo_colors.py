@@ -4,7 +4,7 @@
 from pathlib import Path
 from statistics import median
 
-from lab.jobs import DRAWING, Cluster, running_cluster
+from lab.jobs import DRAWING, Cluster, build_fabric, running_cluster
 from lab.report import bar
 
 ITERATIONS = 7
@@ -27,13 +27,13 @@ def tell_story(logs: Path) -> bool:
     print("Each job's GPUs do all-reduce bursts over shaped links. The times are job 1's medians.")
 
     print("\n1. Plain ECMP: every job uses all six spines. Starting eight switches...", flush=True)
-    with running_cluster(False, logs / "ecmp") as cluster:
+    with running_cluster(build_fabric(False), logs / "ecmp") as cluster:
         show_times(cluster, "alone", contended=False)
         show_times(cluster, "with the others' bursts", contended=True)
         print(f"  Other jobs' bytes on spines 1 to 3: {cluster.take_black_bytes()['foreign']:,}")
 
     print("\n2. Colours: job 1 has three spines to itself. Starting again...", flush=True)
-    with running_cluster(True, logs / "colors") as cluster:
+    with running_cluster(build_fabric(True), logs / "colors") as cluster:
         alone_ms = show_times(cluster, "alone", contended=False)
         worst_ms = show_times(cluster, "with the others' bursts", contended=True)
         counts = cluster.take_black_bytes()

@@ -127,8 +127,7 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(colored: bool, logs: Path | None = None) -> Iterator[Cluster]:
-    fabric = build_fabric(colored)
+def running_cluster(fabric: Fabric, logs: Path | None = None) -> Iterator[Cluster]:
     with running(fabric, logs) as network, ExitStack() as cleanup:
         for name in fabric.switches:
             speeds = {port.name: LINK_MBITS for port in fabric.fabric_ports(name)}

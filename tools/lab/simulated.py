@@ -61,6 +61,15 @@ class Switch:
         return bytes(pb.Telemetry(stamp=stamp).SerializeToString()
                      + self.report.SerializeToString())
 
+    def answer(self, question: Any) -> bytes:
+        """A packet goes to its leaf if that is a neighbour, and otherwise by the first link."""
+        subnet = question.packet.destination[:3]
+        ports = [link.port for link, far in zip(self.report.links, self.neighbors)
+                 if far.address(0)[:3] == subnet] or [self.report.links[0].port]
+        port = "to-host" if self.address(0)[:3] == subnet else ports[0]
+        hop = pb.Hop(id=question.id, port=port, why="by its hash")
+        return bytes(pb.Telemetry(hop=hop).SerializeToString())
+
     def obey(self, decisions: Any) -> bool:
         """Carries out the controller's decisions. True if anything has moved."""
         self.lease_times_s.append(time.monotonic())
@@ -109,7 +118,8 @@ class SimulatedFabric:
 
     def _add(self, name: str) -> Switch:
         router_id = 0x0A000001 + len(self.switches)
-        return self.switches.setdefault(name, Switch(name, pb.Telemetry(router_id=router_id)))
+        report = pb.Telemetry(router_id=router_id, checked=True)
+        return self.switches.setdefault(name, Switch(name, report))
 
     @staticmethod
     def _connect(a: Switch, b: Switch) -> None:
@@ -192,7 +202,12 @@ class SimulatedFabric:
             for name, client in clients.items():
                 with self.lock:
                     for message in client.poll():
-                        moved |= self[name].obey(pb.Decisions.FromString(message))
+                        decisions = pb.Decisions.FromString(message)
+                        if decisions.HasField("question"):
+                            client.publish(f"weft.telemetry.{name}",
+                                           self[name].answer(decisions.question))
+                        else:
+                            moved |= self[name].obey(decisions)
                     client.publish(f"weft.telemetry.{name}", self[name].stamped())
                     self.reports_sent += 1
                 due_s += period_s / len(clients)

@@ -10,18 +10,23 @@ DROP_BELOW = "4,32 0 0 4294963256,53 1 0 {},6 0 0 2,6 0 0 0"
 
 
 class Splice:
-    """Goes into the cable at a switch's port, in the namespace of an outsider."""
+    """Goes into the cable at a switch's port, in the namespace of an outsider.
 
-    def __init__(self, network: Network, switch: str, port: str, outsider: str) -> None:
+    Splices that share an outsider each need a tag of their own.
+    """
+
+    def __init__(self, network: Network, switch: str, port: str, outsider: str,
+                 tag: str = "") -> None:
         far = network.fabric.far_end(network.fabric.port(switch, port))
         self.node = network[outsider]
-        self.ends = {switch: "near", far.node: "far"}
+        self.ends = {switch: f"near{tag}", far.node: f"far{tag}"}
+        self.bridge = f"splice{tag}"
         self.node.set_sysctls({"ipv6/conf/default/disable_ipv6": 1})
         network[switch].ip(f"link delete dev {port}")
-        self.node.ip("link add name splice up type bridge mcast_snooping 0")
+        self.node.ip(f"link add name {self.bridge} up type bridge mcast_snooping 0")
         for name, own in ((switch, port), (far.node, far.name)):
             end = self.ends[name]
-            self.node.ip(f"link add name {end} up master splice type veth "
+            self.node.ip(f"link add name {end} up master {self.bridge} type veth "
                          f"peer name {own} netns {network[name].pid}")
             self.node.run("tc", "qdisc", "add", "dev", end, "clsact")
             network[name].set_sysctls({f"ipv6/conf/{own}/accept_dad": 0,

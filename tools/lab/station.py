@@ -16,6 +16,7 @@ from lab.node import Node, stop
 from lab.wait import TIMEOUT_S, NotYet, eventually, wait_until
 
 STATION = "station"
+OPERATOR = "operator1"
 LOOPBACK = "127.0.0.1"
 # The station is the first host of the management network.
 MANAGEMENT = "192.0.2.{}"
@@ -55,6 +56,7 @@ class Station:
             options = (f"--port {port} --cluster-port {port + 2000}").split()
             node.run("weft-credentials", *options, str(folder), "server", name, address)
         self.credentials("controller", *PAGE_PORTS)
+        self.credentials("operator", OPERATOR)
 
     def credentials(self, *arguments: str) -> str:
         command = ["weft-credentials", str(self.folder), *arguments]
@@ -74,7 +76,8 @@ class Station:
     def start_controller(self, name: str = "controller1", *options: str) -> None:
         self.processes[name] = self.node.start(
             "weft-controller", *self.client_options("controller", name),
-            f"--listen={LOOPBACK}:{PAGE_PORTS[name]}", *options, log=f"{name}.log")
+            f"--listen={LOOPBACK}:{PAGE_PORTS[name]}", f"--state={self.folder}/state", *options,
+            log=f"{name}.log")
 
     def start_agent(self, switch: Node, *options: str) -> None:
         self.processes[switch.name] = switch.start(
@@ -90,6 +93,17 @@ class Station:
 
     def state(self, controller: str = "controller1") -> Any:
         return json.loads(http_get(self.node, PAGE_PORTS[controller], "/state.json")[1])
+
+    def weftctl(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        credentials = f"--credentials={self.folder}/operator/{OPERATOR}"
+        return self.node.attempt("weftctl", credentials, *arguments)
+
+    def ask(self, *arguments: str) -> Any:
+        """What weftctl prints as JSON. Raises NotYet if it gets no answer."""
+        result = self.weftctl("--json", *arguments)
+        if result.returncode > 1:
+            raise NotYet(f"weftctl {' '.join(arguments)}: {result.stdout}")
+        return json.loads(result.stdout)
 
     def wait_until_active(self, switches: int, controller: str = "controller1") -> None:
         def is_ready() -> bool:

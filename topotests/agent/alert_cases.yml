@@ -10,6 +10,10 @@ tests:
       - {series: 'weft_shim_up{instance="good"}', values: 1x20}
       - {series: 'weft_shim_problems{instance="bad"}', values: 1x20}
       - {series: 'weft_shim_problems{instance="good"}', values: 0x20}
+      - {series: 'weft_check_up{instance="bad"}', values: 0x20}
+      - {series: 'weft_check_up{instance="good"}', values: 1x20}
+      - {series: 'weft_check_findings{instance="bad",severity="problem",code="miscabled"}', values: 1x20}
+      - {series: 'weft_check_findings{instance="good",severity="warning",code="drained"}', values: 1x20}
       - {series: 'weft_link_session_up{instance="bad"}', values: 0x20}
       - {series: 'weft_link_session_up{instance="good"}', values: 1x20}
       - {series: 'weft_link_flapping{instance="bad"}', values: 0x16 1 0x2}
@@ -47,7 +51,7 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 20m
-        exp_samples: [{labels: '{instance="bad"}', value: 15}]
+        exp_samples: [{labels: '{instance="bad"}', value: 17}]
       - expr: ALERTS{alertname="WeftColorLosesProbes", color="black"}
         eval_time: 20m
         exp_samples: []

@@ -191,7 +191,8 @@ def test_a_wrong_command_is_refused_and_changes_nothing(leaf, line):
     ],
 )
 def test_a_wrong_question_gets_a_reason(leaf, command):
-    assert re.match(r"% ?\w", leaf.attempt(*leaf.vtysh_argv(f"show fabric {command}")).stdout)
+    answer = leaf.attempt(*leaf.vtysh_argv(f"show fabric {command}"))
+    assert re.match(r"% ?\w", answer.stdout) and answer.returncode == 1
 
 
 @pytest.mark.parametrize(

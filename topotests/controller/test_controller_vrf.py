@@ -45,7 +45,7 @@ def test_nats_and_metrics_are_in_the_vrf_and_probes_are_not(tmp_path):
         (tmp_path / "password").write_text("sesame\n")
         start("switch", "switch", "weft-agent", f"--metrics={SWITCH}")
         start("controller", "controller1", "weft-controller", f"--listen={SWITCH}:9863",
-              f"--password-file={tmp_path}/password")
+              f"--password-file={tmp_path}/password", f"--state={tmp_path}")
         wait_until("the agent", lambda: "weft_nats_up 1\n" in metrics(server, METRICS_PORT))
         wait_until("the controller", lambda: "_nats_up 1\n" in metrics(server, 9863))
 
