@@ -2,14 +2,12 @@
 /* Puts what holds a job back into sentences. core/causes.h judges and ranks. */
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "daemon/system.h"
 #include "daemon/text.h"
 #include "controller/job_view.h"
 #include "controller/jobs.h"
 #include "core/bandwidth.h"
-#include "core/findings.h"
 
 #define MAX_CAUSES 16
 
@@ -73,13 +71,22 @@ static uint8_t part_of(const struct job_view *view, uint32_t node)
 	return leaf == NONE ? 0 : view->leaves[leaf];
 }
 
+/* Which link a flow takes is known only on its way up from a leaf. Elsewhere it may take this. */
 static bool is_crossed(const struct job_view *view, const struct node *node, size_t link)
 {
-	for (const struct job_link *each = view->links; each < view->links + view->link_count;
-	     each++)
-		if (view->usage->model.leaves[each->at->leaf].node == node &&
-		    each->at->link == link && each->use.figures.own > 0)
+	for (size_t i = 0; i < view->link_count; i++) {
+		const struct crossing *at = view->links[i].at;
+		const struct leaf *leaf = &view->usage->model.leaves[at->leaf];
+
+		if (view->links[i].use.figures.own <= 0)
+			continue;
+		if (leaf->node->neighbors[at->link] == node - view->usage->model.graph.nodes)
 			return true;
+		if (leaf->node == node &&
+		    (at->direction == WEFT_UP ? at->link == link
+					      : leaf->planes[at->link] == leaf->planes[link]))
+			return true;
+	}
 	return false;
 }
 
@@ -105,15 +112,6 @@ static void blame_link(struct diagnosis *diagnosis, const struct node *node, siz
 				     : "down");
 }
 
-static bool is_miscabled(const struct node *node, const char *port)
-{
-	for (size_t i = 0; i < node->report->n_findings; i++)
-		if (!strcmp(node->report->findings[i]->port, port) &&
-		    !strcmp(node->report->findings[i]->code, weft_findings[WEFT_MISCABLED].code))
-			return true;
-	return false;
-}
-
 /* For each node: whether it stands for a pod that has the job. Returns how many leaves have it. */
 static size_t find_pods(const struct job_view *view, bool *pods, size_t *pod_count)
 {
@@ -128,6 +126,13 @@ static size_t find_pods(const struct job_view *view, bool *pods, size_t *pod_cou
 		pods[model->leaves[leaf].node->pod] = true;
 	}
 	return leaves;
+}
+
+/* A host that runs BGP looks like a spine, but has no agent, and only one or two of the leaves. */
+static bool seems_a_host(const struct job_view *view, const struct node *node)
+{
+	return !node->report && node->tier == TIER_SPINE && node->named_by <= 2 &&
+	       node->named_by < view->usage->model.lanes.leaves;
 }
 
 /* The job depends on its leaves' uplinks, and across pods on their spines' uplinks too. */
@@ -146,15 +151,17 @@ static void blame_faults(struct diagnosis *diagnosis)
 			part || (node->tier == TIER_SPINE && pod_count > 1 && pods[node->pod]);
 
 		for (size_t i = 0;
-		     (matters || node->report->n_findings) && i < node->report->n_links; i++) {
+		     (matters || view->usage->has_miscabled[n]) && i < node->report->n_links; i++) {
 			const char *port = node->report->links[i]->port;
 			uint32_t far = node->neighbors[i];
 
-			if ((matters || part_of(view, far)) && is_miscabled(node, port))
+			if ((matters || part_of(view, far)) && view->usage->has_miscabled[n] &&
+			    is_miscabled(node, port))
 				blame(diagnosis, WEFT_CAUSE_MISCABLED, true, node->name, port,
 				      "is held back by a miscabled link: %s's %s leads to %s",
 				      node->name, port, far_name(graph, node, i));
-			else if (matters && far != NONE && graph->nodes[far].tier > node->tier)
+			else if (matters && far != NONE && graph->nodes[far].tier > node->tier &&
+				 !seems_a_host(view, &graph->nodes[far]))
 				blame_link(diagnosis, node, i, part & LEAF_IS_FULL);
 		}
 	}

@@ -159,6 +159,11 @@ static struct weft_large_flow *add_to_fabric(struct model *model, struct local *
 			.priority =
 				jobs_have_priority() ? jobs_owner(report->flows[f]).priority : 0,
 		};
+		if (next->priority && next->bundle) {
+			next->nics[WEFT_UP] = hash_address(source, report->flows[f]->source) | 1;
+			next->nics[WEFT_DOWN] =
+				hash_address(0, report->flows[f]->destination->address) | 1;
+		}
 		for (size_t i = 0; i < report->n_links; i++)
 			if (weft_planes_have(&flow->allowed, i) && planes[i] != NONE)
 				weft_planes_add(&next->allowed, planes[i]);

@@ -129,6 +129,10 @@ void graph_build(struct graph *graph)
 			uint32_t far = find_or_add_neighbor(graph, slots, node->report->links[i]);
 
 			node->neighbors[i] = far == n ? NONE : far;
+			if (far == NONE)
+				continue;
+			graph->nodes[far].named_by += graph->nodes[far].last_named_by != node;
+			graph->nodes[far].last_named_by = node;
 		}
 	}
 	origins_collect(graph);

@@ -28,6 +28,8 @@ struct node {
 	struct reporter *reporter;
 	const Weft__Fabric__Telemetry *report;
 	uint32_t *neighbors; /* for each link: a node, or NONE */
+	uint32_t named_by;   /* how many switches have it for a neighbour */
+	const struct node *last_named_by;
 	enum tier tier;
 	uint32_t group; /* a node that stands for all those in its plane */
 	uint32_t pod;	/* the same for the leaves and spines that are joined */

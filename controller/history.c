@@ -24,12 +24,17 @@ void history_add(const char *name, const char *what, const char *why)
 	add_change(0, name, what, why, NULL);
 }
 
+void history_add_routine(const char *name, const char *what, const char *why)
+{
+	store_write(store_query("INSERT INTO moves VALUES (?, ?, ?, ?)", "nttt",
+				bus_time_of_day_ms(), name, what, why));
+}
+
 void history_add_move(const struct move *move)
 {
 	char *what = text_format("%s goes from %s to %s", move->what, move->from, move->to);
 
-	store_write(store_query("INSERT INTO moves VALUES (?, ?, ?, ?)", "nttt",
-				bus_time_of_day_ms(), move->name, what, move->reason));
+	history_add_routine(move->name, what, move->reason);
 	free(what);
 }
 

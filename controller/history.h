@@ -9,6 +9,8 @@
 
 /* name is that of a switch, or empty. */
 void history_add(const char *name, const char *what, const char *why);
+/* These count as moves. */
+void history_add_routine(const char *name, const char *what, const char *why);
 void history_add_move(const struct move *move);
 /* Takes the events of its latest report that are new. */
 void history_take_report(struct reporter *reporter, uint64_t now_ms);

@@ -112,7 +112,9 @@ static void view_build(struct job_view *view, const struct usage *usage, sqlite3
 			view->links[view->link_count++] =
 				(struct job_link){ at, usage_of_link(usage, at) };
 		figures = &view->links[view->link_count - 1].use.figures;
-		view->leaves[at->leaf] |= LEAF_HAS_JOB | LEAF_IS_FULL * weft_link_is_full(figures);
+		view->leaves[at->leaf] |= LEAF_HAS_JOB;
+		if (weft_link_is_full(figures) && !figures->room_elsewhere)
+			view->leaves[at->leaf] |= LEAF_IS_FULL;
 		credit_sender(view, at, weft_link_contention(figures) != WEFT_CAUSE_NONE, senders,
 			      count);
 	}

@@ -18,7 +18,7 @@ struct job_link {
 
 enum leaf_part {
 	LEAF_HAS_JOB = 1,
-	LEAF_IS_FULL = 2, /* the job is on a full link of it */
+	LEAF_IS_FULL = 2, /* the job is on a full link of it, and no other has room */
 };
 
 struct job_view {

@@ -42,7 +42,7 @@ static const char *finish_change(bool written, const char *id, const char *why)
 	char *what = text_format("job %s", id);
 
 	if (written && why)
-		history_add("", what, why);
+		history_add_routine("", what, why);
 	free(what);
 	free(claims);
 	claims = NULL;

@@ -40,7 +40,6 @@ static const char *open_database(const char *path)
 {
 	long version = 0;
 
-	store_close();
 	if (sqlite3_open(path, &database) || sqlite3_exec(database, settings, NULL, NULL, NULL) ||
 	    sqlite3_exec(database, "PRAGMA user_version", note_version, &version, NULL))
 		return sqlite3_errmsg(database);
@@ -97,8 +96,6 @@ static sqlite3_stmt *prepare(const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
-	if (!database && open_database(":memory:"))
-		must_have(NULL);
 	while ((statement = sqlite3_next_stmt(database, statement)))
 		if (!strcmp(sqlite3_sql(statement), sql))
 			return statement;
@@ -109,9 +106,12 @@ static sqlite3_stmt *prepare(const char *sql)
 
 sqlite3_stmt *store_query(const char *sql, const char *types, ...)
 {
-	sqlite3_stmt *statement = prepare(sql);
+	sqlite3_stmt *statement;
 	va_list values;
 
+	if (!database && open_database(":memory:"))
+		must_have(NULL);
+	statement = prepare(sql);
 	va_start(values, types);
 	for (int at = 1; statement && *types; types++, at++) {
 		if (*types == 'b') {

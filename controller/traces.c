@@ -133,7 +133,9 @@ static void go_on(struct trace *trace, const struct graph *graph, const struct n
 	while (link < node->report->n_links && strcmp(node->report->links[link]->port, port) != 0)
 		link++;
 	far = link < node->report->n_links ? node->neighbors[link] : NONE;
-	if (far == NONE) {
+	/* Past the last leaf, a neighbour with no agent is a host that runs BGP. */
+	if (far == NONE || (!graph->nodes[far].report && node->tier == TIER_LEAF &&
+			    row_count(get(trace->result, "hops")) > 1)) {
 		finish(trace, "delivered", node->name, "sends it out of the fabric");
 		return;
 	}

@@ -6,6 +6,7 @@
 #include "daemon/system.h"
 #include "controller/jobs.h"
 #include "controller/usage.h"
+#include "core/findings.h"
 
 /* Of a link's capacity. A flow would be better off on one that is used less. */
 #define ROOM_BELOW 0.4
@@ -64,12 +65,24 @@ static void add_flow(struct usage *usage, uint32_t leaf, const Weft__Fabric__Flo
 		}
 }
 
+bool is_miscabled(const struct node *node, const char *port)
+{
+	for (size_t i = 0; i < node->report->n_findings; i++)
+		if ((!port || !strcmp(node->report->findings[i]->port, port)) &&
+		    !strcmp(node->report->findings[i]->code, weft_findings[WEFT_MISCABLED].code))
+			return true;
+	return false;
+}
+
 void usage_build(struct usage *usage)
 {
 	const struct model *model = &usage->model;
 	size_t room = 1;
 
 	model_build(&usage->model);
+	usage->has_miscabled = must_calloc(model->graph.count + 1, sizeof(bool));
+	for (uint32_t n = 0; n < model->graph.reporting; n++)
+		usage->has_miscabled[n] = is_miscabled(&model->graph.nodes[n], NULL);
 	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++)
 		room += 2 * model->leaves[leaf].node->report->n_flows;
 	usage->by_link = must_calloc(room, sizeof(*usage->by_link));
@@ -87,6 +100,7 @@ void usage_free(struct usage *usage)
 {
 	free(usage->by_link);
 	free(usage->by_job);
+	free(usage->has_miscabled);
 	model_free(&usage->model);
 }
 

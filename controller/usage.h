@@ -20,6 +20,7 @@ struct usage {
 	struct model model;
 	struct crossing *by_link, *by_job; /* the same ones, in two orders */
 	size_t count;
+	bool *has_miscabled; /* for each node */
 };
 
 void usage_build(struct usage *usage);
@@ -28,6 +29,9 @@ void usage_free(struct usage *usage);
 /* The job's crossings, in the order of their links. Sets *end. */
 const struct crossing *usage_of_job(const struct usage *usage, uint64_t job,
 				    const struct crossing **end);
+
+/* By its switch's own check. NULL stands for any port. */
+bool is_miscabled(const struct node *node, const char *port);
 
 bool crossings_share_link(const struct crossing *a, const struct crossing *b);
 

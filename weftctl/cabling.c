@@ -12,7 +12,7 @@ struct end {
 	json_object *node, *link; /* in the controller's topology, or NULL */
 };
 
-static json_object *check, *nodes;
+static json_object *check, *nodes, *by_plans_name;
 
 /* It frees the text. */
 static void report(bool is_problem, const char *code, const char *name, const char *port,
@@ -39,6 +39,19 @@ static bool is_same_name(const char *a, const char *b)
 				     (!a[length] || !b[length]));
 }
 
+static json_object *node_named(const char *name)
+{
+	json_object *found = NULL, *each;
+
+	if (json_object_object_get_ex(by_plans_name, name, &found))
+		return found;
+	for_each_row (each, nodes)
+		if (is_same_name(get_text(each, "name"), name) && !get_flag(found, "reports"))
+			found = each;
+	json_object_object_add(by_plans_name, name, json_object_get(found));
+	return found;
+}
+
 static struct end end_of(Agedge_t *edge, bool is_head)
 {
 	const char *port = agget(edge, is_head ? "headport" : "tailport");
@@ -47,10 +60,7 @@ static struct end end_of(Agedge_t *edge, bool is_head)
 
 	fabric_copy_text(end.name, agnameof(is_head ? aghead(edge) : agtail(edge)));
 	fabric_copy_text(end.port, port ?: "");
-	for_each_row (each, nodes)
-		if (is_same_name(get_text(each, "name"), end.name) &&
-		    !get_flag(end.node, "reports"))
-			end.node = each;
+	end.node = node_named(end.name);
 	if (end.node)
 		json_object_object_add(end.node, "planned", json_object_new_boolean(true));
 	for_each_row (each, get(end.node, "links"))
@@ -141,6 +151,7 @@ void check_cabling(json_object *into, const char *plan)
 	int unchecked = 0;
 
 	check = into;
+	by_plans_name = json_object_new_object();
 	nodes = get(topology, "switches");
 	for (Agnode_t *node = agfstnode(graph); node; node = agnxtnode(graph, node))
 		for (Agedge_t *edge = agfstout(graph, node); edge; edge = agnxtout(graph, edge))
@@ -152,6 +163,7 @@ void check_cabling(json_object *into, const char *plan)
 			       "%d of the plan's %d cables lead to nothing that has had a BGP session",
 			       unchecked, agnedges(graph)),
 		       "That is normal for a host's. For a switch's, look at its name and its power");
+	json_object_put(by_plans_name);
 	json_object_put(topology);
 	agclose(graph);
 }

@@ -52,15 +52,15 @@ static void on_bus_change(bool connected, const char *text, void *unused)
 	trouble = connected ? NULL : text_format("%s", text);
 	if (connected)
 		send_request();
+	else if (strcasestr(text, "permissions"))
+		fail(EXIT_NO_ANSWER, "NATS does not let %s ask: use an operator's credentials",
+		     credentials.name);
 }
 
 static void try_again(void)
 {
 	if (++waiting.tries < TRIES)
 		send_request();
-	else if (trouble && strcasestr(trouble, "permissions"))
-		fail(EXIT_NO_ANSWER, "NATS does not let %s ask: use an operator's credentials",
-		     credentials.name);
 	else if (!bus_is_connected(bus))
 		fail(EXIT_NO_ANSWER, "NATS: %s", trouble ?: "no server answers");
 	else

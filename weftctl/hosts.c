@@ -19,10 +19,18 @@ static json_object *list_for(const char *name)
 	return get(by_name, name);
 }
 
+/* The lines that every /etc/hosts begins with. */
+static bool is_machines_own(const char *address)
+{
+	return !strncmp(address, "127.", 4) || !strcmp(address, "::1") ||
+	       !strncasecmp(address, "ff0", 3) || !strncasecmp(address, "fe00:", 5);
+}
+
 static void read_line(char *line, const char *path, size_t number)
 {
 	char *address = strtok_r(strsep(&line, "#"), BLANKS, &line);
 	char *name = address ? strtok_r(NULL, BLANKS, &line) : NULL;
+	const char *own = name;
 	uint8_t unused[16];
 
 	if (!address)
@@ -30,10 +38,14 @@ static void read_line(char *line, const char *path, size_t number)
 	if (!name || !fabric_address_parse(address, unused).len)
 		fail(EXIT_USAGE, "%s:%zu: a line has an address, and then a host's names", path,
 		     number);
-	if (!get(by_name, name))
-		json_object_array_add(first_names, json_object_new_string(name));
-	for (; name; name = strtok_r(NULL, BLANKS, &line))
+	for (; name; name = strtok_r(NULL, BLANKS, &line)) {
+		/* Slurm goes by the short name, which by custom follows the full one. */
+		if (!strncmp(own, name, strlen(name)) && own[strlen(name)] == '.')
+			own = name;
 		json_object_array_add(list_for(name), json_object_new_string(address));
+	}
+	if (row_count(list_for(own)) == 1 && !is_machines_own(address))
+		json_object_array_add(first_names, json_object_new_string(own));
 }
 
 json_object *hosts_in_file(void)

@@ -18,16 +18,16 @@ groups:
           summary: "weft-shim on {{ $labels.instance }} does not report"
 
       - alert: WeftShimProblems
-        expr: weft_shim_problems > 0 unless on (instance) weft_check_up == 1
+        expr: weft_shim_problems > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} is not programmed as configured: see weft-shim's log"
+          summary: "{{ $labels.instance }} is not programmed as configured: see show fabric check"
 
       - alert: WeftCheckIsSilent
         expr: weft_check_up == 0
         for: 2m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
           summary: "bgpd on {{ $labels.instance }} does not answer show fabric check"
 

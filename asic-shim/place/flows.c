@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/param.h>
+
 #include "asic-shim/advice/advice.h"
 #include "asic-shim/fib/identity.h"
 #include "asic-shim/place/flows.h"
@@ -94,6 +96,9 @@ static bool is_idle(const struct flow *flow, uint64_t now_ns)
 								  backend->abilities->samples_per_s
 							: UNPLACED_IDLE_NS;
 
+	/* One that has shown again may be pausing between bursts. */
+	if (flow->placed.meter.lasting_samples > 1)
+		idle_ns = MAX(idle_ns, UNPLACED_IDLE_NS);
 	return now_ns >= flow->seen.last_used_ns + (kept ? placed_idle_ns : idle_ns);
 }
 
@@ -121,13 +126,15 @@ bool flow_is_large(const struct flow *flow)
 	const Weft__Advice *advice = advice_in_force();
 	uint32_t ppm =
 		advice && advice->large_flow_ppm ? advice->large_flow_ppm : DEFAULT_LARGE_FLOW_PPM;
-	uint64_t speed;
+	const struct weft_meter *meter = &flow->placed.meter;
+	double least;
 
-	if (!flow->seen.key.protocol || flow->bytes_per_s < 1 ||
-	    flow->placed.meter.error > WEFT_METER_MAX_ERROR)
+	if (!flow->seen.key.protocol ||
+	    (meter->error > WEFT_METER_MAX_ERROR && !weft_meter_lasts_above(meter, 0)))
 		return false;
-	speed = sensing_read(flow->seen.ifindex).speed_bytes_per_s;
-	return speed && flow->bytes_per_s >= (double)speed * ppm / 1e6;
+	least = (double)sensing_read(flow->seen.ifindex).speed_bytes_per_s * ppm / 1e6;
+	return least > 0 && ((meter->error <= WEFT_METER_MAX_ERROR && flow->bytes_per_s >= least) ||
+			     weft_meter_lasts_above(meter, least));
 }
 
 bool flow_is_transit(const struct flow *flow)

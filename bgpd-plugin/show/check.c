@@ -329,7 +329,7 @@ int weft_draw_check(struct weft_view *view)
 			   "no \"bgp fabric mode\" is set, so Weft changes nothing");
 	else
 		find_warnings(view);
-	weft_check_neighbors(view->bgp);
+	weft_check_neighbors(view->bgp, view->audited);
 	ok = weft_findings_put(out);
 
 	weft_open_table(out, "repairs");

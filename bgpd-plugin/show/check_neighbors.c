@@ -16,6 +16,8 @@
 
 /* A sample of each family is enough: a fabric's routes are much alike, and bgpd must not stall. */
 #define MAX_ROUTES_LOOKED_AT 2000
+/* In a check with no audit, which the agent asks for often. */
+#define FEW_ROUTES 50
 
 struct sent {
 	uint64_t withheld_bytes_per_s; /* the largest */
@@ -44,7 +46,7 @@ static void note_route(struct sent *sent, const struct peer *peer, const struct 
 		sent->withheld_bytes_per_s = MAX(sent->withheld_bytes_per_s, offered.bytes_per_s);
 }
 
-static struct sent sent_to(struct peer *peer)
+static struct sent sent_to(struct peer *peer, size_t limit)
 {
 	struct sent sent = { 0 };
 
@@ -58,7 +60,7 @@ static struct sent sent_to(struct peer *peer)
 			continue;
 		SUBGRP_FOREACH_ADJ(subgroup, route)
 		{
-			if (count++ == MAX_ROUTES_LOOKED_AT)
+			if (count++ == limit)
 				break;
 			if (route->attr)
 				note_route(&sent, peer, route);
@@ -67,9 +69,9 @@ static struct sent sent_to(struct peer *peer)
 	return sent;
 }
 
-static void warn_of_plain_frr(struct peer *peer)
+static void warn_of_plain_frr(struct peer *peer, bool audited)
 {
-	struct sent sent = sent_to(peer);
+	struct sent sent = sent_to(peer, audited ? MAX_ROUTES_LOOKED_AT : FEW_ROUTES);
 
 	if (sent.withheld_bytes_per_s)
 		weft_found_at_neighbor(
@@ -94,7 +96,7 @@ static bool sends_no_extended_communities(const struct peer *peer)
 	return false;
 }
 
-static void warn_of_session(struct peer *peer)
+static void warn_of_session(struct peer *peer, bool audited)
 {
 	if (weft_neighbor_of(peer)->has_stale_routes)
 		weft_found_at_neighbor(
@@ -111,10 +113,10 @@ static void warn_of_session(struct peer *peer)
 			WEFT_NO_EXTENDED_COMMUNITIES, peer,
 			"hears of no bandwidth or color without \"send-community extended\"");
 	else if (weft_peer_is_plain_frr(peer))
-		warn_of_plain_frr(peer);
+		warn_of_plain_frr(peer, audited);
 }
 
-void weft_check_neighbors(struct bgp *bgp)
+void weft_check_neighbors(struct bgp *bgp, bool audited)
 {
 	const struct weft_config *config = weft_config_of(bgp);
 	bool active = weft_config_is_active(config);
@@ -137,7 +139,7 @@ void weft_check_neighbors(struct bgp *bgp)
 				"has an exclusive color, but %s is not guarded: give every session on it that color",
 				unguarded->name);
 		if (active && peer_established(peer->connection))
-			warn_of_session(peer);
+			warn_of_session(peer, audited);
 	}
 }
 

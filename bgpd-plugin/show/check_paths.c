@@ -73,12 +73,16 @@ static struct bgp_path_info *sample_of(const struct weft_pathlist *pathlist)
 }
 
 /* Spines originate loopbacks and the subnets of their links, and leaves have larger ones too. */
+static bool is_subnet_of_hosts(const struct bgp_path_info *path)
+{
+	const struct prefix *prefix = bgp_dest_get_prefix(path->net);
+
+	return prefix->prefixlen && prefix->prefixlen + 2 < 8 * prefix_blen(prefix);
+}
+
 static bool is_from_leaf(const struct bgp_path_info *direct)
 {
-	const struct prefix *prefix = bgp_dest_get_prefix(direct->net);
-
-	return prefix->prefixlen + 2 < 8 * prefix_blen(prefix) &&
-	       weft_peer_speaks_weft(direct->peer);
+	return is_subnet_of_hosts(direct) && weft_peer_speaks_weft(direct->peer);
 }
 
 static bool is_leaf(const struct peer *peer)
@@ -95,9 +99,30 @@ static bool is_leaf(const struct peer *peer)
 	return false;
 }
 
+static bool has_hosts(const struct bgp *bgp)
+{
+	const struct weft_pathlist *pathlist;
+
+	LIST_FOREACH (pathlist, &weft_sets.all_pathlists, link)
+		if (pathlist->paths.vrf_id == bgp->vrf_id &&
+		    pathlist->paths.kind == WEFT_PATHS_OWN &&
+		    pathlist->paths.members[0].nexthop.ifindex && sample_of(pathlist) &&
+		    is_subnet_of_hosts(sample_of(pathlist)))
+			return true;
+	return false;
+}
+
+/* The link between two leaves of a pair is by custom a bond, or a VLAN on one. */
+static bool is_plain_cable(const struct interface *port)
+{
+	return port && !weft_stacking_of(port->ifindex).parent &&
+	       !weft_stacking_of(port->ifindex).has_no_cable &&
+	       !weft_bond_member_after(port->ifindex, 0);
+}
+
 /*
- * No three switches of a Clos fabric are each other's neighbours. All three of a triangle see it,
- * so a cable is blamed only if it is in two, or if it leads to a leaf and the third switch is none.
+ * No three switches of a Clos fabric are each other's neighbours. All three of a triangle see it.
+ * So the third must be no leaf, and the cable must join two leaves or be in two such triangles.
  */
 static bool closes_triangle(const struct bgp_path_info *direct)
 {
@@ -107,21 +132,15 @@ static bool closes_triangle(const struct bgp_path_info *direct)
 	for_each_path (path, direct->net) {
 		if (!is_fabric_path(path) || path->peer->group != direct->peer->group ||
 		    hops_of(path) != 2 ||
-		    aspath_get_last_as(path->attr->aspath) != direct->peer->as)
+		    aspath_get_last_as(path->attr->aspath) != direct->peer->as ||
+		    (third && is_same_router(third, path->peer)) ||
+		    !is_plain_cable(weft_peer_port(path->peer)) || is_leaf(path->peer))
 			continue;
-		if (third && !is_same_router(third, path->peer))
+		if (third)
 			return true;
 		third = path->peer;
 	}
-	return third && is_from_leaf(direct) && weft_peer_speaks_weft(third) && !is_leaf(third);
-}
-
-/* The link between two leaves of a pair is by custom a bond, or a VLAN on one. */
-static bool is_plain_cable(const struct interface *port)
-{
-	return !weft_stacking_of(port->ifindex).parent &&
-	       !weft_stacking_of(port->ifindex).has_no_cable &&
-	       !weft_bond_member_after(port->ifindex, 0);
+	return third && is_from_leaf(direct) && has_hosts(direct->peer->bgp);
 }
 
 static void check_cable(struct named *named, const struct bgp_path_info *direct)
@@ -129,8 +148,7 @@ static void check_cable(struct named *named, const struct bgp_path_info *direct)
 	const struct peer *peer = direct->peer;
 	const struct interface *port = weft_peer_port(peer);
 
-	if (port && is_plain_cable(port) && closes_triangle(direct) &&
-	    name_once(named, port->ifindex))
+	if (is_plain_cable(port) && closes_triangle(direct) && name_once(named, port->ifindex))
 		weft_found(WEFT_MISCABLED, port->name,
 			   "%s is miscabled: it leads to %s, which is in our own tier", port->name,
 			   peer->hostname ?: weft_peer_name(peer));
@@ -177,7 +195,7 @@ static bool is_among_paths(const struct peer *peer, const struct bgp_path_info *
 	struct bgp_path_info *path;
 
 	for_each_path (path, best->net)
-		if (is_multipath(path) && path->peer->as == peer->as)
+		if (path->peer->as == peer->as && hops_of(path) == hops_of(best))
 			return true;
 	return false;
 }

@@ -17,7 +17,7 @@ void weft_found_at_neighbor(enum weft_finding finding, const struct peer *peer, 
 bool weft_findings_put(struct weft_output *out);
 
 /* check_neighbors.c */
-void weft_check_neighbors(struct bgp *bgp);
+void weft_check_neighbors(struct bgp *bgp, bool audited);
 void weft_check_restarts(struct bgp *bgp);
 
 /* check_paths.c */

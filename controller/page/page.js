@@ -57,7 +57,7 @@ function showTiles({ totals, problems, warnings }, { switches, links }) {
     .map(([word, n]) => `${count(n)} ${word}`).join(", ");
   const busiest = links.reduce((most, link) => (link.load > most.load ? link : most), links[0]);
   const tiles = [
-    ["Problems", count(problems), `and ${count(warnings)} warnings`, problems],
+    ["Problems", count(problems), `Warnings: ${count(warnings)}`],
     ["Switches", count(switches.length), unheard ? `${count(unheard)} not reporting` : "all reporting", unheard],
     ["Fabric ports", count(links.length), faults || "all up", faults],
     ["Busiest link", percent(busiest ? busiest.load : 0), busiest ? `${busiest.from.name} ${busiest.port}` : "none"],

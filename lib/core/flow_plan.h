@@ -34,6 +34,7 @@ struct weft_flow_history {
 struct weft_large_flow {
 	uint32_t source, destination; /* leaves */
 	uint32_t plane;		      /* the one that it crosses now */
+	uint32_t priority;	      /* its job's: see priority.h */
 	struct weft_planes allowed;   /* where it may be moved */
 	double rate;		      /* measured */
 	double max_rate;	      /* of the fastest link that it could have */
@@ -43,8 +44,9 @@ struct weft_large_flow {
 	 * cannot collide with each other, so they are planned as one.
 	 */
 	uint64_t bundle;
+	/* By direction: what names its sender's NIC and its receiver's, if it has a bundle. */
+	uint64_t nics[2];
 	struct weft_flow_history history;
-	uint32_t priority; /* its job's: see priority.h */
 
 	/* Results */
 	double demand;

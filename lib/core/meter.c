@@ -7,6 +7,7 @@
 /* A flow with few samples is averaged for longer, until it has about this many. */
 #define WANTED_SAMPLES 30
 #define MAX_HALF_LIFE_MS 1000
+#define LASTING_HALF_LIFE_MS 10000
 /* Samples overrule the counter when they are off by this many standard deviations. */
 #define CONTRADICTION 3
 /* A flow's first samples may have come at any time in the round before it was noticed. */
@@ -24,12 +25,22 @@ void weft_meter_count(struct weft_meter *meter, uint64_t counter)
 	meter->has_counter = true;
 }
 
+bool weft_meter_lasts_above(const struct weft_meter *meter, double bytes_per_s)
+{
+	return meter->lasting_samples * WEFT_METER_MAX_ERROR * WEFT_METER_MAX_ERROR >= 1 &&
+	       meter->lasting_bytes * 1000 >= bytes_per_s * meter->lasting_span_ms;
+}
+
 static void average_samples(struct weft_meter *meter, double elapsed_ms, uint64_t now_ms)
 {
 	double half_life_ms = weft_clamp(M_LN2 * WANTED_SAMPLES * meter->span_ms / meter->samples,
 					 HALF_LIFE_MS, MAX_HALF_LIFE_MS);
 	double kept = 1 - weft_recency(elapsed_ms, half_life_ms);
+	double lasting = 1 - weft_recency(elapsed_ms, LASTING_HALF_LIFE_MS);
 
+	meter->lasting_bytes = meter->lasting_bytes * lasting + meter->new_bytes;
+	meter->lasting_samples = meter->lasting_samples * lasting + meter->new_samples;
+	meter->lasting_span_ms = meter->lasting_span_ms * lasting + elapsed_ms;
 	meter->sampled_bytes = meter->sampled_bytes * kept + meter->new_bytes;
 	meter->samples = meter->samples * kept + meter->new_samples;
 	meter->span_ms = meter->span_ms * kept + elapsed_ms;

@@ -24,6 +24,8 @@ struct weft_meter {
 	uint64_t lag_ms;  /* about how long a change takes to show */
 	uint64_t used_ms; /* when the flow was last seen to send */
 	uint64_t updated_ms;
+	/* Over some ten seconds, for a flow whose bursts have too few samples each. */
+	double lasting_bytes, lasting_samples, lasting_span_ms;
 
 	/* Private */
 	double new_bytes, new_samples, sampled_bytes, samples, span_ms;
@@ -31,6 +33,9 @@ struct weft_meter {
 	uint64_t counter, last_counter, counted_ms;
 	double counted_bytes_per_s;
 };
+
+/* Whether its samples show it to average at least that over many bursts. */
+bool weft_meter_lasts_above(const struct weft_meter *meter, double bytes_per_s);
 
 /* A sampled packet that stands for this many bytes. */
 void weft_meter_sample(struct weft_meter *meter, uint64_t bytes);

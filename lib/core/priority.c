@@ -2,12 +2,14 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/flow_board.h"
 #include "core/priority.h"
 
 /* One direction of one leaf, as the flows of one priority see it. */
 struct end {
+	size_t flows;
 	double line_rates; /* of those flows together */
 	struct weft_planes open;
 	bool has_lower;
@@ -17,10 +19,11 @@ struct end {
 
 struct level {
 	struct weft_lanes lanes; /* with loads of our own */
-	bool *claimed;		 /* for each lane */
+	uint8_t *claims;	 /* for each lane: the highest priority on it */
 	struct end *ends;
 	struct weft_large_flow *flows; /* copies */
 	size_t count;
+	struct weft_large_flow **order; /* room to sort them */
 	struct bundles bundles;
 };
 
@@ -36,30 +39,36 @@ static struct end *end_of(const struct level *level, const struct weft_large_flo
 	return &level->ends[2 * (end == WEFT_UP ? flow->source : flow->destination) + end];
 }
 
-static bool *claim_on(const struct level *level, const struct weft_large_flow *flow, int end,
-		      uint32_t plane)
+static uint8_t *claim_on(const struct level *level, const struct weft_large_flow *flow, int end,
+			 uint32_t plane)
 {
-	return &level->claimed[flow_lane(&level->lanes, flow, end, plane) - level->lanes.all];
+	return &level->claims[flow_lane(&level->lanes, flow, end, plane) - level->lanes.all];
 }
 
-static bool is_claimed(const struct level *level, const struct weft_large_flow *flow,
-		       uint32_t plane)
+static uint8_t claim_against(const struct level *level, const struct weft_large_flow *flow,
+			     uint32_t plane)
 {
-	return *claim_on(level, flow, WEFT_UP, plane) || *claim_on(level, flow, WEFT_DOWN, plane);
+	return MAX(*claim_on(level, flow, WEFT_UP, plane),
+		   *claim_on(level, flow, WEFT_DOWN, plane));
 }
 
+/* Leaves it the planes that nobody claims, or else those with the lowest claim. */
 static void keep_off_claims(const struct level *level, struct weft_large_flow *flow)
 {
-	struct weft_planes usable = { 0 }, unclaimed = { 0 };
+	struct weft_planes left = { 0 };
+	uint8_t lowest = UINT8_MAX;
 
 	for (uint32_t plane = 0; plane < level->lanes.planes; plane++) {
-		if (!weft_flow_may_use(&level->lanes, flow, plane))
+		uint8_t claim = claim_against(level, flow, plane);
+
+		if (claim > lowest || !weft_flow_may_use(&level->lanes, flow, plane))
 			continue;
-		weft_planes_add(&usable, plane);
-		if (!is_claimed(level, flow, plane))
-			weft_planes_add(&unclaimed, plane);
+		if (claim < lowest)
+			left = no_planes;
+		lowest = claim;
+		weft_planes_add(&left, plane);
 	}
-	flow->allowed = is_empty(&unclaimed) ? usable : unclaimed;
+	flow->allowed = left;
 }
 
 static void size_end(const struct level *level, struct end *end)
@@ -100,50 +109,84 @@ static void rank_planes(const struct level *level, uint32_t *ranking)
 	}
 }
 
+/* Lower flows are sure of a plane that is free at both ends if each end takes under half. */
+static bool needs_packing(const struct end *end)
+{
+	return end->has_lower && 2 * end->flows > end->most_planes;
+}
+
 static void give_share(const struct level *level, struct weft_large_flow *flow,
-		       size_t flows_in_bundle, const uint32_t *ranking)
+		       const uint32_t *ranking)
 {
 	const struct end *up = end_of(level, flow, WEFT_UP), *down = end_of(level, flow, WEFT_DOWN);
-	double left =
-		fmin(fmax(up->planes, down->planes), fmin(up->most_planes, down->most_planes));
+	uint32_t left = MIN(MAX(up->planes, down->planes), MIN(up->most_planes, down->most_planes));
 	struct weft_planes chosen = { 0 };
 
-	for (uint32_t i = 0; i < level->lanes.planes && left > 0; i++)
+	flow->demand /= MAX(up->per_link, down->per_link);
+	if (!needs_packing(up) && !needs_packing(down))
+		return;
+	for (uint32_t i = 0; i < level->lanes.planes && left; i++)
 		if (weft_planes_have(&flow->allowed, ranking[i])) {
 			weft_planes_add(&chosen, ranking[i]);
 			left--;
 		}
 	flow->allowed = chosen;
-	flow->demand =
-		flow->max_rate / fmax(up->per_link, down->per_link) / (double)flows_in_bundle;
+}
+
+static int by_nic(const void *left, const void *right, void *end)
+{
+	uint64_t a = (*(struct weft_large_flow *const *)left)->nics[*(int *)end];
+	uint64_t b = (*(struct weft_large_flow *const *)right)->nics[*(int *)end];
+
+	return (a > b) - (a < b);
+}
+
+/* The flows of one NIC want a link between them. */
+static void share_nics(struct level *level)
+{
+	struct weft_large_flow **order = level->order;
+
+	for (size_t i = 0; i < level->count; i++)
+		order[i] = &level->flows[i];
+	for (int end = WEFT_UP; end <= WEFT_DOWN; end++) {
+		qsort_r(order, level->count, sizeof(*order), by_nic, &end);
+		for (size_t first = 0, next = 0; first < level->count; first = next) {
+			while (next < level->count && !by_nic(&order[first], &order[next], &end))
+				next++;
+			for (size_t i = first; i < next && order[i]->nics[end]; i++)
+				order[i]->demand =
+					fmin(order[i]->demand,
+					     order[i]->max_rate / (double)(next - first));
+		}
+	}
 }
 
 static void share_out(struct level *level)
 {
+	struct weft_large_flow *flow, *last = level->flows + level->count;
 	uint32_t ranking[WEFT_MAX_PLANES];
-	const struct bundle *bundle;
-	struct weft_large_flow *flow;
 
-	for (bundle = level->bundles.all; bundle < level->bundles.end; bundle++)
+	share_nics(level);
+	for (flow = level->flows; flow < last; flow++)
 		for (int side = WEFT_UP; side <= WEFT_DOWN; side++) {
-			struct end *end = end_of(level, bundle->members[0], side);
+			struct end *end = end_of(level, flow, side);
 
-			end->line_rates += bundle->members[0]->max_rate;
+			end->flows++;
+			end->line_rates += flow->demand;
 			for (size_t word = 0; word < WEFT_MAX_PLANES / 64; word++)
-				end->open.words[word] |= bundle->members[0]->allowed.words[word];
+				end->open.words[word] |= flow->allowed.words[word];
 		}
 	for (size_t i = 0; i < 2 * ((size_t)level->lanes.leaves + 1); i++)
 		size_end(level, &level->ends[i]);
 	rank_planes(level, ranking);
-	for (bundle = level->bundles.all; bundle < level->bundles.end; bundle++)
-		for_each_member (flow, bundle)
-			give_share(level, flow, bundle->count, ranking);
+	for (flow = level->flows; flow < last; flow++)
+		give_share(level, flow, ranking);
 }
 
 static bool must_leave(const struct level *level, const struct weft_large_flow *flow)
 {
 	return !is_empty(&flow->allowed) && !weft_planes_have(&flow->allowed, flow->plane) &&
-	       (flow->priority || is_claimed(level, flow, flow->plane));
+	       (flow->priority || claim_against(level, flow, flow->plane));
 }
 
 static void add_load(struct level *level, const struct weft_large_flow *flow)
@@ -238,9 +281,10 @@ static void copy_out(struct level *level, struct weft_large_flow *flows, size_t 
 		flow->displaced = plane != flow->plane;
 		flow->plane = plane;
 		flow->allowed = priority ? no_planes : copy->allowed;
-		*claim_on(level, flow, WEFT_UP, plane) |= priority > 0;
-		*claim_on(level, flow, WEFT_DOWN, plane) |=
-			priority > 0 && flow->destination < level->lanes.leaves;
+		for (int end = WEFT_UP;
+		     end <= (flow->destination < level->lanes.leaves ? WEFT_DOWN : WEFT_UP); end++)
+			*claim_on(level, flow, end, plane) =
+				MAX(*claim_on(level, flow, end, plane), priority);
 		copy++;
 	}
 }
@@ -275,18 +319,20 @@ bool weft_give_priority(const struct weft_lanes *lanes, struct weft_large_flow *
 	if (priorities <= 1)
 		return true;
 	level.lanes.all = calloc(lane_count + 1, sizeof(*lanes->all));
-	level.claimed = calloc(lane_count + 1, sizeof(*level.claimed));
+	level.claims = calloc(lane_count + 1, sizeof(*level.claims));
 	level.ends = calloc(2 * ((size_t)lanes->leaves + 1), sizeof(*level.ends));
 	level.flows = calloc(count + 1, sizeof(*flows));
-	allocated = level.lanes.all && level.claimed && level.ends && level.flows;
+	level.order = calloc(count + 1, sizeof(*level.order));
+	allocated = level.lanes.all && level.order && level.claims && level.ends && level.flows;
 	if (allocated)
 		memcpy(level.lanes.all, lanes->all, lane_count * sizeof(*lanes->all));
 	for (uint32_t priority = WEFT_MAX_PRIORITY + 1; allocated && priority--;)
 		if (priorities >> priority & 1)
 			allocated = place_level(&level, flows, count, priority);
 	free(level.lanes.all);
-	free(level.claimed);
+	free(level.claims);
 	free(level.ends);
 	free(level.flows);
+	free(level.order);
 	return allocated;
 }

@@ -8,8 +8,10 @@
  *
  * 1. At each leaf, the flows get as few to a link as they can while one plane is left for those of
  *    lower priority, if there are any.
- * 2. They take no more planes than that needs, and the same ones at every leaf.
- * 3. The lanes that they cross are closed to lower flows, except to one that has no other.
+ * 2. Where they could cover half of the planes, they take no more than that needs, and the same
+ *    ones at every leaf.
+ * 3. The lanes that they cross are closed to lower flows. One that has no other shares the lanes of
+ *    the lowest priority.
  */
 #ifndef WEFT_PRIORITY_H
 #define WEFT_PRIORITY_H

@@ -89,11 +89,26 @@ static void a_counter_that_starts_again_gives_no_false_rate(void **state)
 	check_near("the rate", source.meter.bytes_per_s / RATE, 1, 0.01);
 }
 
+static void rare_samples_add_up_over_bursts(void **state)
+{
+	struct source source = { .samples_per_round = 1 };
+
+	for (int burst = 0; burst < 8; burst++) {
+		assert_true(burst > 2 || !weft_meter_lasts_above(&source.meter, 0));
+		run(&source, 1, 1);
+		run(&source, 0, 14);
+	}
+	assert_true(source.meter.error > WEFT_METER_MAX_ERROR);
+	assert_true(weft_meter_lasts_above(&source.meter, RATE / 20));
+	assert_false(weft_meter_lasts_above(&source.meter, RATE / 10));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_source_finds_the_rate_and_follows_it),
 		cmocka_unit_test(samples_overrule_a_slow_counter_only_when_they_clearly_differ),
+		cmocka_unit_test(rare_samples_add_up_over_bursts),
 		cmocka_unit_test(one_sample_is_not_believed),
 		cmocka_unit_test(a_counter_that_starts_again_gives_no_false_rate),
 	};

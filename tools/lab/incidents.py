@@ -76,8 +76,13 @@ class Scene:
             raise NotYet(f"with {job['total_flows']} flows and {culprit}: {job['verdict']}")
 
     def wait_until_healthy(self, timeout_s: float = 90) -> None:
+        def check() -> None:
+            if len(self.station.ask("job", JOB)["links"]) < 2 * len(HOSTS):
+                raise NotYet("the job's flows share links")
+            self.check_blames(HEALTHY)
+
         self.network.forgive_flaps()
-        eventually(lambda: self.check_blames(HEALTHY), timeout_s)
+        eventually(check, timeout_s)
 
     @contextmanager
     def slow_host(self) -> Iterator[Culprit]:

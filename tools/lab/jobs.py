@@ -72,6 +72,8 @@ def start_job(network: Network, job: int, cleanup: ExitStack) -> Job:
         subnet = network.fabric.ports(host)[0].address(4).network
         addresses = [str(subnet[FIRST_GPU + n]) for n in range(GPUS_PER_JOB[job] // len(LEAVES))]
         network[host].ip(*(f"address add {address}/24 dev eth0" for address in addresses))
+        # A cable carries single packets, where a veth would carry a whole chunk as one.
+        network[host].ip("link set dev eth0 gso_max_segs 1")
         gpus_by_host.append([(network[host], address) for address in addresses])
     return Job([gpu for gpus in zip(*gpus_by_host) for gpu in gpus], cleanup)
 

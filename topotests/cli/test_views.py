@@ -51,6 +51,19 @@ def test_changes_are_timed_and_logged(net):
         leaf.configure_bgp("bgp fabric mode capacity")
 
 
+def test_events_can_be_narrowed(net):
+    def events(kind):
+        return [each for each in leaf.show("fabric events")["events"] if each["kind"] == kind]
+
+    leaf = net["leaf1"]
+    with leaf.bgp_configured("bgp fabric drain"):
+        expect_equal(lambda: "being drained" in str(events("change")[-3:]), True)
+    changes = [each["time"] for each in events("change")]
+    assert [each["time"] for each in leaf.show("fabric events changes")["events"]][:len(changes)] \
+        == changes
+    expect_equal(lambda: leaf.show("fabric events last 1")["events"], [])
+
+
 def test_an_instance_counts_only_its_own_routes_of_a_color(net):
     def routes_in(vrf):
         [color] = leaf.show(f"fabric vrf {vrf} colors")["colors"]

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The page, in Chromium, with simulated switches. It leaves page.png beside the logs."""
 
+import itertools
 import os
 import shutil
 
@@ -109,6 +110,76 @@ def test_it_shows_colors_and_one_switchs_part(page):
     assert {row[0] for row in rows(page, "links")} == {"leaf3"}
     click(page, ".switch[data-name=leaf3]")
     assert len(rows(page, "links")) == 2 * 16
+
+
+def test_it_shows_problems_loss_drains_jobs_and_events(page, fabric, station):
+    with fabric.lock:
+        report = fabric["leaf4"].report
+        report.links[1].sent_loss_ppm = 12_000
+        report.links[2].drained = True
+        report.findings.add(code="link-lossy", is_problem=True, text=MARKUP, remedy="Clean it")
+        report.events.add(time="1", what=MARKUP, why="it was staged")
+    station.ask("job", "add", MARKUP, "10.0.7.2", "10.0.8.2", f"--name={MARKUP}")
+
+    def check():
+        assert rows(page, "problems") == [["leaf4", "link-lossy", MARKUP, "Clean it"]]
+        assert "1 lossy, 1 drained" in texts(page, "#tiles dd")
+        assert sorted(texts(page, ".figure.bad")) == ["1.2% lost", "drained"]
+        assert [row[1:] for row in rows(page, "events")].count(
+            ["leaf4", MARKUP, "it was staged"]) == 1
+        [job] = rows(page, "jobs")
+        assert job[:2] == [MARKUP, MARKUP] and "leaf4's to-spine2 loses 1.2%" in job[-1]
+
+    eventually(check)
+
+
+def test_it_draws_a_trace(page, station):
+    for name, text in (("source", "10.0.5.2"), ("destination", " 10.0.6.2")):
+        page.find_element("name", name).send_keys(text)
+    page.find_element("css selector", "#packet button").click()
+    wait_until("the trace", lambda: rows(page, "trace"))
+    assert [row[:3] for row in rows(page, "trace")] == [
+        ["leaf1", "", "to-spine1"], ["spine1", "to-leaf1", "to-leaf2"],
+        ["leaf2", "to-spine1", "to-host"]]
+    assert len(texts(page, "line.traced")) == 2 * 2
+    page.save_screenshot(str(station.node.logs / "trace.png"))
+    page.find_element("css selector", "#packet [type=reset]").click()
+    assert texts(page, "line.traced") == []
+
+
+# Draws a fabric of its own, with every link busy and the first spine drained.
+DRAW = """
+const [leaves, spines, parallel, done] = arguments;
+const node = (tier, n, count, first) => ({
+  name: `${tier}${n + 1}`, tier, reports: true, colors: [],
+  links: Array.from({ length: count * parallel }, (_, i) => ({
+    port: `p${i}`, neighbor: first + Math.floor(i / parallel), color: 0, up: true, loss_ppm: 0,
+    drained: tier === "spine" && !n, speed_bytes_per_s: 100, sent_bytes_per_s: 15 + i % 9 * 10 })),
+});
+const switches = [...Array.from({ length: leaves }, (_, n) => node("leaf", n, spines, leaves)),
+  ...Array.from({ length: spines }, (_, n) => node("spine", n, leaves, 0))];
+Promise.all([import("./drawing.js"), import("./fabric.js")]).then(([{ draw }, { readFabric }]) => {
+  const canvas = document.getElementById("fabric");
+  draw(canvas, readFabric({ switches, findings: [] }), "load");
+  done({
+    lines: canvas.querySelectorAll("line").length / 2,
+    drained: canvas.querySelectorAll("line.drained").length / 2,
+    labels: [...canvas.querySelectorAll("text")].map((each) => {
+      const { left, right, top, bottom } = each.getBoundingClientRect();
+      return [left, right, top, bottom];
+    }),
+  });
+});
+"""
+
+
+@pytest.mark.parametrize("leaves, spines, parallel", [(4, 4, 4), (128, 64, 1)])
+def test_it_stays_legible(page, leaves, spines, parallel):
+    drawn = page.execute_async_script(DRAW, leaves, spines, parallel)
+    assert drawn["lines"] == min(leaves * spines, 300) and drawn["drained"] == leaves
+    assert len(drawn["labels"]) > 10
+    for a, b in itertools.combinations(drawn["labels"], 2):
+        assert a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2], (a, b)
 
 
 def test_names_stay_text(page):

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from lab.agent import METRICS_PORT, http_get
-from lab.incidents import HEALTHY, HOSTS, JOB, running_scene
+from lab.incidents import HOSTS, JOB, running_scene
 from lab.wait import eventually, wait_until
+from topotests.harness.expect import expect_equal
 from topotests.harness.slurm import running_slurm
 
 
@@ -62,14 +63,21 @@ def test_slurm_takes_the_topology_and_its_jobs_come_and_go(scene, station):
             assert (job["name"], job["user"], job["priority"]) == (name, "root", 2)
             assert [(host["name"], host["leaf"]) for host in station.ask("job", number)["hosts"]] \
                 == [("leaf1-n0", "leaf1"), ("leaf2-n1", "leaf2")]
+
+            # As if a controller had missed this prolog, and another job's epilog.
+            station.ask("job", "remove", number)
+            station.ask("job", "add", "999", "10.1.1.2")
+            slurm.run("weft-slurm", "--sync")
+            assert {each: job["priority"] for each, job in jobs().items()} == {number: 2}
         wait_until("the job to disappear", lambda: not jobs())
+    station.ask("job", "add", JOB, *HOSTS, *scene.hosts_option())
 
 
 @pytest.mark.parametrize("incident", ["a slow host", "a rival job", "a lost downlink"])
 def test_the_cause_is_named(scene, station, incident):
     with scene.incidents[incident]() as culprit:
         eventually(lambda: scene.check_blames(culprit))
-        assert culprit != HEALTHY and station.weftctl("job", JOB).returncode == 1
+        assert station.weftctl("job", JOB).returncode == 1
 
 
 def test_a_miscabled_uplink_is_named_by_the_job_the_switches_and_the_plan(scene, station):
@@ -85,14 +93,10 @@ def test_a_miscabled_uplink_is_named_by_the_job_the_switches_and_the_plan(scene,
 
     plan = station.folder / "plan.dot"
     plan.write_text(station.weftctl("topology", "--dot").stdout)
-    eventually(lambda: expect_no_problems(station, "--topology", str(plan)))
+    expect_equal(lambda: problems(station, "--topology", str(plan)), set())
     with scene.miscabled_uplink() as culprit:
         eventually(lambda: scene.check_blames(culprit))
         eventually(check)
-
-
-def expect_no_problems(station, *options):
-    assert problems(station, *options) == set()
 
 
 def test_a_lossy_link_is_named_and_on_record_after_a_restart(scene, station):
