@@ -56,13 +56,15 @@ def test_slurm_takes_the_topology_and_its_jobs_come_and_go(scene, station):
         shown = slurm.run("scontrol", "show", "topology")
         assert re.search(r"SwitchName=leaf2 Level=0 .*Nodes=leaf2-n(0,leaf2-n1,leaf2-n2|\[0-2\])\s",
                          shown)
-        assert re.search(r"SwitchName=weft-pod1 Level=1 .*Switches=leaf(1,leaf2,leaf3|\[1-3\])", shown)
+        assert re.search(r"SwitchName=weft-pod1 Level=1 .*Switches=leaf(1,leaf2,leaf3|\[1-3\])",
+                         shown)
         with slurm.job("--nodes=2", "--partition=urgent", f"--job-name={name}"):
             wait_until("the job to appear", jobs)
             [(number, job)] = jobs().items()
             assert (job["name"], job["user"], job["priority"]) == (name, "root", 2)
-            assert [(host["name"], host["leaf"]) for host in station.ask("job", number)["hosts"]] \
-                == [("leaf1-n0", "leaf1"), ("leaf2-n1", "leaf2")]
+            hosts = station.ask("job", number)["hosts"]
+            assert {host["name"]: host["leaf"] for host in hosts} == {
+                "leaf1-n0": "leaf1", "leaf2-n1": "leaf2"}
 
             # As if a controller had missed this prolog, and another job's epilog.
             station.ask("job", "remove", number)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The seven jobs of lab/jobs.py with no colours, where the controller knows one to have priority."""
+"""The seven jobs of lab/jobs.py with no colours, where the controller gives one priority."""
 from statistics import median
 
 from bench.common.report import Report, at_most
@@ -16,13 +16,13 @@ SLOWDOWN_LIMIT = 1.4
 
 def route_apart(cluster: Cluster) -> None:
     """Policy routes send each leaf's part of the priority job by the spines in turn."""
-    network = cluster.network
+    network, spines = cluster.network, BLACK + GRAY
     for first, leaf in enumerate(LEAVES):
-        for table, spine in enumerate(BLACK + GRAY, FIRST_TABLE):
+        for table, spine in enumerate(spines, FIRST_TABLE):
             gateway = link_local(network, spine, f"to-{leaf}")
-            network[leaf].ip(f"route add 0.0.0.0/0 via inet6 {gateway} dev to-{spine} table {table}")
+            network[leaf].ip(f"route add 0/0 via inet6 {gateway} dev to-{spine} table {table}")
         for n, address in enumerate(cluster.priority.addresses[first::len(LEAVES)]):
-            network[leaf].ip(f"rule add from {address} lookup {FIRST_TABLE + n % len(BLACK + GRAY)}")
+            network[leaf].ip(f"rule add from {address} lookup {FIRST_TABLE + n % len(spines)}")
 
 
 def contended_ms(cluster: Cluster, iterations: int) -> tuple[list[float], list[float]]:
