@@ -81,7 +81,7 @@ static void credit_sender(struct job_view *view, const struct crossing *at, bool
 	if (!sender)
 		return;
 	rates = &view->rates[sender->host];
-	rates->is_hindered |= is_hindered;
+	rates->rates_mislead |= is_hindered || !at->is_steady;
 	if (at->direction == WEFT_DOWN)
 		return;
 	view->hosts[sender->host].leaf = at->leaf;

@@ -60,6 +60,7 @@ static void carry_decisions_over(struct reporter *to, const struct reporter *fro
 			continue;
 		to->flows[i] = from->flows[old];
 		to->flows[i].rate_is_old = false;
+		weft_steadiness_read(&to->flows[i].steadiness, (double)now->flows[i]->bytes_per_s);
 	}
 	for (size_t i = 0, old = 0; i < now->n_classes; i++) {
 		while (old < before->n_classes && before->classes[old]->id < now->classes[i]->id)

@@ -3,6 +3,7 @@
 #ifndef WEFT_CONTROLLER_SWITCHES_H
 #define WEFT_CONTROLLER_SWITCHES_H
 
+#include "core/causes.h"
 #include "core/flow_plan.h"
 #include "daemon/index.h"
 #include "protocol/fabric.h"
@@ -25,6 +26,7 @@ struct link_state {
 
 struct flow_state {
 	struct weft_flow_history history;
+	struct weft_steadiness steadiness;
 	uint32_t ifindex;      /* leased to this link, or 0 */
 	uint32_t home_ifindex; /* where it was before it gave way to a job with priority */
 	const char *reason;

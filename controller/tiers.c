@@ -4,6 +4,7 @@
 
 #include "daemon/system.h"
 #include "controller/graph.h"
+#include "core/union_find.h"
 
 /* Signs that a switch has hosts. They add up. */
 enum sign {
@@ -82,28 +83,9 @@ static void find_leaves(struct graph *graph)
 	free(signs);
 }
 
-/* Union-find: sets[n] is the parent of node n, and a root is its own. */
-static uint32_t root(uint32_t *sets, uint32_t n)
-{
-	while (sets[n] != n)
-		n = sets[n] = sets[sets[n]];
-	return n;
-}
-
-static void join(uint32_t *sets, uint32_t a, uint32_t b)
-{
-	uint32_t root_a = root(sets, a), root_b = root(sets, b);
-
-	sets[root_a] = root_b;
-}
-
 static uint32_t *new_sets(uint32_t count)
 {
-	uint32_t *sets = must_calloc(count, sizeof(*sets));
-
-	for (uint32_t n = 0; n < count; n++)
-		sets[n] = n;
-	return sets;
+	return weft_union_init(must_calloc(count, sizeof(uint32_t)), count);
 }
 
 /* Calls visit for each link that a switch of one tier reports to a switch of another. */
@@ -122,7 +104,7 @@ static void each_link(struct graph *graph, enum tier near, enum tier far, void *
 
 static void join_ends(struct graph *graph, uint32_t near, uint32_t far, void *sets)
 {
-	join(sets, near, far);
+	weft_union_join(sets, near, far);
 }
 
 static void make_spine(struct graph *graph, uint32_t leaf, uint32_t far, void *unused)
@@ -141,7 +123,7 @@ struct pods {
 static void note_link_down(struct graph *graph, uint32_t node, uint32_t spine, void *context)
 {
 	struct pods *pods = context;
-	uint32_t pod = root(pods->sets, spine), known = pods->adjacent[node];
+	uint32_t pod = weft_union_find(pods->sets, spine), known = pods->adjacent[node];
 
 	pods->adjacent[node] = known == NONE || known == pod ? pod : SEVERAL_PODS;
 }
@@ -183,8 +165,8 @@ void tiers_assign(struct graph *graph)
 	each_link(graph, TIER_LEAF, TIER_SPINE, pods, join_ends);
 	each_link(graph, TIER_SPINE, TIER_LEAF, pods, join_ends);
 	for (uint32_t n = 0; n < graph->count; n++) {
-		graph->nodes[n].group = root(planes, n);
-		graph->nodes[n].pod = root(pods, n);
+		graph->nodes[n].group = weft_union_find(planes, n);
+		graph->nodes[n].pod = weft_union_find(pods, n);
 	}
 	free(planes);
 	free(pods);

@@ -47,20 +47,24 @@ bool crossings_share_link(const struct crossing *a, const struct crossing *b)
 	return !compare_links(a, b);
 }
 
-static void add_flow(struct usage *usage, uint32_t leaf, const Weft__Fabric__Flow *flow)
+static void add_flow(struct usage *usage, uint32_t leaf, size_t f)
 {
 	const struct model *model = &usage->model;
+	const struct reporter *reporter = model->leaves[leaf].node->reporter;
+	const Weft__Fabric__Flow *flow = reporter->report->flows[f];
+	bool is_steady = weft_is_steady(&reporter->flows[f].steadiness);
 	uint32_t plane = model->leaves[leaf].planes[flow->link];
 	uint32_t far = model_destination(model, leaf, flow->destination);
 	uint64_t job = jobs_owner(flow).job;
 
-	usage->by_link[usage->count++] = (struct crossing){ job, leaf, WEFT_UP, flow->link, flow };
+	usage->by_link[usage->count++] =
+		(struct crossing){ job, leaf, WEFT_UP, flow->link, is_steady, flow };
 	if (plane == NONE || far == model->lanes.leaves)
 		return;
 	for (uint32_t i = 0; i < model->leaves[far].node->report->n_links; i++)
 		if (model->leaves[far].planes[i] == plane) {
 			usage->by_link[usage->count++] =
-				(struct crossing){ job, far, WEFT_DOWN, i, flow };
+				(struct crossing){ job, far, WEFT_DOWN, i, is_steady, flow };
 			return;
 		}
 }
@@ -90,7 +94,7 @@ void usage_build(struct usage *usage)
 	usage->count = 0;
 	for (uint32_t leaf = 0; leaf < model->lanes.leaves; leaf++)
 		for (size_t f = 0; f < model->leaves[leaf].node->report->n_flows; f++)
-			add_flow(usage, leaf, model->leaves[leaf].node->report->flows[f]);
+			add_flow(usage, leaf, f);
 	memcpy(usage->by_job, usage->by_link, usage->count * sizeof(*usage->by_job));
 	qsort(usage->by_link, usage->count, sizeof(*usage->by_link), by_link);
 	qsort(usage->by_job, usage->count, sizeof(*usage->by_job), by_job);

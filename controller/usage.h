@@ -13,6 +13,7 @@ struct crossing {
 	enum weft_direction direction;
 	/* Of the leaf's report. On the way down, the first to a plane stands for all of them. */
 	uint32_t link;
+	bool is_steady;
 	const Weft__Fabric__Flow *flow;
 };
 

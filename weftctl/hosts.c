@@ -38,13 +38,15 @@ static void read_line(char *line, const char *path, size_t number)
 	if (!name || !fabric_address_parse(address, unused).len)
 		fail(EXIT_USAGE, "%s:%zu: a line has an address, and then a host's names", path,
 		     number);
+	if (is_machines_own(address))
+		return;
 	for (; name; name = strtok_r(NULL, BLANKS, &line)) {
 		/* Slurm goes by the short name, which by custom follows the full one. */
 		if (!strncmp(own, name, strlen(name)) && own[strlen(name)] == '.')
 			own = name;
 		json_object_array_add(list_for(name), json_object_new_string(address));
 	}
-	if (row_count(list_for(own)) == 1 && !is_machines_own(address))
+	if (row_count(list_for(own)) == 1)
 		json_object_array_add(first_names, json_object_new_string(own));
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/union_find.h"
 #include "daemon/system.h"
 #include "daemon/text.h"
 #include "weftctl/weftctl.h"
@@ -15,32 +16,17 @@
 /* Both are union-find sets of the switches' places in the list. */
 struct tree {
 	const json_object *switches;
-	size_t *groups, *pods;
+	uint32_t *groups, *pods;
 	json_object *by_subnet; /* the text of a prefix, to a list of places */
 	bool has_length[129];
 };
-
-static size_t root(size_t *sets, size_t n)
-{
-	while (sets[n] != n)
-		n = sets[n] = sets[sets[n]];
-	return n;
-}
-
-/* The first in the list stands for the rest. */
-static void join(size_t *sets, size_t a, size_t b)
-{
-	size_t first = root(sets, a), second = root(sets, b);
-
-	sets[first > second ? first : second] = first > second ? second : first;
-}
 
 static void add_leaf(struct tree *tree, size_t place)
 {
 	json_object *subnet, *leaf = json_object_array_get_idx(tree->switches, place);
 
 	if (get(leaf, "pod") && get_number(leaf, "pod") < row_count(tree->switches))
-		join(tree->pods, place, get_number(leaf, "pod"));
+		weft_union_join(tree->pods, place, get_number(leaf, "pod"));
 	for_each_row (subnet, get(leaf, "subnets")) {
 		const char *text = json_object_get_string(subnet);
 
@@ -80,8 +66,8 @@ static size_t attach(struct tree *tree, const char *host)
 			size_t place = json_object_get_uint64(leaf);
 
 			first = first == NO_LEAF ? place : first;
-			join(tree->groups, first, place);
-			join(tree->pods, first, place);
+			weft_union_join(tree->groups, first, place);
+			weft_union_join(tree->pods, first, place);
 		}
 	}
 	if (first == NO_LEAF)
@@ -129,10 +115,10 @@ static void print_tree(struct tree *tree, const json_object *hosts, const size_t
 
 		if (leaves[i] == NO_LEAF)
 			continue;
-		group = get_text(
-			json_object_array_get_idx(tree->switches, root(tree->groups, leaves[i])),
-			"name");
-		number = &pod_numbers[root(tree->pods, leaves[i])];
+		group = get_text(json_object_array_get_idx(
+					 tree->switches, weft_union_find(tree->groups, leaves[i])),
+				 "name");
+		number = &pod_numbers[weft_union_find(tree->pods, leaves[i])];
 		*number = *number ?: (size_t)json_object_object_length(pods) + 1;
 		snprintf(pod, sizeof(pod), "weft-pod%zu", *number);
 		add_child(groups, group,
@@ -160,11 +146,9 @@ int print_for_slurm(const json_object *switches, char **words)
 		fail(EXIT_USAGE,
 		     "--slurm needs the nodes: name them, or list them in the hosts file");
 	leaves = must_calloc(row_count(hosts), sizeof(*leaves));
-	tree.groups = must_calloc(count, sizeof(*tree.groups));
-	tree.pods = must_calloc(count, sizeof(*tree.pods));
+	tree.groups = weft_union_init(must_calloc(count, sizeof(*tree.groups)), count);
+	tree.pods = weft_union_init(must_calloc(count, sizeof(*tree.pods)), count);
 	tree.by_subnet = json_object_new_object();
-	for (size_t place = 0; place < count; place++)
-		tree.groups[place] = tree.pods[place] = place;
 	for (size_t place = 0; place < count; place++)
 		add_leaf(&tree, place);
 	for (size_t i = 0; i < row_count(hosts); i++) {

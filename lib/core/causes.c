@@ -10,6 +10,8 @@
 #define NOTABLE_REST 0.3
 /* Of the usual host. */
 #define SLOW 0.6
+#define STEADY_WITHIN 0.2
+#define STEADY_READINGS 3
 
 bool weft_link_is_full(const struct weft_shared_link *link)
 {
@@ -27,6 +29,18 @@ enum weft_cause weft_link_contention(const struct weft_shared_link *link)
 	if (link->own - link->own_sender < NOTABLE_FLOWS * link->capacity)
 		return WEFT_CAUSE_NONE;
 	return link->room_elsewhere ? WEFT_CAUSE_OWN_COLLISION : WEFT_CAUSE_OVERSUBSCRIBED;
+}
+
+void weft_steadiness_read(struct weft_steadiness *steadiness, double rate)
+{
+	if (fabs(rate - steadiness->rate) >= STEADY_WITHIN * steadiness->rate)
+		*steadiness = (struct weft_steadiness){ rate, 0 };
+	steadiness->readings += steadiness->readings < STEADY_READINGS;
+}
+
+bool weft_is_steady(const struct weft_steadiness *steadiness)
+{
+	return steadiness->readings == STEADY_READINGS;
 }
 
 static int ascending(const void *left, const void *right)
@@ -57,7 +71,7 @@ static double part_of_usual(const struct weft_host_rates *host, const struct wef
 {
 	double part = 1;
 
-	if (host->total > 0 && host->fastest_flow > 0 && !host->is_hindered)
+	if (host->total > 0 && host->fastest_flow > 0 && !host->rates_mislead)
 		part = fmax(host->total / usual->total, host->fastest_flow / usual->fastest_flow);
 	return host->port_speed > 0 ? fmin(part, host->port_speed / usual->port_speed) : part;
 }

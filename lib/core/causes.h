@@ -41,10 +41,20 @@ bool weft_link_is_full(const struct weft_shared_link *link);
 /* One of the kinds of collision, or none. */
 enum weft_cause weft_link_contention(const struct weft_shared_link *link);
 
+/* Switches report at different moments, so rates that come in bursts cannot be compared. */
+struct weft_steadiness {
+	double rate;
+	unsigned int readings; /* in a row that were near it */
+};
+
+/* Zeroed before first use. */
+void weft_steadiness_read(struct weft_steadiness *steadiness, double rate);
+bool weft_is_steady(const struct weft_steadiness *steadiness);
+
 struct weft_host_rates {
 	double total, fastest_flow;
-	double port_speed; /* 0 if unknown */
-	bool is_hindered;  /* a flow of its shares a full link */
+	double port_speed;  /* 0 if unknown */
+	bool rates_mislead; /* a flow of its shares a full link, or is not steady */
 };
 
 /*

@@ -25,6 +25,7 @@ struct level {
 	size_t count;
 	struct weft_large_flow **order; /* room to sort them */
 	struct bundles bundles;
+	bool packs;
 };
 
 static const struct weft_planes no_planes;
@@ -109,12 +110,6 @@ static void rank_planes(const struct level *level, uint32_t *ranking)
 	}
 }
 
-/* Lower flows are sure of a plane that is free at both ends if each end takes under half. */
-static bool needs_packing(const struct end *end)
-{
-	return end->has_lower && 2 * end->flows > end->most_planes;
-}
-
 static void give_share(const struct level *level, struct weft_large_flow *flow,
 		       const uint32_t *ranking)
 {
@@ -123,7 +118,7 @@ static void give_share(const struct level *level, struct weft_large_flow *flow,
 	struct weft_planes chosen = { 0 };
 
 	flow->demand /= MAX(up->per_link, down->per_link);
-	if (!needs_packing(up) && !needs_packing(down))
+	if (!level->packs || (!up->has_lower && !down->has_lower))
 		return;
 	for (uint32_t i = 0; i < level->lanes.planes && left; i++)
 		if (weft_planes_have(&flow->allowed, ranking[i])) {
@@ -176,8 +171,15 @@ static void share_out(struct level *level)
 			for (size_t word = 0; word < WEFT_MAX_PLANES / 64; word++)
 				end->open.words[word] |= flow->allowed.words[word];
 		}
-	for (size_t i = 0; i < 2 * ((size_t)level->lanes.leaves + 1); i++)
-		size_end(level, &level->ends[i]);
+	level->packs = false;
+	for (size_t i = 0; i < 2 * ((size_t)level->lanes.leaves + 1); i++) {
+		struct end *end = &level->ends[i];
+
+		size_end(level, end);
+		/* While every end has under half, a lower flow finds a plane that is free at both.
+		 */
+		level->packs |= end->has_lower && 2 * end->flows > end->most_planes;
+	}
 	rank_planes(level, ranking);
 	for (flow = level->flows; flow < last; flow++)
 		give_share(level, flow, ranking);

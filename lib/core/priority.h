@@ -8,7 +8,7 @@
  *
  * 1. At each leaf, the flows get as few to a link as they can while one plane is left for those of
  *    lower priority, if there are any.
- * 2. Where they could cover half of the planes, they take no more than that needs, and the same
+ * 2. If they could cover half of a leaf's planes, they take no more than that needs, and the same
  *    ones at every leaf.
  * 3. The lanes that they cross are closed to lower flows. One that has no other shares the lanes of
  *    the lowest priority.

@@ -51,6 +51,18 @@ static void a_host_is_slow_only_beside_its_peers(void **state)
 	}
 }
 
+static void a_rate_that_comes_in_bursts_is_never_steady(void **state)
+{
+	struct weft_steadiness bursts = { 0 }, even = { 0 };
+
+	for (int reading = 0; reading < 20; reading++) {
+		weft_steadiness_read(&bursts, (double[]){ 10, 9, 1, 0.1 }[reading % 4]);
+		weft_steadiness_read(&even, 10 + reading % 2);
+		assert_false(weft_is_steady(&bursts));
+		assert_int_equal(weft_is_steady(&even), reading >= 2);
+	}
+}
+
 static void a_fault_that_is_not_felt_comes_after_all_else(void **state)
 {
 	assert_true(weft_cause_rank(WEFT_CAUSE_LOST_CAPACITY, true) <
@@ -64,6 +76,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_link_is_blamed_only_if_it_is_full_and_shared),
 		cmocka_unit_test(a_host_is_slow_only_beside_its_peers),
+		cmocka_unit_test(a_rate_that_comes_in_bursts_is_never_steady),
 		cmocka_unit_test(a_fault_that_is_not_felt_comes_after_all_else),
 	};
 

@@ -146,6 +146,18 @@ static void a_small_job_stays_spread_over_the_planes(void **state)
 	assert_int_equal(planes_with(1), 8);
 }
 
+static void uneven_leaves_leave_the_same_plane_free(void **state)
+{
+	build(4, 4);
+	for (uint32_t plane = 0; plane < 3; plane++)
+		add(0, 1, plane, 1);
+	add(2, 3, 3, 1);
+	add(0, 3, 0, 0);
+	plan();
+	for (size_t i = 0; i < count; i++)
+		assert_false(shares_with_lower(&flows[i]));
+}
+
 static void with_no_link_left_the_lowest_two_share(void **state)
 {
 	build(2, 4);
@@ -177,6 +189,7 @@ int main(void)
 		cmocka_unit_test(a_ring_over_many_leaves_is_kept_apart),
 		cmocka_unit_test(one_nic_with_many_peers_takes_few_links),
 		cmocka_unit_test(a_small_job_stays_spread_over_the_planes),
+		cmocka_unit_test(uneven_leaves_leave_the_same_plane_free),
 		cmocka_unit_test(with_no_link_left_the_lowest_two_share),
 		cmocka_unit_test(nothing_crosses_an_exclusive_color),
 	};

@@ -307,6 +307,17 @@ def test_it_listens_on_loopback_unless_told_otherwise(net):
         plain.stop()
 
 
+def test_a_problem_that_check_finds_is_a_metric(net, agent):
+    expect_equal(lambda: agent.metric("weft_check_problems"), 0)
+    net["spine1"].configure_bgp("bgp fabric mode static")
+    try:
+        expect_equal(lambda: agent.metric("weft_check_findings", severity="problem",
+                                          code="neighbor-mismatch", port="to-spine1"), 1)
+        assert agent.metric("weft_check_problems") >= 1
+    finally:
+        net["spine1"].configure_bgp("bgp fabric mode capacity")
+
+
 def test_names_stay_text_and_prometheus_takes_every_metric(net, agent, tmp_path):
     leaf1 = net["leaf1"]
     config = tmp_path / "prometheus.yml"
@@ -334,6 +345,8 @@ def test_names_stay_text_and_prometheus_takes_every_metric(net, agent, tmp_path)
         cleanup.enter_context(streaming(net, {"host1": new_flows(net, 4)}, round_s=0.1))
         leaf1.configure_bgp(f"bgp fabric color 200 name {hostile}")
         cleanup.callback(leaf1.configure_bgp, NAMES[1])
+        # So that check has a finding to draw.
+        cleanup.enter_context(leaf1.bgp_configured("bgp fabric pin 10.9.9.0/24 uplink to-spine1"))
         server = leaf1.start(
             "prometheus",
             f"--config.file={config}",

@@ -113,13 +113,13 @@ def test_it_shows_colors_and_one_switchs_part(page):
 
 
 def test_it_shows_problems_loss_drains_jobs_and_events(page, fabric, station):
+    station.ask("job", "add", MARKUP, "10.0.7.2", "10.0.8.2", f"--name={MARKUP}")
     with fabric.lock:
         report = fabric["leaf4"].report
         report.links[1].sent_loss_ppm = 12_000
         report.links[2].drained = True
         report.findings.add(code="link-lossy", is_problem=True, text=MARKUP, remedy="Clean it")
         report.events.add(time="1", what=MARKUP, why="it was staged")
-    station.ask("job", "add", MARKUP, "10.0.7.2", "10.0.8.2", f"--name={MARKUP}")
 
     def check():
         assert rows(page, "problems") == [["leaf4", "link-lossy", MARKUP, "Clean it"]]

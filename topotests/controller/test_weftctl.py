@@ -38,7 +38,7 @@ def host(fabric, leaf, number=2):
 @pytest.mark.parametrize("form", FORMS)
 def test_slurms_tree_joins_rails_and_spans_pods(station, fabric, tmp_path, form):
     (tmp_path / "hosts").write_bytes(FORMS[form](
-        f"# GPUs\n127.0.0.1 localhost\n\n{host(fabric, 'leaf1')} a.example a\n"
+        f"# GPUs\n127.0.1.1 b\n\n{host(fabric, 'leaf1')} a.example a\n"
         f"{host(fabric, 'leaf2')} a.example a # its second rail\n{host(fabric, 'leaf2', 3)} b\n"
         f"{host(fabric, 'leaf3')} c\n{host(fabric, 'leaf4')} d\n"))
     result = station.weftctl("topology", "--slurm", f"--hosts={tmp_path}/hosts")

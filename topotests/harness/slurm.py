@@ -37,7 +37,8 @@ class Slurm:
     @contextmanager
     def job(self, *options):
         """One that runs until the block ends."""
-        argv = self.node.command("srun", "--chdir=/", *options, "sh", "-c", "echo running; cat")
+        argv = self.node.command("srun", "--chdir=/", "--immediate=60", *options,
+                                 "sh", "-c", "echo running; cat")
         with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as srun:
             try:
                 assert srun.stdout.readline() == b"running\n"

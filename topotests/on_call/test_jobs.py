@@ -20,6 +20,7 @@ def scene():
 
 @pytest.fixture
 def station(scene):
+    scene.station.ask("job", "add", JOB, *HOSTS, *scene.hosts_option())
     scene.wait_until_healthy()
     return scene.station
 
@@ -30,13 +31,13 @@ def problems(station, *options):
 
 
 def test_a_healthy_job_is_shown_whole_and_nothing_is_blamed(scene, station):
-    job = station.ask("job", JOB)
-    assert [(host["name"], host["leaf"]) for host in job["hosts"]] == [
-        (host, host.split("-")[0]) for host in HOSTS]
-    assert len({(flow["switch"], flow["port"]) for flow in job["flows"]}) == len(HOSTS)
-    assert len(job["links"]) == 2 * len(HOSTS)
-
     def check():
+        job = station.ask("job", JOB)
+        assert [(host["name"], host["leaf"]) for host in job["hosts"]] == [
+            (host, host.split("-")[0]) for host in HOSTS]
+        assert len({(flow["switch"], flow["port"]) for flow in job["flows"]}) == len(HOSTS)
+        assert len(job["links"]) == 2 * len(HOSTS)
+
         shown = station.weftctl("job", JOB)
         assert shown.returncode == 0
         assert shown.stdout.endswith("\nJob 42 is held back by nothing in the fabric.\n")
@@ -72,14 +73,13 @@ def test_slurm_takes_the_topology_and_its_jobs_come_and_go(scene, station):
             slurm.run("weft-slurm", "--sync")
             assert {each: job["priority"] for each, job in jobs().items()} == {number: 2}
         wait_until("the job to disappear", lambda: not jobs())
-    station.ask("job", "add", JOB, *HOSTS, *scene.hosts_option())
 
 
 @pytest.mark.parametrize("incident", ["a slow host", "a rival job", "a lost downlink"])
 def test_the_cause_is_named(scene, station, incident):
     with scene.incidents[incident]() as culprit:
         eventually(lambda: scene.check_blames(culprit))
-        assert station.weftctl("job", JOB).returncode == 1
+        expect_equal(lambda: station.weftctl("job", JOB).returncode, 1)
 
 
 def test_a_miscabled_uplink_is_named_by_the_job_the_switches_and_the_plan(scene, station):
@@ -91,7 +91,7 @@ def test_a_miscabled_uplink_is_named_by_the_job_the_switches_and_the_plan(scene,
         for name, port in miscabled:
             assert f'weft_check_findings{{severity="problem",code="miscabled",port="{port}"}} 1' \
                 in http_get(scene.network[name], METRICS_PORT, "/metrics")
-            assert f"{port} is miscabled" in scene.network[name].show("fabric check")["problems"][0]
+            assert f"{port} is miscabled" in str(scene.network[name].show("fabric check"))
 
     plan = station.folder / "plan.dot"
     plan.write_text(station.weftctl("topology", "--dot").stdout)

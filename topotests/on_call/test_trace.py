@@ -11,7 +11,7 @@ from lab.clos import five_stage
 from lab.shaped import BACKENDS
 from lab.station import STATION, managed
 from lab.stream import streaming
-from lab.wait import eventually
+from lab.wait import eventually, wait_until
 from topotests.harness.expect import expect_equal, expect_split
 from topotests.harness.topology import running
 
@@ -38,23 +38,28 @@ def station(topology):
 
 def expect_traces(net, station, count):
     """Returns the ports that were taken. The kernel cannot foresee its IPv6 hash, so those run."""
-    def check():
-        for flow, exits in zip(idle + busy, probe.send(net, "host1", idle).exits
-                               + probe.send(net, "host1", busy).exits):
-            trace = station.ask("trace", *str(flow).split())
-            assert trace["outcome"] == "delivered" and len(trace["hops"]) == 5, trace
-            assert {hop["switch"]: hop["out"] for hop in trace["hops"]} == {
-                name: port for name, port in exits.items() if name != "host1"}
-            for hop, following in zip(trace["hops"], trace["hops"][1:]):
-                far = net.fabric.far_end(net.fabric.port(hop["switch"], hop["out"]))
-                assert (following["switch"], following["in"]) == (far.node, far.name)
+    def check(flow, exits):
+        trace = station.ask("trace", *str(flow).split())
+        assert trace["outcome"] == "delivered" and len(trace["hops"]) == 5, trace
+        assert {hop["switch"]: hop["out"] for hop in trace["hops"]} == {
+            name: port for name, port in exits.items() if name != "host1"}
+        for hop, following in zip(trace["hops"], trace["hops"][1:]):
+            far = net.fabric.far_end(net.fabric.port(hop["switch"], hop["out"]))
+            assert (following["switch"], following["in"]) == (far.node, far.name)
+
+    def check_family(flows):
+        """A bucket that moves meanwhile has only the rest sent again."""
+        for flow, exits in zip(list(flows), probe.send(net, "host1", flows).exits):
+            check(flow, exits)
             ports.update(exits.values())
+            flows.remove(flow)
 
     ports = set()
     idle, busy = (probe.flows_between(net.fabric, "host1", "host2", family, count // 2)
                   for family in (4, 6))
-    with streaming(net, {"host1": busy}, round_s=0.2):
-        eventually(check)
+    with streaming(net, {"host1": list(busy)}, round_s=0.2):
+        for flows in (idle, busy):
+            eventually(lambda: check_family(flows), 120)
     return ports
 
 
@@ -77,8 +82,8 @@ def test_a_trace_says_where_it_ends(station):
     assert lost.returncode == 1 and lost.stdout.splitlines()[-1].startswith("leaf1 ")
     nowhere = station.weftctl("trace", "198.51.100.1", "10.1.1.2")
     assert nowhere.returncode == 3 and "say where to start" in nowhere.stdout
-    shown = station.weftctl("trace", "198.51.100.1", "10.1.1.2", "from", "pod1-s1")
-    assert shown.returncode == 0 and "route 10.1.1.0/24, by its hash" in shown.stdout
+    wait_until("a trace from a spine", lambda: "route 10.1.1.0/24, by its hash" in station.weftctl(
+        "trace", "198.51.100.1", "10.1.1.2", "from", "pod1-s1").stdout)
 
 
 def codes(switch):
