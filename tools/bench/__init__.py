@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Benchmarks. Each module here is one: it has a docstring and measure(report)."""
+"""Benchmarks. README.md says how they are run, and how to add one."""

@@ -1,42 +1,42 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs one benchmark. Exits with 1 if it misses a target, and with 2 if it cannot be run."""
+"""Runs one benchmark, or all of them to write docs/benchmarks.md.
+
+Exits with 1 if a target is missed, and with 2 if something cannot be measured.
+"""
 import argparse
-import importlib
-import pkgutil
+import os
 import sys
 import traceback
-from pathlib import Path
 
-from bench.common.report import CannotMeasure, Report
+from bench.common.report import CannotMeasure, from_dev
+from bench.runner import catalog, commands
+from bench.runner.machine import this_machine
+from bench.runner.records import Store
+from bench.runner.sources import CHECKOUT
 
 
 def main() -> int:
-    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-    names = [m.name for m in modules if not m.ispkg and not m.name.startswith("_")]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("name", choices=names)
-    module = importlib.import_module(f"bench.{parser.parse_args(sys.argv[1:2]).name}")
-    has_options = hasattr(module, "add_arguments")
-    if has_options:
-        module.add_arguments(parser)
-    arguments = parser.parse_args()
+    parser.add_argument("name", choices=["all", *catalog.NAMES, *catalog.ALIASES])
+    name = parser.parse_args(sys.argv[1:2]).name
+    store = Store(from_dev("WEFT_CACHE") / "bench", this_machine())
+    if name != "all":
+        return commands.run_one(store, catalog.chosen_runs(name, sys.argv[2:], os.environ))
 
-    print(module.__doc__)
-    report = Report()
-    try:
-        if has_options:
-            module.measure(report, arguments)
-        else:
-            module.measure(report)
-    except CannotMeasure as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 2
-    except Exception:
-        # Python's own status for this is 1, which would read as a missed target.
-        traceback.print_exc()
-        return 2
-    return report.finish()
+    parser.add_argument("--missing", action="store_true",
+                        help="list the runs that have no record, and measure nothing")
+    runs = [run for each in catalog.NAMES for run in catalog.default_runs(each)]
+    if parser.parse_args().missing:
+        return commands.list_missing(store, runs)
+    return commands.run_all(store, runs, CHECKOUT / "docs/benchmarks.md")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except CannotMeasure as error:
+        print(f"bench: {error}", file=sys.stderr)
+    except Exception:
+        # Python's own status for this is 1, which would read as a missed target.
+        traceback.print_exc()
+    sys.exit(2)

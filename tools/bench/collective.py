@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Open MPI's ring all-reduce over TCP: dynamic mode on each back end, beside ECMP.
+"""Open MPI's ring all-reduce runs over TCP, with eight ranks on 10 Mbit/s links in dynamic mode,
+back to back or with pauses for compute.
 
 Eight ranks, one a server, alternate between two leaves. So every step of the ring crosses the four
 spines, with four flows each way. Links are shaped to 10 Mbit/s. Each draw is a new job of eight
@@ -67,17 +68,18 @@ def compare(report: Report, scenario: Scenario, fabrics: Contest) -> None:
             if name in fabrics.backends and max(multiples[UNCOUNTED:]) > LIMIT:
                 fabrics.explain(name, "too slow")
 
-    report.section(f"Each all-reduce from the fourth on, {draws} draws, "
-                   f"{fabrics.options.congestion}", baseline=ECMP)
+    report.section(f"{scenario.title}: each all-reduce from the fourth on, {draws} draws, "
+                   f"{fabrics.options.congestion}", ECMP, backend=ECMP)
     for name in fabrics.backends:
         report.figure(f"{name}, mean", fmean(ratios[name]), fmean(ratios[ECMP]))
-        report.figure(f"{name}, worst", max(ratios[name]), max(ratios[ECMP]), at_most(LIMIT))
+        report.figure(f"{name}, worst", max(ratios[name]), max(ratios[ECMP]), at_most(LIMIT),
+                      row="slowest from the fourth on, times that with flows apart", backend=name)
     report.figure("apart, worst", max(ratios[APART]))
-    report.figure("apart, seconds of an iteration with its compute", max(apart_s) + job.pause_s,
-                  target=at_most(1))
+    report.condition("apart, seconds of an iteration with its compute", max(apart_s) + job.pause_s,
+                     at_most(1))
     # Less would mean that the data did not cross the links.
-    report.figure("apart, as a multiple of the wire's time", min(apart_s) / wire_s(job),
-                  target=at_least(1))
+    report.condition("apart, as a multiple of the wire's time", min(apart_s) / wire_s(job),
+                     at_least(1))
     fabrics.report_load(report)
 
 
@@ -85,5 +87,5 @@ def measure(report: Report, options: argparse.Namespace) -> None:
     require_programs("mpirun")
     with contest(options, (SPINES, SPINES), LINKS) as fabrics:
         fabrics.run(partial(prepare_servers, congestion=options.congestion))
-        for name in options.scenarios:
+        for name in options.parts:
             compare(report, SCENARIOS[name], fabrics)

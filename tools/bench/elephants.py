@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""RoCEv2-like flows at line rate over four uplinks: dynamic mode on each back end, beside ECMP.
+"""Four or eight UDP flows send 150 ms bursts at line rate over four 20 Mbit/s uplinks in dynamic
+mode. They have gaps of 40 ms, 10 ms or none, and never slow down.
 
 Every link is shaped to 20 Mbit/s. Each flow has a NIC of its own at each end, sends 150 ms bursts
 in step with the others, and never slows down. Each draw has fresh source ports. Goodput is what
 arrives in the last three bursts before 5 s, as a part of capacity: the goodput of the same flows,
 placed apart by hand on a stock fabric. Where source ports change, two of the four flows get new
 ones every 3 s, for 12 s, and goodput is taken before each change and at the end.
+
+With 40 ms gaps, `emu` may reorder no packet. Otherwise none may be reordered from 3 s on, unless
+ports change: a gap that is shorter than the old path's queue does not keep a flow in order.
 """
 import argparse
 from collections.abc import Iterator, Sequence
@@ -141,30 +145,33 @@ def report_backend(report: Report, scenario: Scenario, draws: list[Draw], name: 
         return sum(when >= from_s for draw in draws for when in draw.outcomes[name].reordered_s)
 
     report.figure(f"{name}, goodput, mean", fmean(goodputs(name)), fmean(goodputs(ECMP)),
-                  at_least(MEAN))
+                  at_least(MEAN), row="share of capacity, mean", backend=name)
     report.figure(f"{name}, goodput, worst", min(goodputs(name)), min(goodputs(ECMP)),
-                  at_least(WORST))
+                  at_least(WORST), row="share of capacity, worst", backend=name)
     if scenario.ports_change:
         report.figure(f"{name}, goodput of every burst, mean", throughout(name), throughout(ECMP),
-                      at_least(MEAN_THROUGHOUT))
+                      at_least(MEAN_THROUGHOUT), row="mean while source ports change",
+                      backend=name)
     report.figure(f"{name}, packets delivered", sum(draw.outcomes[name].packets for draw in draws),
                   spec="d")
     report.figure(f"{name}, packets reordered", reordered(name), reordered(ECMP),
-                  at_most(0) if must_keep_order(scenario, name) else None, spec="d")
+                  at_most(0) if must_keep_order(scenario, name) else None, spec="d",
+                  row="packets reordered, with 40 ms gaps", backend=name)
     if not must_keep_order(scenario, name) and not scenario.ports_change:
         report.figure(f"{name}, packets reordered from {SETTLED_S} s on",
-                      reordered(name, SETTLED_S), target=at_most(0), spec="d")
+                      reordered(name, SETTLED_S), target=at_most(0), spec="d",
+                      row=f"packets reordered from {SETTLED_S} s on", backend=name)
 
 
 def measure(report: Report, options: argparse.Namespace) -> None:
     ports = fresh_ports()
     with contest(options, SERVERS, LINKS) as fabrics:
-        for scenario in map(SCENARIOS.__getitem__, options.scenarios):
+        for scenario in map(SCENARIOS.__getitem__, options.parts):
             draws = list(run_draws(scenario, fabrics, ports))
-            report.section(f"{len(draws)} draws", baseline=ECMP)
+            report.section(f"{scenario.title}, {len(draws)} draws", ECMP, backend=ECMP)
             for name in fabrics.backends:
                 report_backend(report, scenario, draws, name)
-            report.figure("least capacity, as a part of the links' rate",
-                          min(draw.capacity for draw in draws) / (SPINES * LINKS.bytes_per_s),
-                          target=at_least(LEAST_CAPACITY))
+            report.condition("least capacity, as a part of the links' rate",
+                             min(draw.capacity for draw in draws) / (SPINES * LINKS.bytes_per_s),
+                             at_least(LEAST_CAPACITY))
             fabrics.report_load(report)

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A far downlink fails under traffic: capacity mode beside the same daemons with no mode.
+"""A far leaf loses its link to a spine under 5,000 packets a second, in capacity mode. Each case
+fails four times in IPv4 and four in IPv6. The lab's switches share one kernel's lock on routing.
 
 leaf2 has half of its prefixes below host2's, and half above. A stream of 5,000 packets a second
 crosses the spine whose link to leaf2 then loses its carrier. The loss is the packets that never
-arrive, as time. The spines take turns, so that no link counts as flapping.
+arrive, as time. The spines take turns, so that no link counts as flapping. The baseline is the same
+daemons with no mode.
 
 The lab's switches share one kernel, and so its lock on routing. While the spine or leaf2 goes
 through its routes, leaf1 on `kernel` cannot rewrite a group, as it could on a machine of its own.
@@ -16,6 +18,7 @@ from ipaddress import IPv4Address, IPv6Address
 from statistics import median
 
 from bench.common.failover import stream_loss_ms
+from bench.common.options import add_backends, add_parts
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from lab import probe
 from lab.clos import five_stage, leaf_spine
@@ -23,7 +26,6 @@ from lab.fabric import FAMILIES, Fabric
 from lab.network import Network
 from lab.node import Node
 from lab.runner import running
-from lab.shaped import BACKENDS
 from lab.wait import eventually
 
 SPINES = 4
@@ -50,11 +52,12 @@ SCENARIOS = {
     "large-apart": Scenario(3, 100_000, 6, 10, 50, all_install=False),
     "five-stage": Scenario(5, 100, 1.5, None, None),
 }
+SPLIT_BY = ("parts", "backends")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    add_backends(parser)
+    add_parts(parser, SCENARIOS)
 
 
 def describe(scenario: Scenario, backend: str, *, mode: bool) -> Fabric:
@@ -146,20 +149,22 @@ def run(scenario: Scenario, backend: str, *, mode: bool) -> dict[int, list[tuple
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:
-    for name, backend in itertools.product(arguments.scenarios, arguments.backends):
+    for name, backend in itertools.product(arguments.parts, arguments.backends):
         scenario = SCENARIOS[name]
         ours, plain = (run(scenario, backend, mode=mode) for mode in (True, False))
+        where = f"{scenario.prefixes:,} prefixes" + " in one kernel" * (not scenario.all_install)
         for family in FAMILIES:
             report.section(f"{scenario.stages} stages, {scenario.prefixes:,} prefixes, "
-                           f"IPv{family}, on {backend} ({name})", "No mode")
+                           f"IPv{family}, on {backend} ({name})", "No mode", backend=backend)
             (lost, moved), (baseline, moved_plain) = (zip(*each[family]) for each in (ours, plain))
             for what, value, other, limit in (
                 ("median", median(lost), median(baseline), scenario.median_ms),
                 ("worst", max(lost), max(baseline), scenario.worst_ms),
             ):
                 report.figure(f"loss in ms, {what}", value, other,
-                              at_most(limit) if limit else None, ".1f")
+                              at_most(limit) if limit else None, ".1f",
+                              row=f"{where}: ms lost, {what}")
             report.figure("times less loss", sum(baseline) / max(sum(lost), 0.2), None,
-                          at_least(10), ".0f")
+                          at_least(10), ".0f", row="times less loss, in five stages too")
             report.figure("flows on other spines that moved", sum(moved), sum(moved_plain),
                           at_most(0), "d")

@@ -1,5 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Seeded random faults, one after another, on a fabric under traffic."""
+"""1,000 random events hit a fabric with tenants, pins and colours under traffic: link flaps, killed
+daemons, configuration changes, a stopped shim and, on `emu`, failing writes.
+
+Two leaves and three spines, set up for graceful restart, carry two tenants with pins and an
+exclusive colour. A third leaf, with no traffic or faults, gives each a second path set. Every
+shim's limits are set so that its routes and groups fill about 60% of their tables. 28 flows each
+send a packet every 20 ms, and 6 of them must never arrive.
+
+The events are seeded, and follow one another. Each is timed from its end until no packet has been
+lost, duplicated or led astray for 0.25 s and every switch's `check` is clean. A restart begins once
+the event before has no more flows to move: its pins are back, and no `no` command is waiting.
+
+With --sanitize, Weft is built with ASan and UBSan, and leaks are looked for at each orderly exit.
+"""
 import argparse
 import math
 import random
@@ -10,6 +23,7 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from bench.common.options import add_backends
 from bench.common.report import CannotMeasure, Report, at_least, at_most, build_folder
 from bench.trouble import sanitizers
 from bench.trouble.events import DAEMONS, FAIL_WRITES, Event, random_event
@@ -17,7 +31,7 @@ from bench.trouble.health import (
     check_healthy, check_traffic, check_whole, forgive_flaps, how_moved, where_lost,
 )
 from lab.fabric import Fabric
-from lab.node import BACKEND, stop
+from lab.node import stop
 from lab.runner import Lab, running
 from lab.shared import LEAVES, shared_fabric, shared_traffic, trespassers
 from lab.stream import Stream, moved_flows, streaming
@@ -30,9 +44,11 @@ ROUND_S = 0.02
 # The shim's limits are set so that the steady state takes about this much of each table.
 FILL = 0.6
 TABLES = {"--max-routes": ("routes", "routeLimit"), "--max-groups": ("groups", "groupLimit")}
+SPLIT_BY = ("backends",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_backends(parser)
     parser.add_argument("--count", type=int, default=1000, help="of events (default 1000)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=1, help="skip the events before this one")
@@ -47,10 +63,12 @@ class Tally:
         self.fill = 0.0
 
 
-def crowded_fabric() -> Fabric:
+def crowded_fabric(backend: str) -> Fabric:
     """It is run once with the default limits, to learn what it needs. Without a third leaf, one
     path set would be all that a group table holds, and the spare room too little for another."""
     fabric = shared_fabric({**LEAVES, "leaf3": ["host6"]})
+    for switch in fabric.switches.values():
+        switch.backend = backend
     with running(fabric) as lab, streaming(lab, *shared_traffic(fabric), ROUND_S) as stream:
         wait_until_whole(lab, stream)
         for name, switch in fabric.switches.items():
@@ -136,26 +154,28 @@ def run_events(lab: Lab, arguments: argparse.Namespace) -> Tally:
     return tally
 
 
-def report_on(report: Report, tally: Tally) -> None:
-    report.section("Seconds from an event's end until traffic and check are clean", "Median")
+def report_on(report: Report, tally: Tally, backend: str) -> None:
+    report.section(f"Seconds from an event's end until traffic and check are clean, on {backend}",
+                   "Median", backend=backend)
     for kind, times_s in sorted(tally.recovery_s.items()):
         report.figure(f"{kind}, worst of {len(times_s)}", max(times_s), statistics.median(times_s),
-                      at_most(RECOVERY_S), ".1f")
-    report.section("During restarts")
-    report.figure("How full the emptiest table is", tally.fill, target=at_least(0.51), spec=".0%")
+                      at_most(RECOVERY_S), ".1f", row="seconds until all is well, worst")
+    if not tally.restarts["sent"]:
+        return
+    report.section("During restarts", backend=backend)
+    report.condition("How full the emptiest table is", tally.fill, at_least(0.51))
     report.figure("Packets sent", tally.restarts["sent"], spec="d")
-    report.figure("Packets lost", tally.restarts["lost"], target=at_most(0), spec="d")
+    report.figure("Packets lost", tally.restarts["lost"], target=at_most(0), spec="d",
+                  row="packets lost in restarts")
     report.figure("Packets across tenants, or on a barred colour", tally.restarts["astray"],
-                  target=at_most(0), spec="d")
+                  target=at_most(0), spec="d", row="packets astray in restarts")
     report.figure("Restarts that moved a flow", tally.restarts["moved"], target=at_most(0),
                   spec="d")
 
 
-def measure(report: Report, arguments: argparse.Namespace) -> None:
-    if not 1 <= arguments.first <= arguments.count:
-        raise CannotMeasure("--first must be from 1 to --count")
-    if BACKEND != "emu":
-        print(f"Only the emulator's writes can be made to fail. On {BACKEND}, those events are "
+def run(report: Report, backend: str, arguments: argparse.Namespace) -> None:
+    if backend != "emu":
+        print(f"Only the emulator's writes can be made to fail. On {backend}, those events are "
               "plain flaps and changes.")
     logs = Path(tempfile.mkdtemp(prefix="weft-faults."))
     preload = str(build_folder() / "tools/bench/.libs/failing_writes.so")
@@ -167,10 +187,10 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
         environment["LD_PRELOAD"] = f"{sanitizers.runtime()} {preload}"
         options.append(f"--moduledir={sanitizers.built_folder() / 'modules'}")
 
-    with running(crowded_fabric(), logs, environment, options) as lab:
+    with running(crowded_fabric(backend), logs, environment, options) as lab:
         for name in lab.fabric.switches:
             lab[name].vtysh("write memory")
-        report_on(report, run_events(lab, arguments))
+        report_on(report, run_events(lab, arguments), backend)
         # Leaks are looked for at an orderly exit.
         for daemons in lab.daemons.values():
             for daemon in reversed(DAEMONS):
@@ -178,10 +198,17 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
 
     if arguments.sanitize:
         found = sanitizers.findings(logs)
-        report.section("Sanitizers")
+        report.section("Sanitizers", backend=backend)
         report.figure("Errors, and leaks in Weft's code", len(found), target=at_most(0), spec="d")
         print(*found[:10], sep="\n")
     if report.missed:
         print(f"The logs are in {logs}")
     else:
         shutil.rmtree(logs)
+
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    if not 1 <= arguments.first <= arguments.count:
+        raise CannotMeasure("--first must be from 1 to --count")
+    for backend in arguments.backends:
+        run(report, backend, arguments)

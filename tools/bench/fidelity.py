@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The simulator beside real packets: four line-rate flows from one leaf over four spines."""
+"""Four line-rate flows cross four spines, in the simulator and as packets on `emu`. The figure is
+the difference in mean goodput.
+
+The packets cross the fabric of `elephants`, and goodput is a part of the links' rate. This checks
+hashing and placement on a leaf's own uplinks, and not steering by remote readings.
+"""
 from statistics import fmean
 
 from bench import elephants
@@ -39,9 +44,10 @@ def measure(report: Report) -> None:
     runs = [simulate(f"{OPTIONS} --seconds {SECONDS}", [SCHEME], seed) for seed in range(SEEDS)]
     real = [fmean(column) for column in zip(*real_goodputs())]
 
-    report.section(f"Mean goodput of {SEEDS} seeds, and of {DRAWS} draws", baseline="Packets")
+    report.section(f"Mean goodput of {SEEDS} seeds, and of {DRAWS} draws", "Packets",
+                   backend="emu")
     for (name, at_s, tolerance), measured in zip(MOMENTS, real):
         simulated = fmean(run.series[SCHEME]["goodput"][int(at_s * 1000) // run.tick_ms]
                           for run in runs)
         report.figure(f"simulated, {name}", simulated, measured)
-        report.figure("  difference", abs(simulated - measured), target=at_most(tolerance))
+        report.figure("  difference", abs(simulated - measured), None, at_most(tolerance), row=name)

@@ -1,5 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What it costs to forward a packet: the emulator beside the kernel's own multipath."""
+"""One thread sends small RoCEv2 packets through the emulator and through the kernel's own
+multipath, with up to 100,000 routes and 256 rules.
+
+They are IPv4, and cross veths and a group of four uplinks. A quarter of the routes are /32 and the
+rest /24, and the packets visit them in random order. The emulator and the kernel take turns on the
+same uplinks, each from an ingress port of its own. The kernel has a weighted nexthop group and
+hashes on ports. The rules are ranges of source ports, as ip rules for the kernel, and the packets
+match the last.
+
+In each round, a time is the median over the batches in which the thread kept its CPU, and the ratio
+is taken within the round. The figures are the medians over the rounds. A time includes that of
+sending, which both pay.
+
+Each further prefix length in use would cost the packets that miss it a look at the route filter.
+About one look in ten at 100,000 routes, and six in ten at 1,000,000, also takes a probe of the
+route table.
+"""
 import random
 from ipaddress import IPv4Address
 from statistics import median
@@ -89,7 +105,7 @@ def compare(report: Report, title: str, switch: Any, blaster: Blaster) -> None:
               for _ in range(ROUNDS)]
     ns = {who: median(each[who] for each in rounds) for who in SENDERS}
     ratio = median(each["kernel"] / each["emulator"] for each in rounds)
-    report.section(title, baseline="Kernel")
+    report.section(title, "Kernel", backend="emu")
     report.figure("ns a packet", ns["emulator"], ns["kernel"], spec=".0f")
     report.figure("ns a packet, less the sender's", ns["emulator"] - ns["nobody"],
                   ns["kernel"] - ns["nobody"], spec=".0f")

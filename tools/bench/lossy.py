@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A link starts to lose packets where no counter of either switch sees it.
+"""One of four uplinks, each with 1,000 packets a second, starts to lose some where no counter sees
+it. Then healthy links are abused with overload, bursts and stopped daemons.
 
 A bridge is spliced into each of a leaf's four uplinks, and drops at random. Each uplink carries
 about 1,000 packets a second. The time runs until the leaf gives that uplink no bucket and
-"show fabric check" names it. Then healthy links are overloaded, and their daemons starved.
+"show fabric check" names it. At about one lost packet a second that time is a matter of chance: in
+simulation, under 1% of links take over 30 s.
+
+In the abuse, a daemon is stopped for up to 1.5 s at a time. Last, the uplinks lose 0.05%, 0.5%, 5%
+and 50%. All four must be named, and half must stay in use.
 """
 import argparse
 import os
@@ -13,12 +18,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from bench.common.options import add_backends
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from lab import probe
 from lab.clos import leaf_spine
 from lab.load import shaped, steady_traffic
 from lab.runner import Lab, running
-from lab.shaped import BACKENDS
 from lab.splice import Splice
 from lab.wait import eventually
 
@@ -27,10 +32,11 @@ SPINES = [f"spine{n}" for n in range(1, 5)]
 MBITS = 1000 * len(SPINES) * 1454 * 8 / 1e6
 CASES = (("1%", 0.01, "all", 3), ("0.1%", 0.001, "all", 30), ("all IPv4", 1.0, "ip", 1))
 PATIENCE_S = 120
+SPLIT_BY = ("backends",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    add_backends(parser)
     parser.add_argument("--abuse", type=int, default=600, metavar="SECONDS",
                         help="of overload and starving (default 600)")
 
@@ -96,6 +102,11 @@ def starve(network: Lab) -> None:
     os.kill(pid, signal.SIGCONT)
 
 
+def alarms(network: Lab) -> int:
+    return sum((network[name].logs / "bgpd.log").read_text().count("is lossy")
+               for name in network.fabric.switches)
+
+
 def false_alarms(network: Lab, seconds: int) -> int:
     end_s = time.monotonic() + seconds
     with ExitStack() as cleanup:
@@ -109,14 +120,13 @@ def false_alarms(network: Lab, seconds: int) -> int:
     if gone := [f"{name}'s {daemon}" for name, daemons in network.daemons.items()
                 for daemon, process in daemons.processes.items() if process.poll() is not None]:
         raise CannotMeasure(f"{', '.join(gone)} exited, and so could raise no alarm")
-    return sum(line.count("is lossy") for name in network.fabric.switches
-               for line in (network[name].logs / "bgpd.log").read_text().splitlines())
+    return alarms(network)
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:
     for backend in arguments.backends:
         report.section(f"Seconds to drain and name a link on {backend}, worst of {len(SPINES)}",
-                       "Best")
+                       "Best", backend=backend)
         for name, part, protocol, limit_s in CASES:
             with spliced(backend) as (network, splices):
                 times_s = []
@@ -124,12 +134,15 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
                     for spine, splice in splices.items():
                         eventually(lambda: check_watched(network), 3 * PATIENCE_S)
                         times_s.append(seconds_to_drain(network, splice, spine, part, protocol))
-            report.figure(f"it loses {name}", max(times_s), min(times_s), at_most(limit_s), ".1f")
+            report.figure(f"it loses {name}", max(times_s), min(times_s), at_most(limit_s), ".1f",
+                          row=f"seconds to drain, losing {name}")
 
-        report.section(f"Safety on {backend}", "")
+        report.section(f"Safety on {backend}", "", backend=backend)
         with spliced(backend) as (network, splices):
             report.figure(f"links found lossy in {arguments.abuse} s of abuse",
                           false_alarms(network, arguments.abuse), None, at_most(0), "d")
             with steady_traffic(network, "host1", "host2", MBITS):
                 report.figure("capacity in use with every uplink lossy",
                               share_kept(network, splices), None, at_least(0.5), ".0%")
+            if not alarms(network):
+                raise CannotMeasure("the logs show no lossy link even now, so their count is void")

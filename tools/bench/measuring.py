@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What dynamic mode's measuring costs the kernel back end, in packets a second on one core.
+"""One core forwards small frames of 20,000 flows, with dynamic mode's measuring and without.
 
 Two like switches take turns to forward small frames from a sender on the same core. One has no
 settings, as in capacity mode. The other has dynamic mode's defaults, so it samples packets and
-senses its ports. The time that a shim itself runs counts as taken from that core.
+senses its ports. The time that a shim itself runs counts as taken from that core. The figure is the
+median of the rounds. Samples come by NFLOG, and psample's cost is not measured.
+
+Where a firewall has an nftables table, sampling cannot keep to windows. The last case has no
+target, as it is the cost of acting too: while any flow is held, every packet passes nftables and
+the ip rules.
 """
 import argparse
 import socket
@@ -19,6 +24,7 @@ from bench.common.blaster import Blaster
 from bench.common.contest import require_programs
 from bench.common.lone_shim import (client, discard_at_far_ends, lone_switch, rig, sender_on,
                                     uplink_packets)
+from bench.common.options import add_backends
 from bench.common.report import CannotMeasure, Report, at_most
 from lab.wait import wait_until
 
@@ -57,6 +63,7 @@ class Round:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_backends(parser, ["kernel"])
     parser.add_argument("--rounds", type=int, choices=range(1, 1001), default=ROUNDS, metavar="N",
                         help=f"of {ROUND_S} s each; the default is {ROUNDS}")
 
@@ -130,7 +137,7 @@ def compare(report: Report, flows: int, count: int, *, firewall: bool = False) -
 
     ours, base = zip(*rounds)
     report.section(f"{flows:,} {'large flows, each held' if held else 'small flows'}"
-                   + ", beside a firewall's table" * firewall, "Plain")
+                   + ", beside a firewall's table" * firewall, "Plain", backend="kernel")
     report.figure("redirects in force", redirects, spec="d")
     report.figure("ns a packet", median(each.packet_ns for each in ours),
                   median(each.packet_ns for each in base), spec=".0f")
@@ -138,7 +145,8 @@ def compare(report: Report, flows: int, count: int, *, firewall: bool = False) -
                   fmean(each.shim_share for each in base), spec=".1%")
     report.figure("forwarding rate lost",
                   1 - median(a.packets_per_s / b.packets_per_s for a, b in rounds),
-                  target=None if held else at_most(0.05), spec=".1%")
+                  target=None if held else at_most(0.05), spec=".1%",
+                  row="forwarding rate lost" + ", beside a firewall" * firewall)
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:

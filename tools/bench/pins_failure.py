@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""How long a line-rate flow is lost when a link of its path fails: pinned, and under plain FRR."""
+"""How long a line-rate flow is lost when a link of its path fails: pinned, and under plain FRR.
+
+The loss is the packets that never arrive, as time, in steps of 1.2 ms. Both fabrics have
+`coalesce-time 100`: with FRR's default, a new session gets its routes, and so its pins, a second
+later.
+"""
 import random
 import time
 from contextlib import ExitStack
@@ -13,6 +18,7 @@ from bench.common.report import CannotMeasure, Report, at_most
 from lab import probe
 from lab.flows import ROCE_SOURCE_PORTS, Flow as RoceFlow
 from lab.network import Network
+from lab.shaped import ECMP
 from lab.wait import eventually
 
 TRIALS = 9
@@ -76,6 +82,7 @@ def fail_once(network: Network, leaf: str) -> Trial:
     """The spine's end goes down, so the leaf only sees its carrier go."""
     source_port = random.choice(ROCE_SOURCE_PORTS)
     spine = spine_of(network, source_port)
+    start_s = time.monotonic()
     lost_ms = loss_ms(network, source_port, spine, f"to-{leaf}")
 
     network.forgive_flaps(spine, leaf)
@@ -83,6 +90,8 @@ def fail_once(network: Network, leaf: str) -> Trial:
     up_s = time.monotonic()
     wait_until_whole(network)
     age_s = pin_age_s(network)
+    if time.monotonic() - age_s < start_s:
+        raise CannotMeasure("the pin never fell back, so its return cannot be timed")
     return Trial(lost_ms, time.monotonic() - age_s - up_s)
 
 
@@ -96,17 +105,18 @@ def run_trials(pinned: Network, stock: Network, leaf: str) -> tuple[list[Trial],
     return ours, plain
 
 
-def measure(report: Report) -> None:
-    with rail_fabric(2, weft=True) as pinned, rail_fabric(2, weft=False) as stock:
+def measure(report: Report, backend: str) -> None:
+    with rail_fabric(2, backend) as pinned, rail_fabric(2, ECMP) as stock:
         wait_until_whole(stock)
         for leaf, title in (("leaf1", "The flow's uplink"), ("leaf2", "Its spine's downlink")):
-            report.section(f"{title} fails, {TRIALS} times", "Plain FRR")
+            report.section(f"{title} fails, {TRIALS} times, on {backend}", ECMP, backend=backend)
             ours, plain = run_trials(pinned, stock, leaf)
             lost, baseline = ([trial.loss_ms for trial in trials] for trials in (ours, plain))
             local = leaf == "leaf1"
             report.figure("loss in ms, median", median(lost), median(baseline),
-                          None if local else at_most(median(baseline)), ".1f")
+                          None if local else at_most(median(baseline)), ".1f",
+                          row="far link fails: ms lost, median")
             report.figure("loss in ms, worst", max(lost), max(baseline),
-                          at_most(10) if local else None, ".1f")
+                          at_most(10) if local else None, ".1f", row="uplink fails: ms lost, worst")
             report.figure("seconds from the link's return to the pin's, worst",
                           max(trial.recovery_s for trial in ours), None, at_most(2), ".2f")

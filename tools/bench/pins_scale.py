@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One leaf in static mode with 64 uplinks and 8,192 remote hosts: its entries, and its writes."""
+"""One leaf in static mode with 64 uplinks and 8,192 remote hosts: its entries, and its writes.
+
+Scripted spines announce the IPv4 hosts of 128 leaves. The shim may hold two routes for each host,
+beside the leaf's own, a path set for each leaf, and in each set a group for each pin and one for
+the fallback. A packet to each host checks the pins before and after an uplink fails. The failure
+may write no more routes than it does with no remote hosts.
+"""
 import re
 import socket
 import struct
@@ -32,9 +38,10 @@ TIMEOUT_S = 600
 QUIET_S = 3
 
 
-def describe() -> Fabric:
+def describe(backend: str) -> Fabric:
     fabric = Fabric()
     leaf = fabric.add_switch("leaf1", 65001)
+    leaf.backend = backend
     fabric.add_host("host1", "leaf1")
     fabric.add_host("host2", "leaf1")
     fabric.add_outsider("spines")
@@ -108,14 +115,15 @@ def exits(network: Network, host: str) -> Counter[str | None]:
 def measure_entries(report: Report, network: Network) -> None:
     summary = network["leaf1"].show("fabric summary")
     groups = sum(len(each["groups"]) for each in network["leaf1"].show("fabric groups")["pathSets"])
-    report.section(f"{UPLINKS} uplinks, {HOSTS} remote hosts on {ORIGINS} leaves", "Per-pin")
+    report.section(f"{UPLINKS} uplinks, {HOSTS} remote hosts on {ORIGINS} leaves", "Per-pin",
+                   backend=network.fabric.switches["leaf1"].backend)
     report.figure("routes in the shim", summary["shim"]["routes"], HOSTS * UPLINKS,
                   at_most(2 * HOSTS + OTHER_ROUTES), "d")
     report.figure("path sets", summary["pathSets"], None, at_most(ORIGINS), "d")
     report.figure("groups", groups, None, at_most(ORIGINS * (UPLINKS + 1)), "d")
     report.figure("rules", summary["shim"]["rules"], spec="d")
     report.figure("hosts reached by the pinned uplink", exits(network, "host1")["to-spines-1"],
-                  None, at_least(HOSTS), "d")
+                  None, at_least(HOSTS), "d", row="hosts reached")
 
 
 def fail_uplink(network: Network, paths_left: int) -> dict[str, int]:
@@ -130,20 +138,22 @@ def fail_uplink(network: Network, paths_left: int) -> dict[str, int]:
 def measure_failure(report: Report, network: Network, without_hosts: dict[str, int]) -> None:
     if route_writes(network["leaf1"])["bgpd"] < HOSTS:
         raise CannotMeasure("zebra's count of bgpd's routes cannot be read")
-    report.section("One of those uplinks fails", "No hosts")
+    report.section("One of those uplinks fails", "No hosts",
+                   backend=network.fabric.switches["leaf1"].backend)
     for layer, count in fail_uplink(network, HOSTS * (UPLINKS - 1)).items():
         report.figure(f"routes written by {layer}", count, without_hosts[layer],
-                      at_most(without_hosts[layer]), "d")
+                      at_most(without_hosts[layer]), "d", row="routes written for a failure")
     spread = exits(network, "host1")
     report.figure("hosts reached by its source", HOSTS - spread.pop(None, 0), None,
-                  at_least(HOSTS), "d")
-    report.figure("uplinks that it uses", len(spread), None, at_least(UPLINKS - 1), "d")
+                  at_least(HOSTS), "d", row="hosts reached")
+    report.figure("uplinks that it uses", len(spread), None, at_least(UPLINKS - 1), "d",
+                  row="uplinks in the fallback")
     report.figure("hosts reached by another source's pin", exits(network, "host2")["to-spines-2"],
-                  None, at_least(HOSTS), "d")
+                  None, at_least(HOSTS), "d", row="hosts reached")
 
 
-def measure(report: Report) -> None:
-    with running(describe()) as network, ExitStack() as cleanup:
+def measure(report: Report, backend: str) -> None:
+    with running(describe(backend)) as network, ExitStack() as cleanup:
         leaf = network["leaf1"]
         for host in ("host1", "host2"):
             greet_gateway(network, host)

@@ -1,5 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The controller and agents with real packets: permutation traffic, and a spine that degrades."""
+"""The controller and agents with real packets: permutation traffic, and a spine that degrades.
+
+Each flow of a permutation sends bursts of 300 ms, with gaps of 120 ms or none. Goodput is that of
+the last three before 6 s. The baseline is the same flows on the same fabric, before the controller
+starts.
+
+Then a tenant with `color auto` sends 14 Mbit/s over two colours, each of one spine with four
+5 Mbit/s downlinks. It is 400 queue pairs, or 16 large flows that leave no gap. One spine loses
+three of its links for 5 s, which on `kernel` is hidden from BGP. The time runs to the tenant's last
+packet into that spine. The worst trial must drop fewer packets than the best with agents only.
+"""
 import argparse
 import random
 import socket
@@ -7,7 +17,6 @@ import time
 from statistics import fmean, median
 
 from bench.common.bursts import Flow, Outcome, Pattern, run_flows
-from bench.common.contest import positive
 from bench.common.rails import NICS, nic
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from bench.pins import LEAVES, PLACES, scattered
@@ -18,7 +27,7 @@ from lab.flows import ROCE_SOURCE_PORTS
 from lab.load import PAYLOAD_BYTES, steady_flows
 from lab.network import Network
 from lab.runner import running
-from lab.shaped import BACKENDS, Links, shape
+from lab.shaped import Links, shape
 from lab.sockets import ETH_P_ALL, SO_RCVBUFFORCE, SO_TIMESTAMPNS, stamped_packets
 from lab.station import STATION, managed
 
@@ -36,6 +45,7 @@ SETTLE_S = 4
 DEGRADED_S = 5
 # So few that each one's packets are closer together than a full queue is long.
 LARGE_FLOWS = 16
+LEAVING_ROW = "seconds to leave a degraded spine"
 
 
 def permutation_fabric(backend: str) -> Fabric:
@@ -83,7 +93,7 @@ def permutation(report: Report, backend: str, count: int) -> None:
             before = moves()
             ours = run(name, DEADLINE_S)
             report.section(f"{len(PLACES)} line-rate flows, {name}, {backend}, {count} draws",
-                           "ECMP")
+                           "ECMP", backend=backend)
             report.figure(f"goodput at {DEADLINE_S} s, mean", fmean(map(goodput, ours)),
                           fmean(map(goodput, hashed)), at_least(0.95))
             report.figure("  the worst draw", min(map(goodput, ours)), min(map(goodput, hashed)))
@@ -139,19 +149,13 @@ def degraded(report: Report, backend: str, count: int) -> None:
     times_s, least_drops = [time_s for time_s, _ in ours], min(drops for _, drops in without)
     unseen = "" if backend == "emu" else ", unseen by BGP"
     report.section(f"A spine loses three of four links for {DEGRADED_S} s{unseen}, {backend}, "
-                   f"{count} trials", "Agents only")
+                   f"{count} trials", "Agents only", backend=backend)
     report.figure("s until the tenant has left it, median", median(times_s))
-    report.figure("  the worst", max(times_s), None, at_most(2))
+    report.figure("  the worst", max(times_s), None, at_most(2), row=LEAVING_ROW)
     report.figure(f"  the worst, as {LARGE_FLOWS} large flows",
-                  max(time_s for time_s, _ in gapless), None, at_most(2))
+                  max(time_s for time_s, _ in gapless), None, at_most(2), row=LEAVING_ROW)
     report.figure("packets dropped: our worst, their best", max(drops for _, drops in ours),
-                  least_drops, at_most(least_drops - 1), "d")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--draws", type=positive, default=DRAWS,
-                        help=f"of real packets; a spine degrades in up to {TRIALS} of them")
+                  least_drops, at_most(least_drops - 1), "d", row="packets dropped meanwhile")
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:

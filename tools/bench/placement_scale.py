@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""weft-controller and a real NATS server, with many simulated switches."""
+"""weft-controller and a real NATS server, with many simulated switches.
+
+Each switch has its own TLS connection and credentials, reports every second, and obeys its leases.
+Their flows are a permutation, on uplinks drawn by lot.
+"""
 import os
 import random
 import tempfile
@@ -16,6 +20,8 @@ from lab.simulated import SimulatedFabric
 from lab.station import PAGE_PORTS, Station, http_get, station_on
 from lab.wait import NotYet, wait_until
 
+# No back end takes part.
+CONTROLLER = "Controller"
 DRAWS = 5
 RUN_S = 30
 LEASE_S = 5
@@ -66,10 +72,12 @@ def planning(report: Report) -> None:
                 after += fabric.collisions()
                 times_ms.append(1000 * metric(station, "slowest_plan_seconds"))
                 station.stop("controller1")
-    report.section(f"Planning 8,192 flows on 128 leaves x 64 spines, {DRAWS} draws", "As hashed")
+    report.section(f"Planning 8,192 flows on 128 leaves x 64 spines, {DRAWS} draws", "As hashed",
+                   backend=CONTROLLER)
     report.figure("ms from reports to leases, the slowest plan", max(times_ms), None, at_most(100),
-                  ".1f")
-    report.figure("overfull links after one plan", after, before, at_most(0), "d")
+                  ".1f", row="planning 8,192 flows: ms, slowest")
+    report.figure("overfull links after one plan", after, before, at_most(0), "d",
+                  row="overfull links")
 
 
 def keeping_up(report: Report) -> None:
@@ -93,11 +101,12 @@ def keeping_up(report: Report) -> None:
               for a, b in pairwise([begun_s, *leaf.lease_times_s, ended_s])]
     flows = sum(len(leaf.report.flows) for leaf in fabric.leaves)
     report.section(f"{len(fabric.switches):,} switches in five stages with {flows:,} flows, "
-                   f"for {RUN_S} s", "As hashed")
+                   f"for {RUN_S} s", "As hashed", backend=CONTROLLER)
     report.figure("reports a second", sent / (ended_s - begun_s), None, at_least(990), ".0f")
     report.figure("reports not accepted", fabric.reports_sent - accepted, None, at_most(0), ".0f")
     report.figure("longest wait for a lease, s", max(gaps_s), None, at_most(LEASE_S - 1), ".1f")
-    report.figure("overfull links at the end", fabric.collisions(), before, at_most(0), "d")
+    report.figure("overfull links at the end", fabric.collisions(), before, at_most(0), "d",
+                  row="overfull links")
     report.figure("the controller's CPU, of one core", used_s / (ended_s - begun_s), spec=".0%")
     report.figure("its slowest plan, ms", slowest_ms, spec=".0f")
 

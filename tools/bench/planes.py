@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A server that sends steadily loses one plane of four: in capacity mode, and with no mode.
+"""A server in capacity mode sends 5,000 packets a second in 64 flows, and loses one plane of four.
 
 The figure is the time from the failure until the server sent the last packet that was lost. The
-planes take turns, so that no link counts as flapping.
+planes take turns, so that no link counts as flapping. Each fabric's first stream is discarded, as
+its sender can fall seconds behind its pace, with no mode too.
 """
 import argparse
 import socket
@@ -11,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from statistics import median
 
+from bench.common.options import add_backends
 from bench.common.ports import sent_packets, take_down
 from bench.common.report import Report, at_most
 from lab.fabric import Fabric
 from lab.flows import ROCE_PORT
 from lab.network import Network
 from lab.runner import running
-from lab.shaped import BACKENDS
 from lab.sockets import SO_RCVBUFFORCE
 from lab.wait import NotYet, eventually
 
@@ -31,7 +32,7 @@ QUIET_S = 0.3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    add_backends(parser)
 
 
 def describe(backend: str, *, mode: bool) -> Fabric:
@@ -104,7 +105,6 @@ def run(backend: str, *, mode: bool) -> dict[str, list[float]]:
         for server, address in ADDRESSES.items():
             network[server].ip(f"address add {address} dev lo")
             network[server].configure("router bgp", "address-family ipv4", f"network {address}/32")
-        # A fabric's first stream falls behind its pace, so it is not measured.
         with ExitStack() as cleanup:
             Sender(network, cleanup).lost_at_s(AFTER_S)
         return {end: [fail_once(network, plane, server) for plane in PLANES]
@@ -114,7 +114,8 @@ def run(backend: str, *, mode: bool) -> dict[str, list[float]]:
 def measure(report: Report, arguments: argparse.Namespace) -> None:
     for backend in arguments.backends:
         ours, plain = (run(backend, mode=mode) for mode in (True, False))
-        report.section(f"{FLOWS} flows over {len(PLANES)} planes, on {backend}", "No mode")
+        report.section(f"{FLOWS} flows over {len(PLANES)} planes, on {backend}", "No mode",
+                       backend=backend)
         for end in SERVERS:
             report.figure(f"{end} link: ms until none is lost, median", median(ours[end]),
                           median(plain[end]), None, ".1f")

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""perftest's ib_write_bw between two Soft-RoCE servers: dynamic mode beside the kernel's ECMP.
+"""perftest's `ib_write_bw` sends four queue pairs between Soft-RoCE servers, over four lossless
+3 Mbit/s uplinks in dynamic mode. Capacity is the goodput of the same flows, placed apart by hand.
 
 Four queue pairs, each with four 16 KB messages posted, cross four uplinks of 3 Mbit/s. The servers'
 links have 25 Mbit/s, and queues are deep enough to drop nothing, in place of PFC. Weft has its
@@ -21,14 +22,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from statistics import fmean
 
+from bench.common.options import add_backends
 from bench.common.report import CannotMeasure, Report, at_least, at_most
 from lab.guest import why_unavailable
 from lab.network import Network
 from lab.rdma import LOSSLESS_QUEUE_BYTES, QUEUE_PAIRS, Server, roce_servers, start_write
 from lab.rdma_capture import Capture, Packet, acknowledged, captured
-from lab.shaped import (
-    BACKENDS, ECMP, Links, Transfer, describe, placed_apart, server, shaped_fabric,
-)
+from lab.shaped import ECMP, Links, Transfer, describe, placed_apart, server, shaped_fabric
 from lab.wait import wait_until
 
 LINKS = Links(mbits=3, server_mbits=25, queue_bytes=LOSSLESS_QUEUE_BYTES)
@@ -62,8 +62,7 @@ class Draw:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", choices=BACKENDS, action="append",
-                        help="measure only this one; the default is all")
+    add_backends(parser)
     parser.add_argument("--draws", type=int, choices=range(1, 101), default=DRAWS, metavar="N",
                         help=f"for each back end and for ECMP; the default is {DRAWS}")
 
@@ -138,7 +137,7 @@ def run_draws(rig: Rig, name: str, count: int, full_mbits: float) -> list[Draw]:
 
 def compare(report: Report, backend: str, ours: list[Draw], ecmp: list[Draw], full_mbits: float
             ) -> None:
-    report.section(f"ib_write_bw on {backend}, {len(ours)} draws", baseline=ECMP)
+    report.section(f"ib_write_bw on {backend}, {len(ours)} draws", ECMP, backend=backend)
     shares = [[draw.mbits / full_mbits for draw in draws] for draws in (ours, ecmp)]
     report.figure(f"share of capacity from {SETTLED_S} s on, mean",
                   fmean(shares[0]), fmean(shares[1]), at_least(0.95))
@@ -159,7 +158,7 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
     with running_rig(ECMP) as rig:
         full_mbits = capacity_mbits(rig)
         ecmp = run_draws(rig, ECMP, arguments.draws, full_mbits)
-    for backend in arguments.backend or BACKENDS:
+    for backend in arguments.backends:
         with running_rig(backend) as rig:
             ours = run_draws(rig, backend, arguments.draws, full_mbits)
         compare(report, backend, ours, ecmp, full_mbits)

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One of four uplinks starts to lose 1% under ib_write_bw: dynamic mode beside the kernel's ECMP.
+"""One of four uplinks starts to lose 1% under `ib_write_bw` in dynamic mode. Goodput is from 10 to
+14 s later.
 
 The servers, links and goodput are those of `rdma`, with a retransmission timeout of 1.07 s. The
 loss starts on an uplink that a queue pair uses, and no counter of either switch sees it. Goodput is
 taken from 10 to 14 s after that, as a part of what three clean uplinks carry when they are full:
-three quarters of four's, with a queue pair put on each by hand.
+three quarters of four's, with a queue pair put on each by hand. A share above 1 means that the
+lossy link was still in use in some draw.
 """
 import argparse
 import time
@@ -13,13 +15,14 @@ from contextlib import contextmanager
 from statistics import fmean
 
 from bench import rdma
+from bench.common.options import add_backends
 from bench.common.ports import sent_packets
 from bench.common.report import CannotMeasure, Report, at_least
 from lab.guest import why_unavailable
 from lab.rdma import roce_servers, start_write
 from lab.rdma_capture import acknowledged, captured
 from lab.runner import running
-from lab.shaped import BACKENDS, ECMP, SPINES, check_even, describe, set_mode, shape
+from lab.shaped import ECMP, SPINES, check_even, describe, set_mode, shape
 from lab.splice import Splice
 from lab.wait import eventually, wait_until
 
@@ -32,7 +35,7 @@ RECOVERY_S = 300
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    add_backends(parser)
 
 
 @contextmanager
@@ -89,7 +92,7 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
         shares = [[sum(draw) / link_mbits / (SPINES - 1) for draw in draws]
                   for draws in (ours, ecmp)]
         slowest = [min(min(draw) for draw in draws) / link_mbits for draws in (ours, ecmp)]
-        report.section(f"ib_write_bw on {backend}, {DRAWS} draws", baseline=ECMP)
+        report.section(f"ib_write_bw on {backend}, {DRAWS} draws", ECMP, backend=backend)
         report.figure("share of three clean links, mean", fmean(shares[0]), fmean(shares[1]))
         report.figure("share of three clean links, worst", min(shares[0]), min(shares[1]),
                       at_least(0.9))

@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""How soon a leaf's packets leave a spine whose downlink fills up, and how soon they return.
+"""2,000 flows cross three spines in dynamic mode, and cross-traffic overloads one spine's downlink.
+Then a steady load runs for 30 s, in which nothing should change.
 
-2,000 flows fill a fifth of three downlinks. The spine's share is of the packets that the leaf's
-ports have counted in the last 0.1 s, so each time includes up to that much.
+The flows fill a fifth of three 50 Mbit/s downlinks. The spine's share is of the packets that the
+far leaf's ports have counted in the last 0.1 s, so each time includes up to that much.
+
+The steady load keeps downlinks of 10 Mbit/s half full, which at some 40 packets a sample makes
+noisy readings. It has 15 s to settle. Noise has no bound, so now and then a share moves by one
+bucket.
 """
 import argparse
 import random
@@ -11,6 +16,7 @@ from collections import deque
 from collections.abc import Callable
 from statistics import fmean
 
+from bench.common.options import add_backends
 from bench.common.ports import sent_packets
 from bench.common.report import CannotMeasure, Report, at_most
 from lab.clos import leaf_spine
@@ -18,7 +24,6 @@ from lab.load import set_speeds, shaped, steady_traffic
 from lab.network import Network
 from lab.node import Node
 from lab.runner import running
-from lab.shaped import BACKENDS
 
 SPINES = 3
 UPLINKS = [f"to-spine{n}" for n in range(1, SPINES + 1)]
@@ -32,10 +37,11 @@ LASTING_S = 0.5
 # So few packets make noisy readings, and the sender can keep up on any machine.
 STEADY_MBITS = 10
 SETTLING_S, STEADY_S = 15, 30
+SPLIT_BY = ("backends",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    add_backends(parser)
 
 
 def time_when(leaf: Node, holds: Callable[[float], bool], stays: Callable[[float], bool]) -> float:
@@ -92,10 +98,11 @@ def steady_load(report: Report, network: Network) -> None:
             seen.append(changes(network))
     report.figure(f"half full: UPDATEs in the first {SETTLING_S} s", seen[1][0] - seen[0][0],
                   spec="d")
-    report.figure(f"  in the next {STEADY_S} s", seen[-1][0] - seen[1][0], None, at_most(0), "d")
+    report.figure(f"  in the next {STEADY_S} s", seen[-1][0] - seen[1][0], None, at_most(0), "d",
+                  row="steady load: UPDATEs")
     report.figure("  seconds of those in which a share changed",
                   sum(old[1] != new[1] for old, new in zip(seen[1:], seen[2:])), None, at_most(0),
-                  "d")
+                  "d", row="steady load: seconds with a changed share")
     report.figure("  the most that one changed by, in points",
                   max(abs(shares[spine] - seen[1][1][spine])
                       for _, shares in seen[1:] for spine in shares), spec=".2f")
@@ -117,7 +124,7 @@ def run(report: Report, backend: str) -> None:
             away_s, back_s = zip(*(one_round(network) for _ in range(ROUNDS)))
 
         report.section(f"Cross-traffic on one of {SPINES} spines, {ROUNDS} rounds, on {backend}",
-                       baseline="Mean")
+                       "Mean", backend=backend)
         report.figure("seconds to half its share, worst", max(away_s), fmean(away_s), at_most(0.5))
         report.figure("seconds from under 2% to 90% of it, worst", max(back_s), fmean(back_s),
                       at_most(2))

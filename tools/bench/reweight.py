@@ -1,17 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Reweighting at scale, beside unpatched FRR and BIRD. It takes about 20 minutes.
+"""Eight scripted spines announce 100,000 IPv4 prefixes of 64 origins to one leaf, beside unpatched
+FRR and BIRD. One spine changes its bandwidth. In churn, every origin changes every second for 10
+minutes.
 
-WEFT_BENCH_PARTS picks some of: reweight, link, churn, wide, growth.
+The leaf advertises nothing. BIRD takes `weight` from a community. As Weft neighbours the spines
+speak the channel and then announce every prefix again, and as plain ones they do only the latter. A
+time runs from the first octet sent to the last write to the kernel or acknowledgement by the shim.
+Every prefix's weights are then checked. CPU is that of all the leaf's daemons. The shim's memory
+leaves out the kernel's maps.
+
+First convergence is of sessions that come up together, as at boot. The FRR leaves take five turns
+each, and the turn with the median convergence counts. On a virtual machine, times vary by some 20%
+from turn to turn, which is more than the margins of first convergence and `growth`.
+
+`link` has no target. It times a link's failure at a real spine, up to a far leaf's buckets. A busy
+port may announce four times as often as the spines of `churn` change. `wide` is churn with 64
+spines, 128 origins and 8,192 prefixes: pacing alone can hold a set's write there for up to 0.85 s,
+by when in its interval the last change falls. `growth` has 1,000,000 prefixes.
 """
+import argparse
 import math
-import os
 import statistics
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bench.common.options import add_backends, add_parts
 from bench.common.report import CannotMeasure, Report, at_least, at_most
-from bench.scale.leaves import BirdLeaf, Leaf, StockLeaf, WeftLeaf
+from bench.scale.leaves import BACKEND, BirdLeaf, Leaf, StockLeaf, WeftLeaf
 from bench.scale.link_event import link_event_s
 from bench.scale.rig import Cost, Rig, rigged
 from bench.scale.spines import Scale
@@ -20,8 +36,9 @@ SMALL, LARGE, HUGE = (Scale(8, 64, prefixes) for prefixes in (1_000, 100_000, 1_
 WIDE = Scale(64, 128, 8_192)
 ROUNDS = 5
 PACED_PREFIXES_PER_S = 100
-CHURN_S = 600
-WIDE_CHURN_S = 30
+# The weights come round every 3 s. Were they to end as they began, a leaf could ignore the churn.
+CHURN_S = 601
+WIDE_CHURN_S = 31
 FRR_DAEMONS = ("bgpd", "zebra")
 
 
@@ -76,7 +93,8 @@ def measure_reweight(report: Report) -> None:
     stock, plain, weft = (median_run(runs) for runs in zip(*rounds))
     bird, small = run(BirdLeaf, LARGE, 3), run(WeftLeaf, SMALL, 9, weft_spines=True)
 
-    report.section("One of 8 spines changes its bandwidth: 64 origins, 100,000 prefixes", "CPU, s")
+    report.section("One of 8 spines changes its bandwidth: 64 origins, 100,000 prefixes", "CPU, s",
+                   backend=BACKEND)
     for name, each in {
         "Unpatched FRR": stock,
         "BIRD": bird,
@@ -86,7 +104,7 @@ def measure_reweight(report: Report) -> None:
     }.items():
         report.figure(f"{name}, s", each.reweight.wall_s, each.reweight.cpu_s, spec=".4f")
 
-    report.section("Times faster", "")
+    report.section("Times faster", "", backend=BACKEND)
     for name, each, targets in (("Weft", weft, (200, 100)), ("Plain", plain, (1, 1))):
         for rival, baseline, target in zip(("FRR", "BIRD"), (stock, bird), targets):
             report.figure(
@@ -95,19 +113,16 @@ def measure_reweight(report: Report) -> None:
                 None,
                 at_least(target),
                 ".1f",
+                row=f"{name} neighbours: times faster than {rival}",
             )
-        report.figure(
-            f"{name} neighbours, routes written", each.route_writes, None, at_most(0), ".0f"
-        )
-    report.figure(
-        "Time at 100,000 prefixes / at 1,000",
-        weft.reweight.wall_s / small.reweight.wall_s,
-        None,
-        at_most(1.5),
-        ".2f",
-    )
+    report.figure("Routes written, in any turn",
+                  max(each.route_writes for runs in rounds for each in runs), None, at_most(0), "d")
 
-    report.section("First convergence and memory, 100,000 prefixes", "FRR")
+    report.section("Weft neighbours, 100,000 prefixes", "At 1,000", backend=BACKEND)
+    report.figure("Reweight, ms", 1000 * weft.reweight.wall_s, 1000 * small.reweight.wall_s,
+                  at_most(1.5 * 1000 * small.reweight.wall_s), ".1f")
+
+    report.section("First convergence and memory, 100,000 prefixes", "FRR", backend=BACKEND)
     for name, each in (("Weft neighbours", weft), ("Plain neighbours", plain)):
         report.figure(
             f"{name}, s",
@@ -115,20 +130,21 @@ def measure_reweight(report: Report) -> None:
             stock.convergence.wall_s,
             at_most(stock.convergence.wall_s),
             ".2f",
+            row="first convergence, s",
         )
         report.figure(f"{name}, CPU s", each.convergence.cpu_s, stock.convergence.cpu_s, spec=".2f")
-    report.figure(
-        "bgpd + zebra, times FRR's", weft.memory_bytes / stock.memory_bytes, 1, at_most(1.15), ".2f"
-    )
+    report.figure("Memory of bgpd + zebra, times FRR's", weft.memory_bytes / stock.memory_bytes,
+                  None, at_most(1.15), ".2f")
     report.figure(
         "Shim, bytes a route", weft.shim_bytes / LARGE.prefixes, None, at_most(200), ".0f"
     )
 
 
 def measure_link(report: Report) -> None:
-    report.section("From a link failing at a real spine to the far leaf's buckets", "")
+    report.section("From a link failing at a real spine to the far leaf's buckets", "",
+                   backend=BACKEND)
     for prefixes in (1_000, 20_000):
-        report.figure(f"{prefixes:,} prefixes, s", link_event_s(prefixes, 3), spec=".4f")
+        report.figure(f"{prefixes:,} prefixes, s", link_event_s(prefixes, 3, BACKEND), spec=".4f")
 
 
 def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
@@ -154,7 +170,10 @@ def churn(rig: Rig[WeftLeaf], seconds: int) -> Cost:
             changes[spine][rig.units[spine]]()
         ended_s = start_s + (seconds * count - 1) / count
 
+    first_units = list(rig.units)
     cost = rig.timed(send)
+    if rig.units == first_units:
+        raise CannotMeasure("the churn ended with its first weights, so it shows nothing")
     return Cost(max(rig.kernel.last_s, rig.leaf.last_write_s()) - ended_s, cost.cpu_s)
 
 
@@ -169,41 +188,45 @@ def measure_churn(report: Report) -> None:
 
         memory, objects = rig.leaf.memory_bytes(*daemons), groups()
         cost = churn(rig, CHURN_S)
-        report.section(f"8 spines change 64 origins every second for {CHURN_S} s", "Before")
-        report.figure(
-            "Share of a core, all daemons", cost.cpu_s / CHURN_S, None, at_most(0.05), ".1%"
-        )
+        report.section(f"8 spines change 64 origins every second for {CHURN_S} s", "Before",
+                       backend=BACKEND)
+        report.figure("Share of a core, all daemons", cost.cpu_s / CHURN_S, None, at_most(0.05),
+                      ".1%", row="churn: share of a core")
         report.figure(
             "Memory, MB",
             rig.leaf.memory_bytes(*daemons) / 1e6,
             memory / 1e6,
             at_most(memory / 1e6 * 1.01),
             ".1f",
+            row="churn: memory, MB",
         )
-        report.figure("Kernel nexthop objects", groups(), objects, at_most(objects), ".0f")
+        report.figure("Kernel nexthop objects", groups(), objects, at_most(objects), ".0f",
+                      row="churn: nexthop objects")
 
 
 def measure_wide(report: Report) -> None:
     with rigged(WeftLeaf, WIDE, weft_spines=True) as rig:
         rig.converge()
         cost = churn(rig, WIDE_CHURN_S)
-    report.section(f"64 spines change 128 origins every second for {WIDE_CHURN_S} s", "")
-    report.figure("Lag at the end, s", cost.wall_s, None, at_most(1))
+    report.section(f"64 spines change 128 origins every second for {WIDE_CHURN_S} s", "",
+                   backend=BACKEND)
+    report.figure("Lag at the end, s", cost.wall_s, None, at_most(1),
+                  row="churn with 64 spines: final lag, s")
     report.figure("Share of a core, all daemons", cost.cpu_s / WIDE_CHURN_S, spec=".1%")
 
 
 def measure_growth(report: Report) -> None:
     large, huge = (run(WeftLeaf, scale, 3, weft_spines=True) for scale in (LARGE, HUGE))
     limit = at_most(HUGE.prefixes / LARGE.prefixes)
-    report.section("1,000,000 prefixes, as a multiple of 100,000", "")
-    report.figure(
-        "First convergence", huge.convergence.wall_s / large.convergence.wall_s, None, limit, ".1f"
-    )
-    report.figure("Its CPU", huge.convergence.cpu_s / large.convergence.cpu_s, spec=".1f")
-    report.figure("Reweight", huge.reweight.wall_s / large.reweight.wall_s, None, limit, ".1f")
-    report.figure(
-        "Memory of bgpd + zebra", huge.memory_bytes / large.memory_bytes, None, limit, ".1f"
-    )
+    report.section("1,000,000 prefixes, as a multiple of 100,000", "", backend=BACKEND)
+    for name, ratio in {
+        "First convergence": huge.convergence.wall_s / large.convergence.wall_s,
+        "Reweight": huge.reweight.wall_s / large.reweight.wall_s,
+        "Memory of bgpd + zebra": huge.memory_bytes / large.memory_bytes,
+    }.items():
+        report.figure(name, ratio, None, limit, ".1f",
+                      row="growth of time and memory, to 1,000,000 prefixes")
+    report.figure("CPU to converge", huge.convergence.cpu_s / large.convergence.cpu_s, spec=".1f")
 
 
 PARTS = {
@@ -213,11 +236,14 @@ PARTS = {
     "wide": measure_wide,
     "growth": measure_growth,
 }
+SPLIT_BY = ("parts",)
 
 
-def measure(report: Report) -> None:
-    names = os.environ.get("WEFT_BENCH_PARTS", ",".join(PARTS)).split(",")
-    if unknown := set(names) - set(PARTS):
-        raise CannotMeasure(f"there is no part {', '.join(sorted(unknown))}")
-    for name in names:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_backends(parser, [BACKEND])
+    add_parts(parser, PARTS)
+
+
+def measure(report: Report, arguments: argparse.Namespace) -> None:
+    for name in arguments.parts:
         PARTS[name](report)

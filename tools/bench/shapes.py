@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Static mode with servers on a bridge, and over parallel links, beside routed ports and single
-links. Each of four NICs on two leaves sends to its twin at line rate."""
+"""Eight NICs send to their twins at line rate in static mode, from servers on a bridge or over
+parallel links.
+
+There are two leaves, with four NICs each. The figure is mean goodput, as a part of that with routed
+ports and single links.
+"""
 import argparse
 import random
 from dataclasses import replace
@@ -8,6 +12,7 @@ from ipaddress import ip_interface
 from statistics import fmean
 
 from bench.common.bursts import Flow
+from bench.common.options import add_backends, positive
 from bench.common.rails import NICS, greet_gateway, nic, shape, static_lines, wait_until_pinned
 from bench.common.report import Report, at_least
 from bench.pins import goodput
@@ -17,7 +22,6 @@ from lab.fabric import Fabric, Host, Port
 from lab.flows import ROCE_SOURCE_PORTS
 from lab.network import Network
 from lab.runner import running
-from lab.shaped import BACKENDS
 
 LEAVES = (1, 2)
 BRIDGE = "br0"
@@ -25,8 +29,8 @@ GBITS = 400
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--draws", type=int, default=10, help="of source ports")
+    add_backends(parser)
+    parser.add_argument("--draws", type=positive, default=10, help="of source ports")
 
 
 def add_bridged_hosts(fabric: Fabric, n: int) -> None:
@@ -86,11 +90,12 @@ def goodputs(backend: str, draws: int, *, links: int = 1, bridged: bool = False)
 def measure(report: Report, arguments: argparse.Namespace) -> None:
     draws = arguments.draws
     for backend in arguments.backends:
-        report.section(f"{backend}: {len(LEAVES) * NICS} line-rate flows, {draws} draws", "Routed")
+        report.section(f"{backend}: {len(LEAVES) * NICS} line-rate flows, {draws} draws", "Routed",
+                       backend=backend)
         plain = goodputs(backend, draws)
         for name, shaped in (("on one bridge", goodputs(backend, draws, bridged=True)),
                              ("two links to each spine", goodputs(backend, draws, links=2))):
             report.figure(f"{name}: goodput, mean", fmean(shaped), fmean(plain))
             report.figure(f"{name}: goodput, worst", min(shaped), min(plain))
             report.figure(f"{name}: against routed", fmean(shaped) / fmean(plain),
-                          target=at_least(0.98))
+                          target=at_least(0.98), row="goodput / that with routed, single links")

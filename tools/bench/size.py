@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One leaf of a cluster of 1,024, with two colours and default options, beside a tenth of that.
+"""One leaf with default options and two colours has 1,024 origins: 16,000 prefixes over 64 uplinks,
+or 100,000 over 8. In each mode and family, 1,000 flows are traced while an uplink and a spine fail.
 
-1,000 flows to random prefixes are traced again and again, and "show fabric check" is asked, while
-a gray uplink fails and then a black spine's session ends. A flow has moved if it is ever seen off
-its first uplink, although that uplink still works.
+Half of the uplinks are an exclusive colour, and in static mode the other half are pins. The spines
+are scripted. CPU and memory may be ten times those with a tenth of the origins and prefixes. Idle
+is with no traffic, and spines that beat twice a second.
+
+The flows go to random prefixes. They are traced again and again, and "show fabric check" is asked,
+while a gray uplink fails and then a black spine's session ends. A flow has moved if it is ever seen
+off its first uplink, although that uplink still works.
 """
 import argparse
 import itertools
@@ -13,23 +18,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.common.options import add_backends
 from bench.common.report import CannotMeasure, Report, at_most
 from bench.scale.cluster import FLOWS_PER_HOST, Cluster, clustered
 from bench.scale.failures import harm_of, repeated
 from bench.scale.spines import HEARTBEAT_S, IDLE_HEARTBEAT_S, MODES, Scale
 from lab.fabric import FAMILIES
-from lab.shaped import BACKENDS
 
 SHAPES = {"wide": Scale(64, 1024, 16_000), "deep": Scale(8, 1024, 100_000)}
 IDLE_AFTER_S, IDLE_S = 3, 5
 VIEWS = ("summary", "neighbors", "links", "groups", "colors", "pins", "check")
+SPLIT_BY = ("backends", "shapes", "modes")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
+    add_backends(parser)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
-    parser.add_argument("--families", nargs="+", type=int, choices=FAMILIES, default=FAMILIES)
+    parser.add_argument("--families", nargs="+", type=int, choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--logs", type=Path, help="a folder to keep the daemons' logs in")
 
 
@@ -75,16 +81,17 @@ def measure_shows(report: Report, cluster: Cluster) -> None:
             held_s[view] = max(times_s)
     worst = max(held_s, key=lambda view: held_s[view])
     report.figure(f'"show fabric {worst}" holds bgpd, ms', 1000 * held_s[worst], None, at_most(50),
-                  ".0f")
+                  ".0f", row="a `show` holds bgpd, ms")
     report.figure("bgpd's growth over all the views", cluster.memory_bytes()["bgpd"] / before - 1,
-                  None, at_most(0.02), ".1%")
+                  None, at_most(0.02), ".1%", row="memory that views leave in bgpd")
 
 
 def measure_failure(report: Report, cluster: Cluster, name: str, spine: int,
                     fail: Callable[[int], None]) -> None:
     with repeated(lambda: cluster.leaf.show("fabric check"), 0.5) as checks_s:
         harm = harm_of(cluster, spine, fail)
-    report.figure(f"{name}: other flows moved", harm.moved, None, at_most(0), "d")
+    report.figure(f"{name}: other flows moved", harm.moved, None, at_most(0), "d",
+                  row="other flows moved")
     report.figure("  other flows that lost a packet", harm.dropped, None, at_most(0), "d")
     report.figure("  flows seen outside their colour", harm.leaked, None, at_most(0), "d")
     report.figure("  flows with no working uplink at the end", harm.stranded, None, at_most(0), "d")
@@ -93,7 +100,8 @@ def measure_failure(report: Report, cluster: Cluster, name: str, spine: int,
 
 def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Path | None) -> None:
     report.section(f"{backend}, {mode}, IPv{scale.family}: {scale.spines} uplinks, "
-                   f"{scale.origins:,} origins, {scale.prefixes:,} prefixes", "A tenth")
+                   f"{scale.origins:,} origins, {scale.prefixes:,} prefixes", "A tenth",
+                   backend=backend)
     tenth = replace(scale, origins=scale.origins // 10, prefixes=scale.prefixes // 10)
     with clustered(tenth, mode, backend) as cluster:
         small = converge(cluster)

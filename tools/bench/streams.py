@@ -1,10 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""iperf3 over four uplinks, one TCP stream a server: dynamic mode on each back end, beside ECMP.
+"""iperf3 sends four TCP streams over 20 Mbit/s links in dynamic mode, from one leaf or from two to
+a third. The `sonic` leaves are the tests' stand-in for SONiC.
 
-Every link is shaped to 20 Mbit/s, so four streams fill the fabric only if no two share a link. Each
-draw has fresh source ports and lasts 7 s. Goodput is what the receiving iperf3s report from 3 s on,
-as a part of capacity: the goodput of the same streams, placed apart by hand on a stock fabric.
-With `--backends sonic`, whose samples and counters are slow, a draw lasts 15 s and counts from 10.
+Every link is shaped, so four streams fill the four spines only if no two share a link. Each comes
+from a server of its own. Each draw has fresh source ports, lasts 7 s and follows straight on the
+last. Goodput is what the receiving iperf3s report from 3 s on, as a part of capacity: the goodput
+of the same streams, placed apart by hand on a stock fabric. The leaves are next to each other in
+rank, whatever their router IDs. `adapt` has other ranks.
+
+On `sonic` the leaves are set up as its manual says, and the spines run `kernel`. A full link gives
+30 samples a second, as a 400G port does there by default. As its samples and counters are slow, a
+draw lasts 15 s and counts from 10.
 """
 import argparse
 import json
@@ -41,6 +47,8 @@ class Terms:
 
 
 PROMPT, SLOW = Terms(7, 3, 0.95, 0.90), Terms(15, 10, 0.93, 0.93)
+# Four fabrics at once would fill a processor, so these take turns, after the two stock ones.
+GROUPS = ((BACKENDS, PROMPT), ((SONIC,), SLOW))
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,7 @@ SCENARIOS = {
         f"2 streams each from two leaves to a third, with router IDs {step} apart", (2, 2, 4), step)
        for step in (1, 4, 256)},
 }
+SPLIT_BY = ("parts",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -115,47 +124,64 @@ def run_streams(transfers: Sequence[Transfer], congestion: str, seconds: int,
     return [sum(column) for column in zip(*rates)]
 
 
-def compare(report: Report, scenario: Scenario, fabrics: Contest) -> None:
-    options, ports = fabrics.options, fresh_ports()
-    terms = SLOW if SONIC in fabrics.backends else PROMPT
-    capacities = []
-    goodputs: dict[str, list[float]] = {name: [] for name in [ECMP, *fabrics.backends]}
-    print(f"\n{scenario.title}")
-    draws = [draw_transfers(scenario, ports) for _ in range(options.draws)]
-    works = [partial(run_streams, transfers, options.congestion, terms.seconds)
-             for transfers in draws]
-    # Four fabrics at once would fill a processor, so the stock ones have all their draws first.
-    stock = [fabrics.run(work, transfers, [APART, ECMP]) for work, transfers in zip(works, draws)]
-    for draw, (work, rates) in enumerate(zip(works, stock), 1):
-        rates |= fabrics.run(work, only=fabrics.backends)
-        settled = {name: fmean(each[round(terms.settled_s / INTERVAL_S):])
-                   for name, each in rates.items()}
-        capacity = settled[APART]
-        capacities.append(capacity / (SPINES * LINKS.bytes_per_s))
+def settled(rates: list[float], terms: Terms) -> float:
+    return fmean(rates[round(terms.settled_s / INTERVAL_S):])
+
+
+@dataclass(frozen=True)
+class Draw:
+    transfers: list[Transfer]
+    capacity: float
+    ecmp: float
+
+
+def on_stock_fabrics(transfers: list[Transfer], fabrics: Contest) -> Draw:
+    """Nothing moves there, so one short run serves as the yardstick for every back end."""
+    rates = fabrics.run(
+        partial(run_streams, transfers, fabrics.options.congestion, PROMPT.seconds), transfers)
+    capacity = settled(rates[APART], PROMPT)
+    return Draw(transfers, capacity, settled(rates[ECMP], PROMPT) / capacity)
+
+
+def compare(report: Report, title: str, draws: list[Draw], fabrics: Contest, terms: Terms) -> None:
+    congestion = fabrics.options.congestion
+    goodputs: dict[str, list[float]] = {name: [] for name in fabrics.backends}
+    print(f"\n{title}")
+    for number, draw in enumerate(draws, 1):
+        rates = fabrics.run(partial(run_streams, draw.transfers, congestion, terms.seconds))
         for name, figures in goodputs.items():
-            figures.append(settled[name] / capacity)
-        print(f"  draw {draw:2}: capacity {capacity / 125_000:.1f} Mbit/s;",
+            figures.append(settled(rates[name], terms) / draw.capacity)
+        print(f"  draw {number:2}: capacity {draw.capacity / 125_000:.1f} Mbit/s;",
+              f"{ECMP} {draw.ecmp:.3f},",
               ", ".join(f"{name} {each[-1]:.3f}" for name, each in goodputs.items()), flush=True)
-        for name in fabrics.backends:
-            if goodputs[name][-1] < terms.mean:
-                series = " ".join(f"{rate / capacity:.2f}" for rate in rates[name])
+        for name, figures in goodputs.items():
+            if figures[-1] < terms.mean:
+                series = " ".join(f"{rate / draw.capacity:.2f}" for rate in rates[name])
                 fabrics.explain(name, f"every {INTERVAL_S} s: {series}")
 
-    report.section(f"Goodput from {terms.settled_s} s on, {options.draws} draws, "
-                   f"{options.congestion}", baseline=ECMP)
-    for name in fabrics.backends:
-        report.figure(f"{name}, mean", fmean(goodputs[name]), fmean(goodputs[ECMP]),
-                      at_least(terms.mean))
-        report.figure(f"{name}, worst", min(goodputs[name]), min(goodputs[ECMP]),
-                      at_least(terms.worst))
-    report.figure("least capacity, as a part of the links' rate", min(capacities),
-                  target=at_least(LEAST_CAPACITY))
+    ecmp, what = [draw.ecmp for draw in draws], f"from {terms.settled_s} s on"
+    report.section(f"{title}: goodput {what}, {len(draws)} draws, {congestion}", ECMP, backend=ECMP)
+    for name, figures in goodputs.items():
+        report.figure(f"{name}, mean", fmean(figures), fmean(ecmp), at_least(terms.mean),
+                      row=f"share of capacity {what}, mean", backend=name)
+        report.figure(f"{name}, worst", min(figures), min(ecmp), at_least(terms.worst),
+                      row=f"share of capacity {what}, worst", backend=name)
+    report.condition("least capacity, as a part of the links' rate",
+                     min(draw.capacity for draw in draws) / (SPINES * LINKS.bytes_per_s),
+                     at_least(LEAST_CAPACITY))
     fabrics.report_load(report)
 
 
 def measure(report: Report, options: argparse.Namespace) -> None:
     require_programs("iperf3")
-    for scenario in map(SCENARIOS.__getitem__, options.scenarios):
-        with contest(options, scenario.servers, LINKS,
-                     router_id_step=scenario.router_id_step) as fabrics:
-            compare(report, scenario, fabrics)
+    for scenario in map(SCENARIOS.__getitem__, options.parts):
+        running = partial(contest, options, scenario.servers, LINKS,
+                          router_id_step=scenario.router_id_step)
+        ports = fresh_ports()
+        with running(only=[APART, ECMP]) as fabrics:
+            draws = [on_stock_fabrics(draw_transfers(scenario, ports), fabrics)
+                     for _ in range(options.draws)]
+        for group, terms in GROUPS:
+            if backends := [name for name in group if name in options.backends]:
+                with running(only=backends) as fabrics:
+                    compare(report, scenario.title, draws, fabrics, terms)

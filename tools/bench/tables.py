@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Bucket tables under a budget: beside exhaustive search and WCMP, and in a Tomahawk 4."""
+"""Bucket tables are fitted to budgets, beside exhaustive search and WCMP. Then 128 origins x 64
+uplinks, with random weights from 1 to 4, go into a Tomahawk 4's table.
+
+The seed is fixed, so the figures do not depend on the machine. In every method, each member has at
+least one bucket. The small tables have 2 to 5 members and up to 14 buckets, with the WCMP paper's
+2:2:3:5 among them. The random groups have 2 to 32 members, weights of 1 to 100, and 1 to 8 entries
+a member. "WCMP" is this benchmark's own version of that paper's table fitting.
+"""
 import random
 import subprocess
 from collections.abc import Sequence
@@ -12,6 +19,8 @@ from bench.common.report import Report, at_most, build_folder
 
 Group = tuple[int, list[int]]  # a size, and weights
 
+# weft-fit runs the code that the back ends share.
+LIBRARY = "Any back end"
 PAPER_WEIGHTS = [2, 2, 3, 5]
 ORIGINS, UPLINKS = 128, 64
 
@@ -64,9 +73,10 @@ def against_search(report: Report, chance: random.Random) -> None:
             tables += 1
             wrong += exact != best[position]
             wrong_size += within != min(best[:position + 1])
-    report.section(f"{tables} small tables, beside exhaustive search", baseline="")
-    report.figure("not the best table of that size", wrong, target=at_most(0), spec="d")
-    report.figure("not the best size up to that", wrong_size, target=at_most(0), spec="d")
+    report.section(f"{tables} small tables, beside exhaustive search", "", backend=LIBRARY)
+    row = f"of {tables:,} small tables, worse than exhaustive search"
+    report.figure("not the best table of that size", wrong, None, at_most(0), "d", row=row)
+    report.figure("not the best size up to that", wrong_size, None, at_most(0), "d", row=row)
 
 
 def against_wcmp(report: Report, chance: random.Random) -> None:
@@ -75,12 +85,12 @@ def against_wcmp(report: Report, chance: random.Random) -> None:
         weights = [chance.randint(1, 100) for _ in range(chance.randint(2, 32))]
         groups.append((chance.randint(len(weights), 8 * len(weights)), weights))
     pairs = [(within, wcmp(*group)) for group, (_, within) in zip(groups, fit(groups))]
-    report.section("10,000 random groups", baseline="WCMP")
+    report.section("10,000 random groups", "WCMP", backend=LIBRARY)
     report.figure("mean oversubscription", fmean(ours for ours, _ in pairs),
                   fmean(theirs for _, theirs in pairs))
     report.figure("better than WCMP", sum(ours < theirs for ours, theirs in pairs), spec="d")
     report.figure("worse than WCMP", sum(ours > theirs for ours, theirs in pairs),
-                  target=at_most(0), spec="d")
+                  target=at_most(0), spec="d", row="of 10,000 groups, worse than WCMP")
 
 
 def in_a_tomahawk(report: Report, chance: random.Random) -> None:
@@ -100,7 +110,8 @@ def in_a_tomahawk(report: Report, chance: random.Random) -> None:
     errors = [float(oversubscription([member.buckets for member in state.groups[0].members],
                                      wanted[state.id])) for state in reply.sets]
     assert len(errors) == ORIGINS
-    report.section(f"{ORIGINS} origins x {UPLINKS} uplinks, in weft-shim as a Tomahawk 4", "")
+    report.section(f"{ORIGINS} origins x {UPLINKS} uplinks, in weft-shim as a Tomahawk 4", "",
+                   backend="emu")
     report.figure("mean oversubscription", fmean(errors), target=at_most(1.08))
     report.figure("worst", max(errors))
     report.figure("entries", sum(state.groups[0].size for state in reply.sets),

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A fabric that runs the last release is upgraded one switch at a time, under traffic.
+"""Six switches that run the last release are upgraded one at a time under 128 flows, in each mode
+and with colours.
 
 Two leaves and four spines are set up for hitless restarts. A spine is drained first, and a leaf,
 whose hosts have no other, restarts gracefully. Spines and leaves take turns, so that each kind
@@ -11,6 +12,7 @@ import itertools
 import os
 from pathlib import Path
 
+from bench.common.options import add_backends, add_parts
 from bench.common.report import CannotMeasure, Report, at_most
 from bench.trouble.health import where_lost
 from lab import probe
@@ -18,7 +20,6 @@ from lab.clos import leaf_spine
 from lab.fabric import FAMILIES, Fabric
 from lab.node import stop
 from lab.runner import Lab, running, start_switch
-from lab.shaped import BACKENDS
 from lab.stream import streaming
 from lab.wait import eventually
 
@@ -27,11 +28,12 @@ SCENARIOS = ("capacity", "dynamic", "static", "colors")
 UPLINKS = "to-spine1 to-spine2 to-spine3 to-spine4"
 DRAIN = "bgp fabric drain"
 FLOWS, ROUND_S = 32, 0.05
+SPLIT_BY = ("backends",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=SCENARIOS)
+    add_backends(parser)
+    add_parts(parser, SCENARIOS)
     parser.add_argument("--logs", type=Path, help="a folder to keep the daemons' logs in")
 
 
@@ -96,7 +98,7 @@ def run(report: Report, scenario: str, backend: str, logs: Path | None) -> None:
                       for flow in probe.flows_between(fabric, source, target, family, FLOWS)]
              for source, target in itertools.permutations(("host1", "host2"))}
 
-    report.section(f"{scenario.capitalize()} on {backend}: packets lost", "Sent")
+    report.section(f"{scenario.capitalize()} on {backend}: packets lost", "Sent", backend=backend)
     with (
         running(fabric, logs and logs / f"{scenario}-{backend}", environment) as network,
         streaming(network, flows, round_s=ROUND_S) as stream,
@@ -106,11 +108,14 @@ def run(report: Report, scenario: str, backend: str, logs: Path | None) -> None:
             if name == ORDER[-1]:
                 eventually(lambda: check_whole(network))
             trace = stream.take()
-            report.figure(name, trace.lost, len(trace.flows), at_most(0), "d")
+            if not trace.flows:
+                raise CannotMeasure(f"no packet was sent while {name} was upgraded")
+            report.figure(name, trace.lost, len(trace.flows), at_most(0), "d",
+                          row="packets lost in one upgrade")
             if trace.lost:
                 print(f"    {where_lost(stream, trace)}")
 
 
 def measure(report: Report, arguments: argparse.Namespace) -> None:
-    for scenario, backend in itertools.product(arguments.scenarios, arguments.backends):
+    for scenario, backend in itertools.product(arguments.parts, arguments.backends):
         run(report, scenario, backend, arguments.logs)

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
+from bench.common.options import add_backends, add_parts, positive
 from bench.common.report import CannotMeasure, Report
 from bench.common.sonic_fabric import SONIC, sonic_fabric
 from lab.network import Network
@@ -25,16 +26,10 @@ APART = "apart"
 SOURCE_PORTS = range(61000, 65535)
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
 def add_contest_arguments(parser: argparse.ArgumentParser, scenarios: Collection[str],
                           draws: int | None, backends: Sequence[str] = BACKENDS) -> None:
-    parser.add_argument("--backends", nargs="+", choices=backends, default=BACKENDS)
-    parser.add_argument("--scenarios", nargs="+", choices=scenarios, default=list(scenarios))
+    add_backends(parser, backends)
+    add_parts(parser, scenarios)
     parser.add_argument("--draws", type=positive, default=draws, help="for each scenario")
     parser.add_argument("--events", action="store_true",
                         help="after a bad draw, print the leaves' `show fabric events`")
@@ -72,15 +67,13 @@ class Contest:
         self.options = options
         self.ticks = cpu_ticks()
 
-    def run(self, work: Callable[[Network], T], transfers: Sequence[Transfer] = (),
-            only: Sequence[str] = ()) -> dict[str, T]:
-        """Does the work on all those fabrics at once. The transfers are those to place apart."""
-        names = only or list(self.networks)
+    def run(self, work: Callable[[Network], T], transfers: Sequence[Transfer] = ()) -> dict[str, T]:
+        """Does the work on all the fabrics at once. The transfers are those to place apart."""
         by_hand = placed_apart(self.networks[APART], transfers) if transfers else nullcontext()
         # Threads would delay each other's packets. The copies leave out what cannot be pickled.
-        copies = [Network(self.networks[name].fabric, self.networks[name].nodes) for name in names]
+        copies = [Network(each.fabric, each.nodes) for each in self.networks.values()]
         with by_hand, ProcessPoolExecutor(len(copies)) as pool:
-            return dict(zip(names, pool.map(work, copies)))
+            return dict(zip(self.networks, pool.map(work, copies)))
 
     def explain(self, backend: str, detail: str) -> None:
         """Says more about a draw that missed its target."""
@@ -100,10 +93,10 @@ class Contest:
 
 @contextmanager
 def contest(options: argparse.Namespace, servers: Sequence[int], links: Links, *,
-            router_id_step: int = 1) -> Iterator[Contest]:
+            router_id_step: int = 1, only: Sequence[str] = ()) -> Iterator[Contest]:
     with ExitStack() as cleanup:
         networks: dict[str, Network] = {}
-        for name in [APART, ECMP, *options.backends]:
+        for name in only or [APART, ECMP, *options.backends]:
             fabric = describe(servers, ECMP if name == APART else name,
                               router_id_step=router_id_step)
             network = networks[name] = cleanup.enter_context(

@@ -11,6 +11,7 @@ from lab.clos import leaf_spine
 from lab.fabric import Fabric
 from lab.flows import ROCE_PORT, Flow
 from lab.network import Network
+from lab.node import BACKEND
 from lab.sockets import SO_RCVBUFFORCE, SO_SNDBUFFORCE, UDP_NO_CHECK6_RX
 from lab.wait import NotYet, eventually
 
@@ -20,11 +21,11 @@ ETHERNET_BYTES = 14
 QUIET_S = 0.3
 
 
-def primary_and_backup(*, colored: bool) -> Fabric:
+def primary_and_backup(*, colored: bool, backend: str = BACKEND) -> Fabric:
     """spine1 is the primary: by its colour, or else by FRR's own "weight"."""
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 1))
     for name, switch in fabric.switches.items():
-        switch.weft = colored
+        switch.weft, switch.backend = colored, backend
         if colored and name.startswith("leaf"):
             switch.bgp_lines += [f"neighbor to-spine{n} fabric-color {n}" for n in (1, 2)]
             switch.bgp_lines += ["bgp fabric advertise 10.0.0.0/8 color 1 backup 2"]

@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The seven jobs of lab/jobs.py with no colours, where the controller gives one priority."""
+"""The seven jobs of lab/jobs.py with no colours, where the controller gives one priority.
+
+The yardstick is that job alone, with policy routes that spread its flows over all six spines. The
+first ten iterations, in which the flows are found, are not counted.
+"""
+import math
 from statistics import median
 
-from bench.common.report import Report, at_most
+from bench.common.report import CannotMeasure, Report, at_most
 from lab.jobs import BLACK, GRAY, LEAVES, LINK_MBITS, Cluster, build_fabric, running_cluster
 from lab.load import set_speeds
-from lab.shaped import BACKENDS, FIRST_TABLE, link_local
+from lab.shaped import FIRST_TABLE, link_local
 from lab.station import STATION, managed
 
 ITERATIONS = 30
@@ -49,20 +54,25 @@ def steered_ms(backend: str) -> tuple[list[float], list[float]]:
         return contended_ms(cluster, FIRST_ITERATIONS + ITERATIONS)
 
 
-def measure_priority(report: Report) -> None:
+def measure_priority(report: Report, backends: list[str]) -> None:
     with running_cluster(build_fabric(colored=False)) as cluster:
         ecmp, ecmp_others = contended_ms(cluster, ITERATIONS)
         route_apart(cluster)
         alone_ms = median(1000 * cluster.iterate(contended=False) for _ in range(ITERATIONS))
-    for backend in BACKENDS:
+    if alone_ms == math.inf:
+        raise CannotMeasure("the priority job lost packets when it was alone")
+    for backend in backends:
         ours, others = steered_ms(backend)
         settled = ours[FIRST_ITERATIONS:]
-        report.section(f"{backend}: priority by the controller, {ITERATIONS} iterations", "ECMP")
+        report.section(f"{backend}: priority by the controller, {ITERATIONS} iterations", "ECMP",
+                       backend=backend)
         report.figure("alone on all spines, its flows apart, ms", alone_ms, spec=".1f")
-        report.figure("median with the others, ms", median(settled), median(ecmp), spec=".1f")
+        report.figure("median with the others, ms", median(settled), median(ecmp),
+                      at_most(SLOWDOWN_LIMIT * alone_ms), ".1f",
+                      row=f"by priority: median ms, within {SLOWDOWN_LIMIT} times alone")
         report.figure("worst with the others, ms", max(settled), max(ecmp), spec=".1f")
         report.figure("median, times as long as alone", median(settled) / alone_ms,
-                      median(ecmp) / alone_ms, at_most(SLOWDOWN_LIMIT))
+                      median(ecmp) / alone_ms)
         report.figure("worst, times as long as alone", max(settled) / alone_ms,
                       max(ecmp) / alone_ms)
         report.figure("slow iterations before that",

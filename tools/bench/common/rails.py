@@ -9,6 +9,7 @@ from lab.fabric import Fabric
 from lab.load import NIC_QUEUE_BYTES, QUEUE_BYTES, shape_ports
 from lab.network import Network
 from lab.runner import running
+from lab.shaped import ECMP
 from lab.wait import wait_until
 
 NICS = 4
@@ -28,8 +29,8 @@ def static_lines(uplinks: list[str]) -> list[str]:
             "bgp fabric tenant job source 10.0.0.0/8"]
 
 
-def describe(leaves: int, weft: bool) -> Fabric:
-    fabric = Fabric()
+def describe(leaves: int, backend: str) -> Fabric:
+    fabric, weft = Fabric(), backend != ECMP
     spines = [f"spine{n}" for n in range(1, NICS + 1)]
     for spine in spines:
         switch = fabric.add_switch(spine, SPINE_ASN, weft=weft)
@@ -43,6 +44,8 @@ def describe(leaves: int, weft: bool) -> Fabric:
             fabric.connect(leaf.name, spine)
             fabric.add_host(nic(n, position), leaf.name)
     for switch in fabric.switches.values():
+        if weft:
+            switch.backend = backend
         # By default bgpd waits over a second before it sends a new session its routes.
         switch.bgp_lines.append("coalesce-time 100")
     return fabric
@@ -72,12 +75,12 @@ def wait_until_pinned(network: Network) -> None:
 
 
 @contextmanager
-def rail_fabric(leaves: int, weft: bool) -> Iterator[Network]:
-    fabric = describe(leaves, weft)
+def rail_fabric(leaves: int, backend: str) -> Iterator[Network]:
+    fabric = describe(leaves, backend)
     with running(fabric) as network:
         for host in fabric.hosts:
             shape(network, host)
             greet_gateway(network, host)
-        if weft:
+        if backend != ECMP:
             wait_until_pinned(network)
         yield network

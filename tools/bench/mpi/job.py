@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.common.report import CannotMeasure, build_folder
+from bench.mpi import rank
 from lab.network import Network
 
 TIMEOUT_S = 120
@@ -79,7 +80,7 @@ def run_job(job: Job, servers: Sequence[str], network: Network) -> list[float]:
             "--timeout", str(TIMEOUT_S), "--host", ",".join(servers),
             *(word for item in parameters.items() for word in ("--mca", *item)),
             "-x", f"LD_PRELOAD={preload}",
-            sys.executable, str(Path(__file__).with_name("rank.py")),
+            sys.executable, rank.__file__,
             str(job.size_bytes), str(job.iterations), str(job.pause_s),
         ), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if result.returncode:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The leaf under test: FRR with Weft, unpatched FRR, or BIRD. None advertises anything."""
 import json
-import os
 import re
 import subprocess
 from collections import Counter
@@ -9,13 +8,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench.common.report import CannotMeasure
+from bench.common.report import CannotMeasure, from_dev
 from bench.common.usage import cpu_s, resident_bytes
 from bench.scale.spines import SPINE_AS, WEIGHT_COMMUNITY_AS, Scale, leaf_address, spine_address
 from lab.node import Node
 from lab.runner import PACKAGED_ZEBRA_OPTIONS
 from lab.wait import wait_until
 
+BACKEND = "emu"
 LEAF_AS = 65001
 MAX_UNITS = 8
 # The kernel's weights have 8 bits, and stock FRR rounds them down.
@@ -84,9 +84,7 @@ class StockLeaf(Leaf):
 
     @property
     def prefix(self) -> Path:
-        if self.PREFIX_VARIABLE not in os.environ:
-            raise CannotMeasure(f"{self.PREFIX_VARIABLE} is not set: run this through ./dev bench")
-        return Path(os.environ[self.PREFIX_VARIABLE])
+        return from_dev(self.PREFIX_VARIABLE)
 
     def _config(self) -> str:
         lines = [
@@ -130,7 +128,7 @@ class WeftLeaf(StockLeaf):
     BGP_LINES = ("bgp fabric mode capacity",)
 
     def start(self) -> None:
-        self._run(self.prefix / "bin/weft-shim", "--backend", "emu", *self.node.frr_options)
+        self._run(self.prefix / "bin/weft-shim", "--backend", BACKEND, *self.node.frr_options)
         super().start()
         wait_until("weft-shim", lambda: self.node.show("fabric summary")["shim"]["connected"])
 

@@ -13,8 +13,10 @@ TIMEOUT_S = 300
 IPV6_PREFIXES = 8
 
 
-def link_event_s(prefixes: int, repeats: int) -> float:
+def link_event_s(prefixes: int, repeats: int, backend: str) -> float:
     fabric = leaf_spine(spines=2, links_per_leaf=(1, 2))
+    for switch in fabric.switches.values():
+        switch.backend = backend
     with running(fabric) as net:
         leaf, spine = net["leaf1"], net["spine1"]
         net["leaf2"].ip(
