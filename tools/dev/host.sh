@@ -11,7 +11,7 @@ build_packages=(
 	glpk-utils libcmocka-dev iproute2 ethtool procps util-linux iputils-ping
 )
 
-lab_packages=(nats-server openssl iperf3)
+lab_packages=(nats-server openssl iperf3 python3-yaml)
 
 test_packages=(
 	"${lab_packages[@]}" chromium chromium-driver python3-selenium

@@ -4,15 +4,15 @@
 from lab.fabric import FAMILIES, Fabric, Port, Switch
 
 
-def interface_lines(switch: Switch, port: Port) -> list[str]:
-    lines = [f"interface {port.name}", f" bandwidth {port.gbits * 1000}"]
+def interface_lines(switch: Switch, port: Port, speeds: bool = True) -> list[str]:
+    lines = [f" bandwidth {port.gbits * 1000}"] * speeds
     for address in port.addresses:
         lines.append(f" {'ip' if address.version == 4 else 'ipv6'} address {address}")
     if switch.graceful and not port.addresses:
         lines.append(" ipv6 nd ra-interval 1")
     if switch.link_local:
         lines.append(f" ipv6 address {switch.link_local}/64")
-    return lines + ["exit", "!"]
+    return [f"interface {port.name}", *lines, "exit", "!"] if lines else []
 
 
 def sessions(fabric: Fabric, switch: str) -> list[tuple[str, tuple[int, ...]]]:
@@ -34,8 +34,8 @@ def bgp_lines(fabric: Fabric, switch: Switch) -> list[str]:
         " no bgp default ipv4-unicast",
         " bgp bestpath as-path multipath-relax",
     ]
-    if switch.weft:
-        lines.append(" bgp fabric mode capacity")
+    if switch.weft and switch.mode:
+        lines.append(f" bgp fabric mode {switch.mode}")
     if switch.graceful:
         lines += [" bgp graceful-restart", " bgp graceful-restart preserve-fw-state"]
 
@@ -59,11 +59,11 @@ def bgp_lines(fabric: Fabric, switch: Switch) -> list[str]:
     return lines + ["exit"]
 
 
-def frr_conf(fabric: Fabric, name: str) -> str:
+def frr_conf(fabric: Fabric, name: str, *, speeds: bool = True) -> str:
     switch = fabric.switches[name]
     if switch.config:
         return switch.config
     lines = ["frr defaults datacenter", f"hostname {name}", "!"]
     for port in fabric.ports(name):
-        lines += interface_lines(switch, port)
+        lines += interface_lines(switch, port, speeds)
     return "\n".join(lines + bgp_lines(fabric, switch)) + "\n"

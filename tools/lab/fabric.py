@@ -34,6 +34,7 @@ class Switch:
     router_id: str
     # False runs FRR without the modules and the shim.
     weft: bool = True
+    mode: str | None = "capacity"
     # The one link-local address of every port, in place of the kernel's own.
     link_local: str | None = None
     # Further lines inside "router bgp".

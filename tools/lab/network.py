@@ -18,7 +18,6 @@ SWITCH_SYSCTLS = {
     "ipv4/conf/all/ignore_routes_with_linkdown": 1,
     "ipv6/conf/all/ignore_routes_with_linkdown": 1,
     "ipv6/conf/all/keep_addr_on_down": 1,
-    "ipv6/route/skip_notify_on_dev_down": 1,
     # Otherwise the kernel walks every route whenever a nexthop group changes.
     "ipv4/nexthop_compat_mode": 0,
     # Hash the 5-tuple. Any other policy reuses the sender's socket hash across a veth.
@@ -63,6 +62,9 @@ class Network:
     def _prepare_switch(self, switch: Switch) -> None:
         node = self[switch.name]
         node.set_sysctls(SWITCH_SYSCTLS)
+        # FRR advises this too, but a user namespace has no such setting.
+        with suppress(FileNotFoundError):
+            node.set_sysctls({"ipv6/route/skip_notify_on_dev_down": 1})
         # Before Linux 6.11 all namespaces hash alike, and a second tier uses few of its links.
         with suppress(FileNotFoundError):
             node.set_sysctls({"ipv4/fib_multipath_hash_seed": crc32(switch.name.encode()) >> 1})

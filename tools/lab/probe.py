@@ -6,6 +6,7 @@ Weft's counters or to anything that FRR shows.
 """
 
 import ctypes
+import math
 import os
 import select
 import socket
@@ -156,7 +157,8 @@ class Recorder:
                 raise RuntimeError(f"the probe itself dropped {dropped} packets on {node}")
 
 
-def send(network: Network, host: str, flows: Sequence[Flow]) -> Trace:
+def send(network: Network, host: str, flows: Sequence[Flow], packets_per_s: float = math.inf
+         ) -> Trace:
     """Sends one packet of each flow from host, whatever the flow's source address."""
     trace = Trace(network.fabric, flows, [{} for _ in flows], [[] for _ in flows])
     with ExitStack() as cleanup:
@@ -172,6 +174,7 @@ def send(network: Network, host: str, flows: Sequence[Flow]) -> Trace:
             senders[flow.family].sendto(packet, (flow.destination, 0))
             if index % BATCH == 0:
                 recorder.read(0)
+                time.sleep(BATCH / packets_per_s)
         recorder.wait_for(len(flows))
         recorder.check_complete()
     return trace

@@ -46,13 +46,13 @@ class Server:
 
 
 @contextmanager
-def bridged_tap(host: Node) -> Iterator[Tap]:
+def bridged_tap(host: Node, nic: str) -> Iterator[Tap]:
     """A tap on the host's cable, which the host itself cannot use meanwhile."""
     with host.entered():
         tun = open("/dev/net/tun", "r+b", buffering=0)
     with tun:
         fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", b"tap0", IFF_TAP | IFF_NO_PI))
-        host.ip("link add name br0 up type bridge", "link set dev eth0 master br0",
+        host.ip("link add name br0 up type bridge", f"link set dev {nic} master br0",
                 "link set dev tap0 master br0 up")
         try:
             yield Tap(tun.fileno(), "02:" + random.randbytes(5).hex(":"))
@@ -70,8 +70,9 @@ def roce_server(network: Network, name: str, folder: Path) -> Iterator[Server]:
     gateway = network.fabric.hosts[name].gateway
     assert gateway
     near = gateway.address(4)
-    address = str(near.network[random.randrange(10, 255)])
-    with bridged_tap(network[name]) as tap, booted(folder, MODULES, tap=tap) as guest:
+    address = str(near.network[random.randrange(10, min(255, near.network.num_addresses - 1))])
+    nic = network.fabric.far_end(gateway).name
+    with bridged_tap(network[name], nic) as tap, booted(folder, MODULES, tap=tap) as guest:
         guest.run("sh", "-ec", f"""
             ip address add {address}/{near.network.prefixlen} dev eth0
             ip link set dev eth0 up

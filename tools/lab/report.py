@@ -21,6 +21,10 @@ def bar(percent: float, full_percent: float) -> str:
     return "#" * round(BAR_COLUMNS * percent / full_percent)
 
 
+def speed_text(gbits: float) -> str:
+    return f"{gbits:.0f}G" if gbits >= 10 else f"{gbits * 1000:.0f}M"
+
+
 def route_paths(network: Network, switch: str, prefix: str) -> dict[str, dict[str, float]]:
     """By neighbour: the Gbit/s that it advertises, if any, and the percentage that Weft wants."""
     paths: dict[str, dict[str, float]] = {}
@@ -37,7 +41,7 @@ def print_shares(paths: Mapping[str, Mapping[str, float]], measured: Mapping[str
     full = max([100 / 3, *measured.values(), *(path["wanted"] for path in paths.values())])
     for name in sorted({*paths, *measured}):
         path = paths.get(name, {})
-        offer = f"advertises {path['gbits']:.0f}G" if "gbits" in path else ""
+        offer = f"advertises {speed_text(path['gbits'])}" if "gbits" in path else ""
         wanted, got = path.get("wanted", 0), measured.get(name, 0)
         print(f"  {name:8}{offer:18}wanted   {wanted:5.1f}%  {bar(wanted, full)}".rstrip())
         print(f"  {'':26}measured {got:5.1f}%  {bar(got, full)}".rstrip(), flush=True)

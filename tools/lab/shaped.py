@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Address
@@ -14,6 +14,7 @@ from lab.clos import LEAF_ASN, SPINE_ASN
 from lab.fabric import Fabric
 from lab.load import QUEUE_BYTES, set_speeds, shape_ports
 from lab.network import Network
+from lab.node import Node
 from lab.runner import Lab, running
 from lab.wait import NotYet, eventually
 
@@ -77,20 +78,23 @@ def describe(servers: Sequence[int], backend: str, *, router_id_step: int = 1) -
     return fabric
 
 
-def steer_to_cpu(network: Network, name: str, cpu: int) -> None:
-    """Has one CPU receive all of a node's packets.
+def steer_ports(node: Node, ports: Iterable[str], cpu: int) -> None:
+    """Has one CPU receive all the packets of these ports.
 
     A veth hands a packet to whichever CPU sent it, and that alone would reorder a flow.
     """
-    node = network[name]
     mask = f"{1 << cpu % 32:x}" + ",00000000" * (cpu // 32)
     # Only a fresh sysfs shows the ports of this namespace.
     with tempfile.TemporaryDirectory() as sysfs:
         node.run("mount", "-t", "sysfs", "sysfs", sysfs)
-        for port in network.fabric.ports(name):
-            for queue in node.path(f"{sysfs}/class/net/{port.name}/queues").glob("rx-*/rps_cpus"):
+        for port in ports:
+            for queue in node.path(f"{sysfs}/class/net/{port}/queues").glob("rx-*/rps_cpus"):
                 queue.write_text(mask)
         node.run("umount", sysfs)
+
+
+def steer_to_cpu(network: Network, name: str, cpu: int) -> None:
+    steer_ports(network[name], (port.name for port in network.fabric.ports(name)), cpu)
 
 
 def shape_node(network: Network, name: str, links: Links, cpu: int) -> None:

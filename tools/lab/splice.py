@@ -5,8 +5,13 @@ from contextlib import contextmanager
 
 from lab.network import Network
 
-# Classic BPF: drop the packet if a random number is below the limit.
-DROP_BELOW = "4,32 0 0 4294963256,53 1 0 {},6 0 0 2,6 0 0 0"
+# Classic BPF: drop the packet if a random number is below the limit, or else try the next filter.
+DROP_BELOW = "4,32 0 0 4294963256,53 1 0 {},6 0 0 2,6 0 0 4294967295"
+
+
+def drop_filter(part: float) -> list[str]:
+    """The end of a "tc filter add" that loses that part of the packets."""
+    return ["bpf", "da", "bytecode", DROP_BELOW.format(round(part * 0xFFFFFFFF))]
 
 
 class Splice:
@@ -37,8 +42,7 @@ class Splice:
     def losing(self, sender: str, part: float, protocol: str = "all") -> Iterator[None]:
         """Loses that part of what one end sends. protocol is as tc names it."""
         hook = ("dev", self.ends[sender], "ingress", "protocol", protocol, "pref", "1")
-        program = DROP_BELOW.format(round(part * 0xFFFFFFFF))
-        self.node.run("tc", "filter", "add", *hook, "bpf", "da", "bytecode", program)
+        self.node.run("tc", "filter", "add", *hook, *drop_filter(part))
         try:
             yield
         finally:
