@@ -12,7 +12,7 @@ check_ports() {
 
 	for list in frr-patches/*/ported-from; do
 		(cd frr-patches/10.3 && sha256sum --check --quiet --strict) <"$list" ||
-			fail "a patch has changed since it was ported to ${list%/*}; see docs/building.md"
+			fail "a patch has changed since it was ported to ${list%/*}; see frr-patches/README.md"
 	done
 }
 
@@ -22,6 +22,8 @@ run_linters() {
 	check_ports
 	echo "== Layers"
 	"$python" tools/dev/layers.py
+	echo "== Links"
+	"$python" tools/dev/links.py
 	echo "== clang-format"
 	c_files | xargs -0 clang-format --dry-run --Werror
 	echo "== clang-tidy"
@@ -30,7 +32,7 @@ run_linters() {
 	shellcheck --external-sources --check-sourced dev .ci/run sonic/add-to-buildimage sonic/build-package
 	shellcheck lib/bus/weft-credentials.in debian/demo/weft-demo debian/trial/units debian/*.prerm
 	shellcheck bgpd-plugin/weft-check-config.in weftctl/weft-slurm.in weftctl/completion.bash
-	shellcheck frr-patches/port
+	shellcheck frr-patches/port debian/lab/weft-lab debian/trial/lab
 	echo "== eslint"
 	# Only Debian's own build of Node.js looks there by itself.
 	NODE_PATH=/usr/share/nodejs eslint --format unix controller/page

@@ -102,6 +102,7 @@ check_packages() {
 	step "Making a fresh Debian $suite root with FRR" install_frr_in_trial
 	step "Installing Weft there" install_weft_in_trial
 	in_root "$trial" weft-demo
+	in_root "$trial" sh -c "$(cat "$checkout/debian/trial/lab")"
 	if command -v linux.uml >/dev/null; then
 		step "Installing the last release in another" install_release_in_machine
 		step "Booting that, to try an upgrade and the systemd units" boot_trial

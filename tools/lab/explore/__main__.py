@@ -138,6 +138,8 @@ def main(arguments: list[str]) -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
     except (Refused, AssertionError, OSError) as problem:
         sys.exit(f"{PROGRAM}: {problem}")
     except KeyboardInterrupt:

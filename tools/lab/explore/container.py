@@ -125,8 +125,11 @@ def pathspace(name: str) -> str:
     return name.replace(".", "+")
 
 
-def mount_sockets() -> None:
-    """A node can write here, so no link that it leaves may be followed."""
+def prepare_keeper() -> None:
+    """Guards what the nodes share with the keeper."""
+    # It is their standard input, through which they could change its mode.
+    subprocess.run(["mount", "--bind", "-o", "ro", os.devnull, os.devnull], check=True)
+    # No link that a node leaves among the sockets may be followed.
     SOCKETS.mkdir(exist_ok=True)
     subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755,size=256m,nodev,nosuid,nosymfollow",
                     "tmpfs", SOCKETS], check=True)

@@ -124,7 +124,7 @@ def deploy(topology: Topology, backend: str | None, default_backend: str, mode: 
            cleanup: ExitStack) -> tuple[Lab, list[str]]:
     """Returns the lab, and how its sessions stand. What fails on the way goes in the notes."""
     specs = list(topology.nodes.values())
-    container.mount_sockets()
+    container.prepare_keeper()
     (LOGS / "nodes").mkdir()
     KEEPER.set_sysctls({"ipv4/ip_forward": 0, "ipv6/conf/default/disable_ipv6": 1})
     nodes = for_each(specs, lambda spec: create_node(spec, topology))
