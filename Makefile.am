@@ -25,7 +25,7 @@ CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy .gitignore CHANGELOG.md README.md controller/page/.eslintrc.json debian dev \
 	docs frr-patches setup.cfg sonic tools/compare_frr tools/dev tools/fuzz tools/lab topotests \
 	$(shell cd $(srcdir) && find tools/bench -name '*.py') \
-	$(shell cd $(srcdir) && find agent controller lib weftctl zebra-dplane -name README.md)
+	$(shell cd $(srcdir) && find agent controller lib tests weftctl zebra-dplane -name README.md)
 
 include lib/core/subdir.am
 include lib/protocol/subdir.am

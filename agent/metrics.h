@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The metrics page. docs/agent.md lists what is on it. */
+/* The metrics page. docs/metrics.md lists what is on it. */
 #ifndef WEFT_AGENT_METRICS_H
 #define WEFT_AGENT_METRICS_H
 

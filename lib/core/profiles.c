@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The limits of known ASICs. docs/tables.md says which of them are assumptions. */
+/* The limits of known ASICs. docs/emulator.md says which of them are assumptions. */
 #include <string.h>
 
 #include "core/budget.h"
