@@ -43,5 +43,7 @@ def print_shares(paths: Mapping[str, Mapping[str, float]], measured: Mapping[str
         path = paths.get(name, {})
         offer = f"advertises {speed_text(path['gbits'])}" if "gbits" in path else ""
         wanted, got = path.get("wanted", 0), measured.get(name, 0)
-        print(f"  {name:8}{offer:18}wanted   {wanted:5.1f}%  {bar(wanted, full)}".rstrip())
-        print(f"  {'':26}measured {got:5.1f}%  {bar(got, full)}".rstrip(), flush=True)
+        if paths:
+            print(f"  {name:7} {offer:18}wanted   {wanted:5.1f}%  {bar(wanted, full)}".rstrip())
+        label = " " * 26 if paths else f"{name:7} "
+        print(f"  {label}measured {got:5.1f}%  {bar(got, full)}".rstrip(), flush=True)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 
 from lab.explore import cables, frr, keeper, state, traffic
 from lab.explore.options import DAY_S, design_of, parse
+from lab.explore.rdma import rdma
 from lab.explore.state import LOGS, PROGRAM, Lab
 from lab.explore.watch import watch
 from lab.relay import relay
@@ -50,7 +51,7 @@ def run_traffic(lab: Lab, options: argparse.Namespace) -> None:
         if options.command == "tcp":
             traffic.tcp(lab, options.nodes, options.family, options.streams, seconds)
         else:
-            traffic.rdma(lab, options.nodes, seconds)
+            rdma(lab, options.nodes, seconds)
 
 
 def detach() -> None:

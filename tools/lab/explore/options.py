@@ -16,6 +16,12 @@ MODES = ("capacity", "dynamic", "static", "off")
 SHAPE = ("leaves", "spines", "links", "hosts")
 DAY_S = 86400
 
+USAGE = """\
+Usage: %(prog)s [FILE] [OPTION...]
+  or:  %(prog)s COMMAND [--help] [ARGUMENT...]
+
+Runs a containerlab topology, or a leaf-spine fabric, in namespaces."""
+
 COMMANDS = {
     "vtysh": "open vtysh on a switch",
     "run": "run a command, or a shell, on a node",
@@ -61,8 +67,7 @@ def percent(text: str) -> float:
 def start_parser() -> argparse.ArgumentParser:
     listing = "".join(f"  {name:10}{text}\n" for name, text in COMMANDS.items())
     parser = argparse.ArgumentParser(
-        PROGRAM, usage="%(prog)s [FILE] [OPTION...]\n  or:  %(prog)s COMMAND [--help] [ARGUMENT...]",
-        description="Runs a containerlab topology, or a leaf-spine fabric, in namespaces.",
+        PROGRAM, usage=argparse.SUPPRESS, description=USAGE,
         epilog=f"commands:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("file", nargs="?", type=Path, metavar="FILE", help="a containerlab topology file")

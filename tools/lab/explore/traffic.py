@@ -1,16 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Traffic between the nodes of a running lab: single packets, TCP and RDMA."""
+"""Traffic between the nodes of a running lab: single packets and TCP."""
 
 import json
-import os
-import re
-import shutil
 import socket
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, suppress
 from ipaddress import ip_interface
 from pathlib import Path
 
@@ -18,9 +14,8 @@ from lab import probe
 from lab.explore import cables
 from lab.explore.state import Lab
 from lab.fabric import Address
-from lab.flows import ROCE_SOURCE_PORTS, random_flows
-from lab.node import Node, stop
-from lab.rdma import LOSSLESS_QUEUE_BYTES, MESSAGE_BYTES, QUEUE_PAIRS, roce_servers, start_write
+from lab.flows import ROCE_SOURCE_PORTS, Flow, random_flows
+from lab.node import CommandFailed, Node, stop
 from lab.report import print_shares, route_paths
 from lab.topology.model import MANAGEMENT_PORT, Refused
 from lab.wait import wait_until
@@ -29,7 +24,6 @@ FLOWS = 20_000
 SEND_S = 4
 # Of the probe's packets, this many a second fill about three quarters of 1 Mbit/s.
 PACKETS_PER_MBIT = 1000
-GUEST_PROGRAMS = ("qemu-system-x86_64", "ib_write_bw", "modprobe", "busybox")
 
 
 def addresses(lab: Lab, name: str, family: int) -> list[Address]:
@@ -61,6 +55,15 @@ def pairs_of(lab: Lab, names: Sequence[str]) -> list[tuple[str, str]]:
     return pairs
 
 
+def wanted_paths(lab: Lab, leaf: str, flow: Flow) -> dict[str, dict[str, float]]:
+    """None where Weft's weights do not decide: with no mode, or for a pin or a colour."""
+    with suppress(CommandFailed, KeyError):
+        way = lab[leaf].show(f"fabric flow {flow}")
+        if not way["class"]:
+            return route_paths(lab, leaf, way["route"])
+    return {}
+
+
 def send(lab: Lab, names: Sequence[str], family: int) -> None:
     slowest = min((mbits for node in lab.nodes.values()
                    for mbits in cables.real_rates(node).values()), default=1)
@@ -80,12 +83,7 @@ def send(lab: Lab, names: Sequence[str], family: int) -> None:
             raise Refused(f"{source} has no way into the fabric for {destination.ip}")
         leaf = lab.fabric.far_end(lab.fabric.port(source, nics.most_common()[0][0])).node
         print(f"From {source} to {target}, {leaf} sends by:")
-        try:
-            paths = route_paths(lab, leaf, str(destination.network))
-        except (AssertionError, KeyError):
-            # It has no mode, or it forwards by a tunnel, so Weft wants nothing.
-            paths = {}
-        print_shares(paths, trace.neighbor_shares(leaf))
+        print_shares(wanted_paths(lab, leaf, flows[0]), trace.neighbor_shares(leaf))
         print(f"  {count:,} flows, {trace.lost} lost")
 
 
@@ -134,54 +132,3 @@ def tcp(lab: Lab, names: Sequence[str], family: int, streams: int, seconds: int)
         for (source, target), client, log in runs:
             client.wait()
             print(f"{source} to {target}: {goodput_mbits(source, target, log):.1f} Mbit/s")
-
-
-def find_gateway(lab: Lab, name: str, other: str) -> None:
-    """Tells the fabric how a host reaches the other, for the guest that will take its cable."""
-    own, far = (addresses(lab, each, 4)[0] for each in (name, other))
-    route = json.loads(lab[name].run("ip", "-json", "route", "get", str(far.ip)))[0]
-    if (name not in lab.fabric.hosts or route["dev"] not in cables.rates(lab, name)
-            or "gateway" not in route or own.network.prefixlen > 28):
-        raise Refused(f"{name} must be a host in a /28 or larger, with a gateway to {other}")
-    nic = lab.fabric.port(name, route["dev"])
-    near = lab.fabric.far_end(nic)
-    gateway = replace(near, addresses=(ip_interface((route["gateway"], own.network.prefixlen)),))
-    lab.fabric.cables = [(gateway, nic) if nic in cable else cable for cable in lab.fabric.cables]
-    lab.fabric.hosts[name].gateway = gateway
-    shutil.rmtree(lab[name].logs / "guest", ignore_errors=True)
-
-
-def set_queues(lab: Lab, *queue_bytes: int) -> None:
-    for name in lab.fabric.switches:
-        rates = cables.real_rates(lab[name])
-        cables.tc(lab[name], (cables.shaper(lab, name, port, rates[port], *queue_bytes)
-                              for port in rates.keys() & cables.rates(lab, name).keys()))
-
-
-def rdma(lab: Lab, names: Sequence[str], seconds: int) -> None:
-    (source, target), = pairs_of(lab, names)
-    kernels = Path(os.environ.get("WEFT_GUEST", "/"))
-    path = f"{os.environ['PATH']}:{kernels}/usr/bin"
-    if not any(kernels.glob("boot/vmlinuz-*")) or not all(
-            shutil.which(program, path=path) for program in GUEST_PROGRAMS):
-        raise Refused("RDMA runs in x86 guests, which need linux-image-amd64, busybox-static, "
-                      "qemu-system-x86, kmod, perftest and ibverbs-providers")
-    find_gateway(lab, source, target)
-    find_gateway(lab, target, source)
-    with ExitStack() as cleanup:
-        # Deep queues stand in for PFC.
-        cleanup.callback(set_queues, lab)
-        set_queues(lab, LOSSLESS_QUEUE_BYTES)
-        sender, receiver = cleanup.enter_context(roce_servers(lab, source, target))
-        # A leaf with tenants has a route only to a host that has spoken.
-        for server in (sender, receiver):
-            server.guest.run("sh", "-c", "ip neighbor add $(ip route | awk '/^default/ "
-                             "{ print $3 }') dev eth0 use")
-        write = start_write(sender, receiver, f"--duration={seconds}", "--report_gbits",
-                            "--output=message_rate")
-        print(f"Writing on {QUEUE_PAIRS} queue pairs.", flush=True)
-        output = write.client.wait(seconds + 240)
-        write.server.wait()
-        millions_per_s = float(re.findall(r"[0-9.]+", output)[-1])
-        print(f"{source} to {target}: {millions_per_s * MESSAGE_BYTES * 8:.1f} Mbit/s, "
-              f"{receiver.out_of_sequence()} packets out of sequence")
