@@ -60,8 +60,9 @@ CONFIG = "interface eth2\n bandwidth 200000\nrouter bgp 1\n neighbor eth1 bfd\n"
 FORMS = {
     "plain": lambda text: text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: "\ufeff" + text,
-    "a tab for each level": lambda text: re.sub(r"(?m)^ +", lambda m: m[0].replace("  ", "\t"), text),
+    "a tab a level": lambda text: re.sub(r"(?m)^ +", lambda m: m[0].replace("  ", "\t"), text),
     "tab stops of 4": lambda text: re.sub(r"(?m)^ +", lambda m: m[0].replace(" " * 4, "\t"), text),
     "tab stops of 8": lambda text: re.sub(r"(?m)^ {8}", "\t", text),
     "tabs between words": lambda text: re.sub(r"(:|bandwidth|router) ", "\\1\t", text),
@@ -116,7 +117,8 @@ def test_every_form_reads_the_same(read, tmp_path, form):
     ("    bare:", "    {{ .name }}:", "31: the lab does not expand Go templates"),
     ("    bare:", "    bare: {labels: {weft.backend: sonic}}", "31: the lab's labels"),
     ("    bare:", "    bare: &loop {<<: *loop}", " an anchor or a bound folder contains itself"),
-    ("    bare:", "".join(f"    n{n}:\n" for n in range(63)), "22: a topology has 1 to 64 nodes"),
+    pytest.param("    bare:", "".join(f"    n{n}:\n" for n in range(63)),
+                 "22: a topology has 1 to 64 nodes", id="too many nodes"),
     ('"1:eth1"', '"2:eth1"', "33: there is no node 2"),
     ('"1:eth1"', '"1:eth0"', "33: 1:eth0 is the management port"),
     ('"1:eth1"', '"1:eth1 up"', "33: 1:eth1 up: an endpoint is NODE:PORT"),
@@ -151,7 +153,7 @@ def test_a_daemon_that_the_build_lacks_is_named_where_it_is_asked_for(read, tmp_
     assert list(choose_daemons(topology.nodes["a"], topology, tmp_path)) == [
         "mgmtd", "zebra", "staticd"]
     assert [note.split(": ")[0] for note in topology.notes] == [
-        "daemons:3", "daemons:2", "lab.yml:7"]
+        "daemons:2", "daemons:3", "lab.yml:7"]
 
 
 def test_a_written_fabric_has_what_was_asked_for(tmp_path):

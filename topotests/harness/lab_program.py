@@ -23,7 +23,8 @@ class LabProgram:
         self.environment = {**os.environ, "WEFT_LAB": str(folder / "state"),
                             "WEFT_LAB_PROGRAM": "./dev lab"}
         dev = folder / "dev"
-        dev.write_text(f'#!/bin/sh\nshift\nexec {shlex.quote(sys.executable)} -m lab.explore "$@"\n')
+        python = shlex.quote(sys.executable)
+        dev.write_text(f'#!/bin/sh\nshift\nexec {python} -m lab.explore "$@"\n')
         dev.chmod(0o755)
 
     def attempt(self, *arguments):

@@ -100,8 +100,9 @@ def start_node(lab: Lab, spec: NodeSpec, topology: Topology, backend: str | None
     # Containers inherit this from Docker's host.
     node.set_sysctls({"ipv4/ip_forward": 1})
     if spec.is_bridge:
+        ports = cables.rates(lab, spec.name)
         node.ip("link add name lab-bridge up type bridge",
-                *(f"link set dev {port} master lab-bridge" for port in cables.rates(lab, spec.name)))
+                *(f"link set dev {port} master lab-bridge" for port in ports))
     run_commands(node, spec.settings, topology)
     if spec.is_switch:
         frr.start_switch(node, spec, topology, backend or spec.backend or default_backend)

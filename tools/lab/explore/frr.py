@@ -17,6 +17,8 @@ from lab.wait import wait_until
 SESSIONS_TIMEOUT_S = 30
 # Routes have gone round when no session has taken in a prefix for this long.
 QUIET_S = 1.0
+# When a line that opens a block is refused, so are all those inside it.
+QUOTED_LINES = 3
 
 
 def start(node: Container, spec: NodeSpec, name: str, socket: str, argv: list[str]) -> None:
@@ -41,9 +43,12 @@ def daemons_file(daemons: Mapping[str, list[str]]) -> bytes:
 def configure(node: Container, path: str, file: File, topology: Topology) -> None:
     result = node.attempt(*node.inside("vtysh", "--inputfile", path))
     lines = file.lines()
-    refused = sorted({int(n) for n in re.findall(r"(?m)^line (\d+):", result.stdout)})
-    for place, text in (lines[n - 1] for n in refused if 0 < n <= len(lines)):
+    numbers = sorted({int(n) for n in re.findall(r"(?m)^line (\d+):", result.stdout)})
+    refused = [lines[n - 1] for n in numbers if 0 < n <= len(lines)]
+    for place, text in refused[:QUOTED_LINES]:
         topology.note(place, f"FRR refuses this line: {text.strip()}")
+    if rest := [place for place, _ in refused[QUOTED_LINES:]]:
+        topology.note(rest[0], f"FRR also refuses line {', '.join(str(at.line) for at in rest)}")
     (node.logs / "vtysh.log").write_text(result.stdout)
     if result.returncode and not refused:
         topology.note(file.start, f"FRR refuses part of this: {' '.join(result.stdout.split())}")
@@ -97,7 +102,8 @@ def wait_for_sessions(lab: Lab) -> list[str]:
     before = None
     while True:
         now = sessions(lab)
-        down = [f"  {name} is {state}" for name, (state, _) in now.items() if state != "Established"]
+        down = [f"  {name} is {state}"
+                for name, (state, _) in now.items() if state != "Established"]
         if (not down and now == before) or time.monotonic() > deadline:
             return [f"{len(now) - len(down)} of {len(now)} BGP neighbours are established.", *down]
         before = now

@@ -52,8 +52,8 @@ def end(pid: int, signal_number: int) -> None:
 
 
 def guide(lab: Lab, sessions: list[str]) -> str:
-    lines = [f"{kind}: {' '.join(names)}" for kind, names in
-             (("Switches", lab.fabric.switches), ("Hosts", lab.fabric.hosts)) if names]
+    kinds = {"Switches": list(lab.fabric.switches), "Hosts": list(lab.fabric.hosts)}
+    lines = [f"{kind}: {' '.join(names)}" for kind, names in kinds.items() if names]
     examples = {
         "vtysh SWITCH": "open vtysh; \"run NODE\" opens a shell",
         "send": "send many flows, and draw the shares that they get",

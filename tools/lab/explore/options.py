@@ -106,7 +106,7 @@ def command_parser(name: str) -> argparse.ArgumentParser:
         add("nodes", nargs="*", metavar="FROM TO", help="by default, hosts on different switches")
     if name == "tcp":
         add("nodes", nargs="+", metavar="FROM TO")
-        add("--streams", type=whole(128), default=4, metavar="N", help="for each pair; 4 by default")
+        add("--streams", type=whole(128), default=4, metavar="N", help="a pair has 4 by default")
     if name == "rdma":
         add("nodes", nargs=2, metavar="HOST")
     if name in ("send", "tcp"):

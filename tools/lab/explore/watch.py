@@ -21,7 +21,7 @@ class Reading(NamedTuple):
 
 
 def read(lab: Lab, links: Sequence[Link]) -> dict[End, Reading]:
-    readings = {}
+    readings: dict[End, Reading] = {}
     for name in {end.node for link in links for end in link.ends}:
         with open(f"/proc/{lab[name].pid}/net/dev") as file:
             rows = [line.replace(":", " ").split() for line in file][2:]
@@ -34,7 +34,8 @@ def load_text(before: Reading | None, after: Reading | None, mbits: int) -> str:
     if not before or not after:
         return f"{'-':>6} {'':{BAR_COLUMNS}}"
     load = (after.sent_bytes - before.sent_bytes) / (after.time_s - before.time_s) / 125_000
-    return f"{load:6.1f} {'#' * min(BAR_COLUMNS, round(BAR_COLUMNS * load / mbits)):.<{BAR_COLUMNS}}"
+    bar = "#" * min(BAR_COLUMNS, round(BAR_COLUMNS * load / mbits))
+    return f"{load:6.1f} {bar:.<{BAR_COLUMNS}}"
 
 
 def table(lab: Lab, links: Sequence[Link], before: dict[End, Reading], after: dict[End, Reading]

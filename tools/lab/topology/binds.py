@@ -4,6 +4,7 @@
 import codecs
 import os
 import posixpath
+import re
 from pathlib import Path
 
 from lab.topology.document import Item
@@ -34,8 +35,9 @@ def copy_file(item: Item, source: Path, target: str, node: NodeSpec) -> None:
         item.refuse(f"{source}: {error.strerror}")
     text = content.removeprefix(codecs.BOM_UTF8)
     # Neither FRR nor a shell can read what an editor on Windows saves.
-    if target.startswith(f"{FRR_FOLDER}/") or target.endswith(".sh") or text.startswith(b"#!"):
-        content = text.replace(b"\r\n", b"\n")
+    is_read = target.startswith(f"{FRR_FOLDER}/") or target.endswith(".sh") or text[:2] == b"#!"
+    if is_read and b"\0" not in text:
+        content = re.sub(rb"\r\n?", b"\n", text)
     node.files[target] = File(content, Place(str(source), 1), status.st_mode & 0o777)
 
 

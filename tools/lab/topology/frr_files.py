@@ -52,7 +52,9 @@ def assignments(file: File, topology: Topology) -> dict[str, tuple[str, Place]]:
             words = [""]
         if len(words) == 1 and (match := re.fullmatch(r"(\w+)=([^$`]*)", words[0])):
             found[match[1]] = match[2], place
-        elif words:
+            if match[2] and match[1].endswith(("_instances", "_wrap")):
+                topology.note(place, f"{match[1]} is ignored: each daemon runs once, by itself")
+        elif words and words[0] != "!":
             topology.note(place, "this line is ignored: the lab reads only NAME=VALUE here")
     return found
 

@@ -56,11 +56,12 @@ def node_lines(fabric: Fabric, design: Design) -> list[str]:
              f"      labels: {{weft.backend: {design.backend}}}", "  nodes:"]
     lines += [f"    {name}: {{group: switches}}" for name in fabric.switches]
     for name, host in fabric.hosts.items():
-        assert host.gateway
-        nic = fabric.far_end(host.gateway)
+        gateway = host.gateway
+        assert gateway
+        nic = fabric.far_end(gateway)
         lines += [f"    {name}:", "      network-mode: none", "      exec:"]
         lines += [f"        - ip address add {each} dev {nic.name}" for each in nic.addresses]
-        lines += [f"        - ip route add default via {each.ip}" for each in host.gateway.addresses]
+        lines += [f"        - ip route add default via {near.ip}" for near in gateway.addresses]
     return lines + [f"    {STATION}:", "      labels: {weft.role: controller}"]
 
 

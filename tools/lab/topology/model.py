@@ -88,8 +88,11 @@ class Topology:
     gateways: dict[int, Address] = field(default_factory=dict)
     management_mtu: int = 1500
     # What is not honoured. Nodes that inherit a line share one message about it.
-    notes: list[str] = field(default_factory=list)
+    noted: set[tuple[Place, str]] = field(default_factory=set)
 
     def note(self, place: Place, text: str) -> None:
-        if f"{place}: {text}" not in self.notes:
-            self.notes.append(f"{place}: {text}")
+        self.noted.add((place, text))
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{place}: {text}" for place, text in sorted(self.noted)]
