@@ -152,7 +152,8 @@ def measure(report: Report, arguments: argparse.Namespace) -> None:
     for name, backend in itertools.product(arguments.parts, arguments.backends):
         scenario = SCENARIOS[name]
         ours, plain = (run(scenario, backend, mode=mode) for mode in (True, False))
-        where = f"{scenario.prefixes:,} prefixes" + " in one kernel" * (not scenario.all_install)
+        where = f"{scenario.prefixes:,} " + ("prefixes" if scenario.all_install
+                                             else "in the near leaf's kernel alone")
         for family in FAMILIES:
             report.section(f"{scenario.stages} stages, {scenario.prefixes:,} prefixes, "
                            f"IPv{family}, on {backend} ({name})", "No mode", backend=backend)

@@ -120,7 +120,8 @@ def measure_reweight(report: Report) -> None:
 
     report.section("Weft neighbours, 100,000 prefixes", "At 1,000", backend=BACKEND)
     report.figure("Reweight, ms", 1000 * weft.reweight.wall_s, 1000 * small.reweight.wall_s,
-                  at_most(1.5 * 1000 * small.reweight.wall_s), ".1f")
+                  at_most(1.5 * 1000 * small.reweight.wall_s), ".1f",
+                  row="reweight, ms, within 1.5 times that at 1,000 prefixes")
 
     report.section("First convergence and memory, 100,000 prefixes", "FRR", backend=BACKEND)
     for name, each in (("Weft neighbours", weft), ("Plain neighbours", plain)):

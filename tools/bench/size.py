@@ -108,9 +108,10 @@ def measure_case(report: Report, scale: Scale, mode: str, backend: str, logs: Pa
     with clustered(scale, mode, backend, logs) as cluster:
         large = converge(cluster)
         report.figure("CPU until it has converged, s", large.cpu_s, small.cpu_s,
-                      at_most(10 * small.cpu_s), ".1f")
+                      at_most(10 * small.cpu_s), ".1f",
+                      row="CPU s to converge, within 10 times a tenth's")
         report.figure("memory of all daemons, MB", large.memory_mb, small.memory_mb,
-                      at_most(10 * small.memory_mb), ".0f")
+                      at_most(10 * small.memory_mb), ".0f", row="memory, MB, within 10 times")
         if mode == "static" and len(set(cluster.exits()[:FLOWS_PER_HOST])) > 1:
             raise CannotMeasure("host1 is not pinned")
         measure_shows(report, cluster)

@@ -197,11 +197,13 @@ def test_other_work_is_what_does_not_descend_from_the_runner():
     assert ours < 0.2 and theirs > 0.45
 
 
-def test_a_condition_that_fails_stops_the_measuring():
+def test_a_condition_that_fails_voids_the_run():
     report = Report()
     report.condition("capacity", 0.95, at_least(0.93))
+    report.check_conditions()
+    report.condition("capacity", 0.5, at_least(0.93))
     with pytest.raises(CannotMeasure, match="capacity is 0.500"):
-        report.condition("capacity", 0.5, at_least(0.93))
+        report.check_conditions()
     assert not report.figures
 
 
@@ -234,7 +236,7 @@ def test_the_page_has_the_worst_of_each_row_and_every_miss(tmp_path):
     assert ("[Method](../tools/bench/lossy.py).\n\n"
             "Figure | `kernel` | `emu` | ECMP | Target\n"
             "---|---|---|---|---\n"
-            "Loss | **1,500** | 1 | 4,000, 110 | ≤3\n"
+            "Loss | **1,500** | 1 | 4,000 / 110 | ≤3\n"
             "Goodput |  | 0.93 | 0.60 | ≥0.90\n") in text
     assert "printed" not in text
     assert "![A plot](a.svg)" in text and (tmp_path / "a.svg").read_text() == "<svg/>"

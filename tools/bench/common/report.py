@@ -67,6 +67,8 @@ class Plot:
 class Report:
     figures: list[Figure] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    # The conditions that did not hold.
+    doubts: list[str] = field(default_factory=list)
     _title: str = ""
     _baseline_name: str = ""
     _backend: str = ""
@@ -98,7 +100,11 @@ class Report:
         """What must hold of the lab, and not of Weft, for the figures to mean anything."""
         self._print(name, value, None, target, ".3f")
         if not target.holds(value):
-            raise CannotMeasure(f"{name} is {value:.3f}: is the machine busy?")
+            self.doubts.append(f"{name} is {value:.3f}")
+
+    def check_conditions(self) -> None:
+        if self.doubts:
+            raise CannotMeasure(f"{'; '.join(self.doubts)}: is the machine busy?")
 
     def plot(self, path: Path, caption: str) -> None:
         self.plots.append(Plot(path.name, caption, path.read_text()))

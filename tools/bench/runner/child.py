@@ -39,6 +39,7 @@ def main(file: Path) -> None:
     options = [argparse.Namespace(**run.options)] if run.options else []
     try:
         catalog.module(run.name).measure(report, *options)
+        report.check_conditions()
     except CannotMeasure as error:
         sys.exit(f"bench: {error}")
     file.write_bytes(pickle.dumps(report))

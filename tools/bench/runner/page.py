@@ -37,9 +37,9 @@ def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
 
 def worst(figures: list[Figure]) -> Figure:
     """In proportion to the targets, which may differ from case to case."""
-    def badness(figure: Figure) -> tuple[bool, float]:
+    def badness(figure: Figure) -> tuple[bool, float, float]:
         over = (figure.value - figure.target.limit) / (figure.target.limit or 1)
-        return not figure.met, over if figure.target.symbol == "<=" else -over
+        return not figure.met, over if figure.target.symbol == "<=" else -over, figure.value
 
     return max(figures, key=badness)
 
@@ -53,7 +53,7 @@ def measured(figure: Figure) -> str:
 
 
 def distinct(texts: Iterable[str]) -> str:
-    return ", ".join(dict.fromkeys(texts))
+    return " / ".join(dict.fromkeys(texts))
 
 
 def target(figures: list[Figure]) -> str:
