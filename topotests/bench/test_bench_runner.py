@@ -99,6 +99,7 @@ def test_sources_are_what_is_built_and_imported():
     assert {"lib/core/findings.c", "tools/bench/tables.py", "tools/bench/fit/main.c",
             "topotests/shim/shim_switch.py"} <= files("tables")
     assert {"tools/bench/mpi/rank.py", "topotests/harness/sonic/psample.c"} <= files("collective")
+    assert "docs/sonic.md" in files("streams")
     assert not [path for path in files("tables")
                 if path.endswith(".md") or "/test_" in path or "/runner/" in path
                 or path.startswith("docs/") or path == "tools/bench/lossy.py"]
@@ -139,6 +140,14 @@ def test_a_missed_target_is_kept_and_not_tried_again(rig):
     assert rig.run_all() == 1 and not rig.measured
 
 
+def test_a_later_run_does_not_replace_a_miss(rig):
+    rig.value = 4
+    assert commands.run_one(rig.store(), RUNS) == 1
+    rig.value = 1
+    assert commands.run_one(rig.store(), RUNS) == 0
+    assert rig.run_all() == 1
+
+
 def test_records_are_of_one_machine_and_one_state_of_the_sources(rig):
     rig.run_all()
     rig.run_all(replace(MACHINE, cores=4))
@@ -148,11 +157,22 @@ def test_records_are_of_one_machine_and_one_state_of_the_sources(rig):
     assert len(rig.measured) == 2
 
 
-def test_sources_that_change_during_a_run_void_it(rig):
+def test_sources_that_change_during_a_run_void_it(rig, monkeypatch):
+    def measure(*arguments):
+        rig.digest = "second"
+        return rig.measure(*arguments)
+
+    monkeypatch.setattr(child, "measure", measure)
     store = rig.store()
-    store.note_sources(RUNS)
-    rig.digest = "second"
     assert commands.run_all(store, RUNS, rig.page) == 2 and not any(map(store.has, RUNS))
+    assert len(rig.measured) == 1
+
+
+def test_sources_that_change_after_their_runs_leave_no_page(rig):
+    store = rig.store()
+    commands.run_one(store, RUNS)
+    rig.digest = "second"
+    assert commands.run_all(store, RUNS, rig.page) == 2 and not rig.page.exists()
 
 
 @pytest.mark.parametrize("argv, load, left", [

@@ -64,9 +64,13 @@ def record_when_idle(store: Store, run: Run) -> None:
 def run_all(store: Store, runs: list[Run], path: Path) -> int:
     store.note_sources(runs)
     for number, run in enumerate(runs, 1):
-        if not store.has(run):
+        if not store.has(run) and not store.is_stale(run.name):
             print(f"\n== {number} of {len(runs)}: {run}", flush=True)
             record_when_idle(store, run)
+    if stale := sorted(filter(store.is_stale, {run.name for run in runs})):
+        print(f"\n{path} is not written, as the sources of {', '.join(stale)} have changed since "
+              "they were built. Run this again, and it resumes.")
+        return 2
     if not all(map(store.has, runs)):
         print(f"\n{path} is not written.")
         return list_missing(store, runs)

@@ -41,13 +41,19 @@ class Store:
     def has(self, run: Run) -> bool:
         return self.path(run).exists()
 
+    def is_stale(self, name: str) -> bool:
+        return sources.digest(name) != self.digests[name]
+
     def refusal(self, run: Run, record: Record) -> str | None:
         if run not in default_runs(run.name):
             return "its options are not the defaults"
         if not record.load.is_idle:
             return f"other work took {record.load}"
-        if sources.digest(run.name) != self.digests[run.name]:
+        if self.is_stale(run.name):
             return "its sources have changed since they were built"
+        # Or else a benchmark could be repeated until it meets its targets.
+        if self.has(run):
+            return f"the first record stands, in {self.path(run)}"
         return None
 
     def save(self, run: Run, record: Record) -> None:

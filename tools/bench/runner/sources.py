@@ -14,6 +14,8 @@ BUILT = (
     "weftctl/**/*", "yang/*", "zebra-dplane/**/*", "tools/bench/**/*.[ch]", "configure.ac",
     "Makefile.am", "tools/dev/frr.sh", "tools/dev/guest.sh", "tools/dev/weft.sh",
 )
+# The stand-in for SONiC is set up by the commands in its manual.
+READ = {"streams": ("docs/sonic.md",)}
 LIST_MODULES = """
 import sys, bench.{}
 print(*filter(None, (getattr(m, "__file__", None) for m in list(sys.modules.values()))), sep="\\n")
@@ -29,12 +31,13 @@ def imported(name: str) -> set[Path]:
 
 
 def files(name: str) -> set[Path]:
-    """What is built, what it imports, and the data and C files that lie beside its imports."""
+    """What is built, what it imports or reads, and the data and C files beside its imports."""
     beside = {path for folder in {module.parent for module in imported(name)}
               for path in folder.iterdir() if path.suffix != ".py"}
     built = {path for pattern in BUILT for path in CHECKOUT.glob(pattern)}
-    return {path for path in built | beside | imported(name)
-            if path.is_file() and path.suffix not in (".md", ".pyc")}
+    read = {CHECKOUT / path for path in READ.get(name, ())}
+    return read | {path for path in built | beside | imported(name)
+                   if path.is_file() and path.suffix not in (".md", ".pyc")}
 
 
 def digest(name: str) -> str:
