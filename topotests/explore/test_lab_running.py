@@ -6,6 +6,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -220,6 +221,16 @@ def test_a_node_reaches_neither_our_processes_nor_our_network(lab):
             ours.kill()
         knock = f"echo >/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         assert "refused" in lab.attempt("run", "h1", "bash", "-c", knock).stdout
+
+
+def test_ctrl_c_is_for_the_command_in_the_node(lab):
+    script = "trap 'exit 7' INT; echo ready; while :; do sleep 0.1; done"
+    with subprocess.Popen(["./dev", "lab", "run", "h1", "sh", "-c", script], cwd=lab.folder,
+                          env=lab.environment, stdout=subprocess.PIPE,
+                          start_new_session=True) as command:
+        assert command.stdout.readline() == b"ready\n"
+        os.killpg(command.pid, signal.SIGINT)
+        assert command.wait() == 7
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -23,8 +23,8 @@ BOOT_TIMEOUT_S = 300
 
 
 def interactive(argv: list[str]) -> int:
-    # Ctrl-C is for the command that we run.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    # Ctrl-C is for the command that we run, and not for the nsenter that waits for it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     return subprocess.call(argv)
 
 
@@ -34,7 +34,7 @@ def use_station(lab: Lab, options: argparse.Namespace) -> int:
     name, folder = lab.station
     if options.command == "weftctl":
         credentials = f"--credentials={folder}/operator/{OPERATOR}"
-        return interactive(lab[name].command("weftctl", credentials, *options.arguments))
+        return subprocess.call(lab[name].command("weftctl", credentials, *options.arguments))
     try:
         with suppress(KeyboardInterrupt):
             relay(lab[name], PAGE_PORTS["controller1"])
@@ -113,6 +113,8 @@ def enter(options: argparse.Namespace, arguments: list[str]) -> None:
     argv = ["nsenter", f"--target={pid}", "--mount", "--pid"]
     argv += [] if options.command == "page" else ["--net"]
     os.environ["WEFT_LAB"] = str(state.STATE)
+    # nsenter must wait for the command, which hears Ctrl-C for itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.execvp(argv[0], [*argv, *keeper.SELF, *arguments])
 
 
@@ -121,6 +123,7 @@ def main(arguments: list[str]) -> int:
         options = parse(arguments[1:])
         if not options.command:
             keeper.keep(options)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         return act(state.load(), options)
     options = parse(arguments)
     if not options.command and options.write:

@@ -96,7 +96,7 @@ class Container(Node):
         """The node's variables come last, so that they act on nothing outside it."""
         settings = {"TERM": os.environ.get("TERM", "dumb"), **self.environment}
         return ["env", "-i", "nsenter", f"--target={self.init_pid}", "--user", "--mount", "--pid",
-                "--net", "--uts", "--ipc", "/usr/bin/env", "--",
+                "--net", "--uts", "--ipc", "/usr/bin/env", "--default-signal=INT", "--",
                 *(f"{name}={value}" for name, value in settings.items()), *argv]
 
     def vtysh_argv(self, *lines: str) -> list[str]:
