@@ -352,12 +352,15 @@ static struct outgoing outgoing_to(struct update_subgroup *subgroup, const struc
 int weft_route_export(struct update_subgroup *subgroup, struct bgp_dest *dest,
 		      struct bgp_path_info *path, struct attr *attr, bool nexthop_reset)
 {
-	const struct weft_prefix_state *state = weft_prefix_state_of(dest);
+	struct weft_prefix_state *state = weft_prefix_state_of(dest);
 	struct outgoing route = outgoing_to(subgroup, bgp_dest_get_prefix(dest), attr);
 
 	route.dest = dest;
 	route.path = path;
 	route.pathlist = state ? state->route.wanted : NULL;
+	if (state)
+		state->summed |= SUBGRP_SAFI(subgroup) != SAFI_UNICAST ||
+				 CHECK_FLAG(attr->rmap_change_flags, BATTR_RMAP_LINK_BW_SET);
 	if (!route.params.info.mode) {
 		pass_on_nothing(&route);
 		return 0;

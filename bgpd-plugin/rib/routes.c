@@ -166,12 +166,44 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	       !is_same_tenancy(&tenancy, &state->tenancy);
 }
 
+/* Whether zebra and the neighbours know of the paths beside the best only through the path set. */
+static bool is_told_by_its_set(const struct weft_prefix_state *state)
+{
+	const struct bgp_table *table = bgp_dest_table(state->dest);
+	struct bgp *bgp = table->bgp;
+
+	return state->active && state->installed && state->installed == state->route.set &&
+	       !state->summed && !state->table_mapped && !BGP_SUPPRESS_FIB_ENABLED(bgp) &&
+	       !bgp->l3vni;
+}
+
+/*
+ * bgpd installs and announces a prefix again for new attributes on any of its multipaths. Under
+ * load those are new bandwidths, from every spine all the time.
+ */
+static void forget_multipath_changes(struct bgp_dest *dest, struct bgp_path_info *best)
+{
+	struct bgp_path_info *path;
+
+	UNSET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG);
+	for_each_path (path, dest)
+		if (path != best && CHECK_FLAG(path->flags, BGP_PATH_MULTIPATH))
+			UNSET_FLAG(path->flags, BGP_PATH_ATTR_CHANGED);
+}
+
 int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
 			struct bgp_path_info *best)
 {
+	const struct weft_prefix_state *state;
+	bool changed = safi == SAFI_UNICAST && decide(bgp, dest, best);
+
+	if (safi != SAFI_UNICAST || !best)
+		return 0;
 	/* This flag makes bgpd install and announce a prefix whose best path is the same. */
-	if (safi == SAFI_UNICAST && decide(bgp, dest, best) && best)
+	if (changed)
 		SET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG);
+	else if ((state = weft_prefix_state_of(dest)) && is_told_by_its_set(state))
+		forget_multipath_changes(dest, best);
 	return 0;
 }
 

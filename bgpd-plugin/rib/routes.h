@@ -22,6 +22,7 @@ struct weft_prefix_state {
 	bool active;   /* and the mode is not just observing */
 	bool outdated; /* a new snapshot is due before it is announced */
 	bool colored;  /* that mode has colours */
+	bool summed;   /* a neighbour may have been sent bgpd's own sum of its paths' bandwidths */
 	/* The settings of the last snapshot. bgpd does not select again when these change. */
 	bool table_mapped;
 	enum bgp_link_bw_handling bestpath_bandwidth;
