@@ -150,6 +150,13 @@ void weft_audit_sets_changed(void)
 	audit.settled_ms = weft_now_ms() + SETTLE_MS;
 }
 
+int weft_audit_port_changed(struct interface *port, bool exists)
+{
+	if (!if_is_operative(port))
+		weft_audit_sets_changed();
+	return 0;
+}
+
 static bool must_stand_back(void)
 {
 	return weft_now_ms() < MIN(audit.settled_ms, audit.unsettled_ms + SETTLE_LIMIT_MS) &&
@@ -172,8 +179,9 @@ static void begin_when_due(struct event *event)
 /* The shim's routes share zebra's tables. */
 static bool is_undisturbed(void)
 {
-	return weft_provider_route_writes() - audit.writes_before + weft_shim_changes_in_flight() <=
-	       MAX_WRITES_IN_PASS;
+	uint64_t writes = weft_provider_route_writes() - audit.writes_before;
+
+	return writes + weft_shim_changes_in_flight() <= MAX_WRITES_IN_PASS && !must_stand_back();
 }
 
 static void end_pass(bool complete)

@@ -6,6 +6,8 @@
 #ifndef WEFT_AUDIT_H
 #define WEFT_AUDIT_H
 
+#include "lib/if.h"
+
 #include "protocol/protocol.h"
 
 /* Starts a pass soon, or returns false. weft_client_audited() is called when it has ended. */
@@ -13,6 +15,9 @@ bool weft_audit_hurry(void);
 
 /* For a change of paths or capacity, which may be the start of many. */
 void weft_audit_sets_changed(void);
+
+/* The zebra_if_updated hook. A lost port is known before bgpd's sets change for it. */
+int weft_audit_port_changed(struct interface *port, bool exists);
 
 /* Logs a difference, and keeps it for "show fabric check". */
 void weft_audit_note(const char *format, ...) PRINTFRR(1, 2);

@@ -75,6 +75,7 @@ static int weft_init(void)
 	hook_register(zebra_if_updated, weft_port_mirror);
 	hook_register(zebra_if_updated, weft_stack_port_changed);
 	hook_register(zebra_if_updated, weft_bonds_port_changed);
+	hook_register(zebra_if_updated, weft_audit_port_changed);
 	hook_register(rib_fib_changed, weft_route_changed);
 	hook_register(rib_filter, weft_filter_route);
 	hook_register(rib_rmap_changed, weft_filter_changed);

@@ -11,7 +11,7 @@
 #include "daemon/timer.h"
 
 /* After a failure, a slice writes the tables of this many sets, or the small groups of more. */
-#define SETS_PER_SLICE 16
+#define SETS_PER_SLICE 8
 #define SMALL_SETS_PER_SLICE 32
 /* Of the audit, and of the counters' sampling. */
 #define GROUPS_PER_TURN 128
@@ -24,7 +24,7 @@ const char sets_no_room[] = "the group table is full";
 static const char not_received[] = "the shim has not received it";
 
 static struct index sets = { .compare = index_compare_u32 };
-static bool may_have_room, any_waiting;
+static bool may_have_room, any_waiting, any_small_behind;
 static void (*after_slice)(void);
 
 static struct set *find_or_add(uint32_t id)
@@ -220,8 +220,14 @@ static void run_slice(void)
 {
 	static struct timer next = { .run = run_later_slice };
 
-	if (!catch_up_some(true, SMALL_SETS_PER_SLICE) || !catch_up_some(false, SETS_PER_SLICE))
+	any_small_behind = !catch_up_some(true, SMALL_SETS_PER_SLICE);
+	if (any_small_behind || !catch_up_some(false, SETS_PER_SLICE))
 		timer_once(&next, 0);
+}
+
+bool sets_are_losing_traffic(void)
+{
+	return any_small_behind;
 }
 
 static void run_later_slice(void)

@@ -33,6 +33,9 @@ void sets_sample(void);
 /* Fits the tables to the weights and the traffic, if there is a budget. */
 void sets_review(void);
 
+/* Whether small groups are still behind a failure, so that other work should wait. */
+bool sets_are_losing_traffic(void);
+
 /* The next two write a first slice of the groups. The listener commits each later one. */
 void sets_listen(void (*on_slice)(void));
 void sets_follow_link(uint32_t ifindex);

@@ -7,6 +7,7 @@
 
 #include "asic-shim/backend/backend.h"
 #include "asic-shim/fib/routes.h"
+#include "asic-shim/fib/sets.h"
 #include "asic-shim/linux/monitor.h"
 #include "asic-shim/linux/neighbors.h"
 #include "asic-shim/linux/run_dir.h"
@@ -21,6 +22,7 @@
 #define FIRST_HOLD_NS (3 * NS_PER_S)
 /* With this much unsent, we stop reading until the client has taken it. */
 #define OUTPUT_LIMIT (1U << 20)
+#define READ_AHEAD (256U << 10)
 
 static struct evconnlistener *listener;
 static struct bufferevent *client;
@@ -125,6 +127,30 @@ static void on_message(Weft__Message *message)
 	weft__message__free_unpacked(message, NULL);
 }
 
+/*
+ * libevent moves a few kilobytes in each turn of its loop, and after a failure each turn has a
+ * slice of slow work. So these two move all that there is. Errors are left for libevent to find.
+ */
+static void read_ahead(void)
+{
+	struct evbuffer *input = bufferevent_get_input(client);
+
+	evbuffer_unfreeze(input, false);
+	while (evbuffer_get_length(input) < READ_AHEAD &&
+	       evbuffer_read(input, bufferevent_getfd(client), -1) > 0)
+		;
+	evbuffer_freeze(input, false);
+}
+
+static void write_now(void)
+{
+	struct evbuffer *output = bufferevent_get_output(client);
+
+	evbuffer_unfreeze(output, true);
+	evbuffer_write(output, bufferevent_getfd(client));
+	evbuffer_freeze(output, true);
+}
+
 /* Runs when there is input, and when the output has drained. */
 static void on_ready(struct bufferevent *connection, void *context)
 {
@@ -132,9 +158,13 @@ static void on_ready(struct bufferevent *connection, void *context)
 	const char *error = NULL;
 	Weft__Message *message;
 
+	if (!sets_are_losing_traffic())
+		read_ahead();
 	while (!closing && evbuffer_get_length(output) < OUTPUT_LIMIT &&
-	       (message = message_read(client, &weft__message__descriptor, &error)))
+	       (message = message_read(client, &weft__message__descriptor, &error))) {
 		on_message(message);
+		write_now();
+	}
 	if (error)
 		refuse(error);
 
