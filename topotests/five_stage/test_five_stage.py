@@ -56,6 +56,18 @@ def test_a_slow_link_to_a_super_spine_holds_its_plane_down(net):
         expect_split(net, "leaf1", dict(zip(SPINES, (100 + 400 / 3, 400, 400, 400))))
 
 
+def test_a_route_maps_cumulative_bandwidth_follows_each_path_and_not_only_the_best(net):
+    spine = net["pod1-s1"]
+    offers = {f"to-{name}": 400 for name in SPINES}
+    spine.vtysh("configure", "route-map SUM permit 10", "set extcommunity bandwidth cumulative")
+    with spine.bgp_configured("neighbor to-leaf1 route-map SUM out"):
+        for name, others_gbits in (("super1a", 400 / 3), ("super1b", 400 * 2 / 3)):
+            expect_offers(net["leaf1"], offers)
+            with net.port_speeds(name, {"to-pod2-s1": 50}):
+                expect_offers(net["leaf1"], offers | {"to-pod1-s1": 50 + others_gbits})
+    spine.vtysh("configure", "no route-map SUM")
+
+
 def test_news_of_a_lost_leaf_crosses_five_stages_with_no_help_from_bgp(net):
     for name in ("leaf1", "pod1-s2", "super2a"):
         expect_equal(lambda: set(path_values(net[name], PREFIX, "byChannel").values()), {True})
