@@ -5,12 +5,11 @@
 #include "agent/metrics.h"
 #include "agent/names.h"
 #include "agent/shim.h"
+#include "core/arrays.h"
 
 struct metric {
 	const char *name, *help;
 };
-
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 static void write_links(struct exposition *out, const Weft__Snapshot *snapshot)
 {

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "bus/bus.h"
+#include "core/arrays.h"
+#include "core/priority.h"
 #include "daemon/system.h"
 #include "daemon/text.h"
 #include "controller/history.h"
@@ -103,14 +106,14 @@ static int by_address_then_newest(const void *left, const void *right)
 	const struct claim *a = left, *b = right;
 
 	return weft_address_compare(&a->address, &b->address)
-		       ?: (a->owner.job < b->owner.job) - (a->owner.job > b->owner.job);
+		       ?: COMPARE(b->owner.job, a->owner.job);
 }
 
 static void read_claims(void)
 {
 	size_t room = number_from(store_query("SELECT count(*) FROM addresses", ""));
 	sqlite3_stmt *rows = store_query(
-		"SELECT address, job, priority & 7 FROM addresses JOIN jobs ON job = number", "");
+		"SELECT address, job, priority FROM addresses JOIN jobs ON job = number", "");
 
 	claims = must_calloc(room + 1, sizeof(*claims));
 	for (claim_count = 0; store_next(rows); claim_count += claim_count < room) {
@@ -119,7 +122,8 @@ static void read_claims(void)
 		weft_address_from_bytes(&claim->address, sqlite3_column_blob(rows, 0),
 					sqlite3_column_bytes(rows, 0));
 		claim->owner.job = sqlite3_column_int64(rows, 1);
-		claim->owner.priority = sqlite3_column_int(rows, 2);
+		claim->owner.priority =
+			MIN((unsigned int)sqlite3_column_int(rows, 2), WEFT_MAX_PRIORITY);
 	}
 	qsort(claims, claim_count, sizeof(*claims), by_address_then_newest);
 }
@@ -127,17 +131,8 @@ static void read_claims(void)
 /* The first that is not before it. */
 static const struct claim *find_claim(const struct claim *wanted)
 {
-	size_t low = 0, high = claim_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (by_address_then_newest(&claims[middle], wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &claims[low];
+	return &claims[weft_lower_bound(wanted, claims, claim_count, sizeof(*claims),
+					by_address_then_newest)];
 }
 
 struct owner jobs_owner(const Weft__Fabric__Flow *flow)

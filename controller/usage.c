@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/arrays.h"
 #include "daemon/system.h"
 #include "controller/jobs.h"
 #include "controller/usage.h"
@@ -10,8 +11,6 @@
 
 /* Of a link's capacity. A flow would be better off on one that is used less. */
 #define ROOM_BELOW 0.4
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_links(const struct crossing *a, const struct crossing *b)
 {

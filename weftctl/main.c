@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "bus/bus.h"
+#include "core/arrays.h"
 #include "daemon/system.h"
 #include "weftctl/weftctl.h"
 
@@ -75,8 +76,6 @@ static const struct setting {
 	{ "user", "job", .value = &options.user },
 	{ "priority", "job", .value = &options.priority },
 };
-
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 void fail(int status, const char *format, ...)
 {

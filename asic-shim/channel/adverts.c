@@ -3,6 +3,7 @@
 
 #include "asic-shim/channel/adverts.h"
 #include "asic-shim/fib/sets.h"
+#include "core/arrays.h"
 #include "core/capacity.h"
 #include "daemon/system.h"
 
@@ -32,28 +33,13 @@ static int compare(const void *left, const void *right)
 {
 	const struct advert *a = left, *b = right;
 
-	if (a->vrf_id != b->vrf_id)
-		return a->vrf_id < b->vrf_id ? -1 : 1;
-	if (a->class_id != b->class_id)
-		return a->class_id < b->class_id ? -1 : 1;
-	return (a->wanted.router_id > b->wanted.router_id) -
-	       (a->wanted.router_id < b->wanted.router_id);
+	return COMPARE(a->vrf_id, b->vrf_id) ?: COMPARE(a->class_id, b->class_id) ?: COMPARE(a->wanted.router_id, b->wanted.router_id);
 }
 
 /* The position of the first advert that is not before this one. */
 static size_t lower_bound(const struct advert *key)
 {
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare(&adverts[middle], key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return weft_lower_bound(key, adverts, count, sizeof(*adverts), compare);
 }
 
 const char *adverts_check(const Weft__Channel *message)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "core/arrays.h"
 #include "core/flow_board.h"
 
 /* Gathering a bundle moves most of its flows, so a slight excess is no reason to. */
 #define CLEARLY_OVERFULL 1.4
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_bundles(const struct weft_large_flow *x, const struct weft_large_flow *y)
 {

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "core/arrays.h"
 #include "core/place_units.h"
 
 /* Below this part of its size, a flow is taken to have paused. */
 #define PAUSED 0.1
 /* Averages over different times can add up to more than a link's speed, but not to this. */
 #define OUTRUN 1.6
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_sender(const void *left, const void *right)
 {

@@ -13,9 +13,9 @@
 
 #include <cmocka.h>
 
+#include "core/arrays.h"
 #include "core/random.h"
 
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define GBIT 125000000ULL /* in bytes */
 
 __attribute__((noreturn, format(printf, 3, 4))) void check_failed(const char *file, int line,

@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/arrays.h"
 #include "tools/bench/sim/leaves.h"
 #include "tools/bench/sim/output.h"
-
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 static struct options options = {
 	.leaves = 16,
