@@ -63,8 +63,11 @@ def test_a_route_maps_cumulative_bandwidth_follows_each_path_and_not_only_the_be
     with spine.bgp_configured("neighbor to-leaf1 route-map SUM out"):
         for name, others_gbits in (("super1a", 400 / 3), ("super1b", 400 * 2 / 3)):
             expect_offers(net["leaf1"], offers)
-            with net.port_speeds(name, {"to-pod2-s1": 50}):
-                expect_offers(net["leaf1"], offers | {"to-pod1-s1": 50 + others_gbits})
+            # The second UPDATE is held back, and so comes well after the channel's news.
+            with net[name].bgp_configured("neighbor to-pod1-s1 advertisement-interval 2"):
+                for gbits in (100, 50):
+                    with net.port_speeds(name, {"to-pod2-s1": gbits}):
+                        expect_offers(net["leaf1"], offers | {"to-pod1-s1": gbits + others_gbits})
     spine.vtysh("configure", "no route-map SUM")
 
 
