@@ -185,7 +185,7 @@ static void forget_multipath_changes(struct bgp_dest *dest, struct bgp_path_info
 {
 	struct bgp_path_info *path;
 
-	UNSET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG);
+	UNSET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG | BGP_PATH_MULTIPATH_CHG);
 	for_each_path (path, dest)
 		if (path != best && CHECK_FLAG(path->flags, BGP_PATH_MULTIPATH))
 			UNSET_FLAG(path->flags, BGP_PATH_ATTR_CHANGED);
