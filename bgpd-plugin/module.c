@@ -22,6 +22,7 @@
 #include "bgpd-plugin/rib/install.h"
 #include "bgpd-plugin/rib/restart.h"
 #include "bgpd-plugin/rib/routes.h"
+#include "bgpd-plugin/rib/selected.h"
 #include "bgpd-plugin/rib/sets.h"
 #include "bgpd-plugin/show/show.h"
 #include "bgpd-plugin/state/heard.h"
@@ -40,7 +41,8 @@
 	X(bgp_damp_exempt, weft_only_values_change)               \
 	X(bgp_selection_postponed, weft_boot_postpones_selection) \
 	X(bgp_route_selecting, weft_route_selecting)              \
-	X(bgp_route_selected, weft_route_selected)                \
+	X(bgp_route_selecting, weft_selection_begins)             \
+	X(bgp_route_selected, weft_selection_ends)                \
 	X(bgp_route_export_path, weft_route_export_path)          \
 	X(bgp_route_export, weft_route_export)                    \
 	X(bgp_default_export, weft_default_export)                \

@@ -37,6 +37,7 @@
 static struct {
 	bool running, confirming, hurried;
 	bool suspects, counts_differ;
+	bool gave_way; /* the last pass did, so the limit on standing back runs on */
 	size_t routes;
 	uint64_t ended_ms, unsettled_ms, settled_ms, writes_before;
 	struct event *t_pass;
@@ -145,7 +146,7 @@ static void count_zebra_route(struct route_node *node, struct route_entry *route
 
 void weft_audit_sets_changed(void)
 {
-	if (weft_now_ms() >= audit.settled_ms)
+	if (weft_now_ms() >= audit.settled_ms && !audit.gave_way)
 		audit.unsettled_ms = weft_now_ms();
 	audit.settled_ms = weft_now_ms() + SETTLE_MS;
 }
@@ -186,6 +187,9 @@ static bool is_undisturbed(void)
 
 static void end_pass(bool complete)
 {
+	bool abandoned = !complete && !is_undisturbed();
+
+	audit.gave_way = abandoned && must_stand_back();
 	audit.running = audit.suspects = audit.counts_differ = false;
 	if (complete) {
 		weft_groups_each(compare_references);
@@ -199,8 +203,8 @@ static void end_pass(bool complete)
 				     audit.confirming ? CONFIRM_MS : 0, &audit.t_pass);
 		return;
 	}
-	weft_client_audited();
-	if (complete || is_undisturbed())
+	weft_client_audited(abandoned);
+	if (!abandoned)
 		audit.ended_ms = weft_now_ms();
 	event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS, &audit.t_pass);
 }

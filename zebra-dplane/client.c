@@ -132,11 +132,14 @@ static void on_audit_timeout(struct event *event)
 	ask_shim(query);
 }
 
-void weft_client_audited(void)
+void weft_client_audited(bool abandoned)
 {
-	for (size_t i = 0; i < array_size(queries); i++)
-		if (queries[i].waiting)
-			ask_shim(&queries[i]);
+	for (size_t i = 0; i < array_size(queries); i++) {
+		if (!queries[i].waiting)
+			continue;
+		queries[i].audit_unfinished = abandoned;
+		ask_shim(&queries[i]);
+	}
 }
 
 /* Takes the message. */

@@ -20,7 +20,7 @@ void weft_client_report(const Weft__Message *report);
 void weft_client_tell(const Weft__Message *message);
 
 /* The queries that were waiting for the audit can go on. */
-void weft_client_audited(void);
+void weft_client_audited(bool abandoned);
 
 void weft_client_stop(void);
 

@@ -138,8 +138,7 @@ static bool is_same_tenancy(const struct weft_tenancy *a, const struct weft_tena
 	return a->closed == b->closed && !memcmp(&a->place, &b->place, sizeof(a->place));
 }
 
-/* Returns whether zebra or our neighbours need to hear of the result. */
-static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info *best)
+bool weft_route_decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info *best)
 {
 	const struct weft_config *config =
 		best ? weft_config_of(weft_owning_instance(bgp, best)) : NULL;
@@ -166,47 +165,6 @@ static bool decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info 
 	       !is_same_tenancy(&tenancy, &state->tenancy);
 }
 
-/* Whether zebra and the neighbours know of the paths beside the best only through the path set. */
-static bool is_told_by_its_set(const struct weft_prefix_state *state)
-{
-	const struct bgp_table *table = bgp_dest_table(state->dest);
-	struct bgp *bgp = table->bgp;
-
-	return state->active && state->installed && state->installed == state->route.set &&
-	       !state->summed && !state->table_mapped && !BGP_SUPPRESS_FIB_ENABLED(bgp) &&
-	       !bgp->l3vni;
-}
-
-/*
- * bgpd installs and announces a prefix again for new attributes on any of its multipaths. Under
- * load those are new bandwidths, from every spine all the time.
- */
-static void forget_multipath_changes(struct bgp_dest *dest, struct bgp_path_info *best)
-{
-	struct bgp_path_info *path;
-
-	UNSET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG | BGP_PATH_MULTIPATH_CHG);
-	for_each_path (path, dest)
-		if (path != best && CHECK_FLAG(path->flags, BGP_PATH_MULTIPATH))
-			UNSET_FLAG(path->flags, BGP_PATH_ATTR_CHANGED);
-}
-
-int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
-			struct bgp_path_info *best)
-{
-	const struct weft_prefix_state *state;
-	bool changed = safi == SAFI_UNICAST && decide(bgp, dest, best);
-
-	if (safi != SAFI_UNICAST || !best)
-		return 0;
-	/* This flag makes bgpd install and announce a prefix whose best path is the same. */
-	if (changed)
-		SET_FLAG(best->flags, BGP_PATH_LINK_BW_CHG);
-	else if ((state = weft_prefix_state_of(dest)) && is_told_by_its_set(state))
-		forget_multipath_changes(dest, best);
-	return 0;
-}
-
 static void pass_on(struct bgp_dest *dest, bool to_zebra, bool to_neighbors)
 {
 	struct bgp_table *table = bgp_dest_table(dest);
@@ -227,7 +185,7 @@ void weft_route_refresh(struct bgp_dest *dest)
 	struct bgp_path_info *best = weft_best_path(dest);
 
 	if (best && !CHECK_FLAG(dest->flags, BGP_NODE_PROCESS_SCHEDULED | BGP_NODE_SELECT_DEFER) &&
-	    decide(bgp_dest_table(dest)->bgp, dest, best))
+	    weft_route_decide(bgp_dest_table(dest)->bgp, dest, best))
 		pass_on(dest, true, true);
 }
 
@@ -258,7 +216,7 @@ void weft_route_catch_up(struct bgp_dest *dest)
 		       state->bestpath_bandwidth == table->bgp->lb_handling))
 		return;
 	best = weft_best_path(dest);
-	if (best && decide(table->bgp, dest, best))
+	if (best && weft_route_decide(table->bgp, dest, best))
 		pass_on(dest, false, true);
 }
 

@@ -40,9 +40,8 @@ const struct weft_prefix_state *weft_prefix_state_after(const struct weft_prefix
 /* Notes the set that zebra's route names, if any. The state is freed if nothing is left in it. */
 void weft_prefix_set_installed(struct weft_prefix_state *state, struct weft_set *set);
 
-/* The bgp_route_selected hook. */
-int weft_route_selected(struct bgp *bgp, afi_t afi, safi_t safi, struct bgp_dest *dest,
-			struct bgp_path_info *best);
+/* Takes a snapshot. Returns whether zebra or our neighbours need to hear of the result. */
+bool weft_route_decide(struct bgp *bgp, struct bgp_dest *dest, struct bgp_path_info *best);
 
 /* Takes a new snapshot outside path selection, and installs and announces any change. */
 void weft_route_refresh(struct bgp_dest *dest);

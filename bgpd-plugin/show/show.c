@@ -9,7 +9,7 @@
 /* This must be longer than zebra waits for the shim. */
 #define REPLY_TIMEOUT_MS 4000
 #define INCLUDE "| include "
-#define SETS_PER_PAGE 2
+#define SETS_PER_PAGE 4
 
 DEFINE_MTYPE_STATIC(WEFT, WEFT_SHOW, "Weft show command");
 

@@ -17,7 +17,7 @@ static inline size_t weft_lower_bound(const void *key, const void *array, size_t
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (compare((const char *)array + middle * size, key) < 0)
+		if (compare(key, (const char *)array + middle * size) > 0)
 			low = middle + 1;
 		else
 			high = middle;
