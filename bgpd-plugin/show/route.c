@@ -140,6 +140,8 @@ static void put_paths(const struct subject *subject, size_t row)
 	struct weft_output *out = &subject->view->out;
 	uint64_t wanted[WEFT_SNAPSHOT_MAX];
 	double total, capacity_total = sum(capacity, count);
+	/* The shim may still hold the set from before, but no observed route uses it. */
+	uint32_t set_id = set && !subject->config->observe ? set->id : 0;
 
 	memcpy(wanted, capacity, count * sizeof(*wanted));
 	if (set && subject->config->mode == WEFT_MODE_DYNAMIC &&
@@ -166,8 +168,7 @@ static void put_paths(const struct subject *subject, size_t row)
 		weft_put_percent(out, "Wanted", "wantedPercent", (double)wanted[i], total);
 		weft_put_shares(
 			out,
-			weft_reply_group(weft_reply_set(subject->view->reply, set ? set->id : 0),
-					 class_id),
+			weft_reply_group(weft_reply_set(subject->view->reply, set_id), class_id),
 			&paths->members[i].nexthop);
 		weft_put_text(out, "Why", "why",
 			      reason_for(subject, row, i, (double)wanted[i] / fmax(total, 1),

@@ -88,6 +88,8 @@ def test_observe_shows_the_weights_and_forwards_without_them(net):
                         path_values(leaf, prefix, "wantedPercent"), ONE_SLOW_UPLINK, tolerance=0.1
                     )
                 )
+                paths = leaf.show(f"fabric route {prefix}")["paths"]
+                assert not any("programmedPercent" in path for path in paths)
         expect_split(net, "leaf1", ONE_SLOW_UPLINK)
     assert session_drops(leaf) == drops
 
