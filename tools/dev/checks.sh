@@ -73,6 +73,7 @@ run_patch_tests() {
 
 run_pytest() {
 	echo "== Topotests"
-	[ $# -gt 0 ] || set -- --numprocesses 2 --dist loadfile
+	# A module waits for about half of its time, so two cores have room for more than two.
+	[ $# -gt 0 ] || set -- --numprocesses 3 --dist loadfile
 	pytest_in "$checkout" -p topotests.harness.plugin "$@"
 }

@@ -5,16 +5,17 @@ import os
 import select
 import signal
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from unittest import mock
 
 from lib.topogen import Topogen, TopoRouter, set_topogen
 
+from lab import vty
 from lab.config import frr_conf
 from lab.network import Network
-from lab.node import Node, stop
+from lab.node import CommandFailed, Node, stop
 from lab.wait import TIMEOUT_S, eventually
 
 DAEMONS = ("mgmtd", "zebra", "staticd", "bgpd")
@@ -93,9 +94,21 @@ class Router(Node):
         self.gear.net.startRouterDaemons(list(daemons))
         self.run("vtysh", "--boot")
 
+    def show(self, what):
+        """Asks bgpd directly, which is far cheaper. vtysh gets the rest, and what is refused."""
+        if what.startswith(("fabric ", "bgp ")):
+            with suppress(CommandFailed, ValueError):
+                return vty.show(self.path("/run/frr/bgpd.vty"), what)
+        return super().show(what)
+
+    def answers(self, daemon):
+        with suppress(CommandFailed):
+            vty.execute(self.path(f"/run/frr/{daemon}.vty"))
+            return True
+        return False
+
     def dead_daemons(self):
-        answering = self.attempt(*self.vtysh_argv("show daemons")).stdout.split()
-        dead = [daemon for daemon in DAEMONS if daemon not in answering]
+        dead = [daemon for daemon in DAEMONS if not self.answers(daemon)]
         return dead + ["weft-shim"] * (self.shim is not None and self.shim.poll() is not None)
 
     def configure_bgp(self, *lines):
