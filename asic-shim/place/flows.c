@@ -121,20 +121,30 @@ void flows_measure(void (*forget)(struct flow *flow))
 	}
 }
 
-bool flow_is_large(const struct flow *flow)
+/* INFINITY if the flow cannot count as large. */
+static double least_large_bytes_per_s(const struct flow *flow)
 {
 	const Weft__Advice *advice = advice_in_force();
 	uint32_t ppm =
 		advice && advice->large_flow_ppm ? advice->large_flow_ppm : DEFAULT_LARGE_FLOW_PPM;
-	const struct weft_meter *meter = &flow->placed.meter;
-	double least;
+	double speed = (double)sensing_read(flow->seen.ifindex).speed_bytes_per_s;
 
-	if (!flow->seen.key.protocol ||
-	    (meter->error > WEFT_METER_MAX_ERROR && !weft_meter_lasts_above(meter, 0)))
-		return false;
-	least = (double)sensing_read(flow->seen.ifindex).speed_bytes_per_s * ppm / 1e6;
-	return least > 0 && ((meter->error <= WEFT_METER_MAX_ERROR && flow->bytes_per_s >= least) ||
-			     weft_meter_lasts_above(meter, least));
+	return flow->seen.key.protocol && speed > 0 ? speed * ppm / 1e6 : INFINITY;
+}
+
+bool flow_is_large_now(const struct flow *flow)
+{
+	return flow->placed.meter.error <= WEFT_METER_MAX_ERROR &&
+	       flow->bytes_per_s >= least_large_bytes_per_s(flow);
+}
+
+bool flow_is_large(const struct flow *flow)
+{
+	const struct weft_meter *meter = &flow->placed.meter;
+
+	return flow_is_large_now(flow) ||
+	       (weft_meter_lasts_above(meter, 0) &&
+		weft_meter_lasts_above(meter, least_large_bytes_per_s(flow)));
 }
 
 bool flow_is_transit(const struct flow *flow)

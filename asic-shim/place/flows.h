@@ -86,7 +86,9 @@ static inline bool same_place(struct backend_place a, struct backend_place b)
 	return a.class_id == b.class_id && a.ifindex == b.ifindex;
 }
 
-/* This goes by the agent's threshold, which is lower than the placer's. */
+/* These go by the agent's threshold, which is lower than the placer's. */
+bool flow_is_large_now(const struct flow *flow);
+/* Also on average over some seconds, so that a flow which sends in bursts counts. */
 bool flow_is_large(const struct flow *flow);
 
 /* Whether it has entered the fabric at another switch. */

@@ -297,7 +297,7 @@ static void steer(struct flow *flow, uint64_t now_ns)
 		 * reordering a trickle for, but not a large flow.
 		 */
 		flow->gap_ns = BLIND_GAP_NS;
-		flow->force_ns = backend->flows || flow_is_large(flow)
+		flow->force_ns = backend->flows || flow_is_large_now(flow)
 					 ? WEFT_NEVER_FORCED
 					 : settings_placement.force_ns;
 	}

@@ -175,8 +175,15 @@ def test_there_are_no_windows_beside_a_queue(rig):
 
 
 def test_a_flow_that_only_trickles_returns_to_its_hash_though_it_has_no_gap(rig):
+    def held_bytes():
+        counts = re.findall(r"bytes (\d+) : goto", rig.inside.run("nft list table inet weft"))
+        return max(map(int, counts), default=0)
+
     rig.start("--flow-idle", "2", state=plain_placing_state())
     moved = rig.part_two_flows()
+    # So much that its average over the last seconds stays large for over a minute.
+    with rig.sending([moved], 0.8 * SPEED):
+        wait_until("a long burst", lambda: held_bytes() > 3 * SPEED)
     # Half a per cent of the uplink, with a packet in every round of the placer.
     with repeating(lambda: rig.taps[0].send(frame(moved.packet(b""))), 0.05):
         assert rig.exits([moved]) == [2]
