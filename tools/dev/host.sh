@@ -24,6 +24,7 @@ packaging_packages=(debootstrap e2fsprogs git)
 
 bench_packages=(
 	"${lab_packages[@]}" bird2 python3-protobuf protobuf-compiler openmpi-bin nftables
+	redis-server python3-redis
 )
 guest_packages=(qemu-system-x86 kmod perftest ibverbs-providers)
 
