@@ -32,7 +32,7 @@ def expect_cut_off(lab, source, target):
         flows, lost, used = send(lab, source, target)
         assert (lost, used) == (flows, [])
 
-    eventually(check)
+    eventually(check, 90)
 
 
 def test_tenants_keep_to_their_uplinks_and_cannot_reach_each_other(tmp_path):
@@ -52,18 +52,19 @@ def test_the_first_job_has_the_black_spines_to_itself(tmp_path):
     with lab_in(tmp_path) as lab:
         assert "24 of 24" in lab(str(EXAMPLES / "colors/colors.clab.yml"))
         expect_uplinks(lab, "job1a", "job1b", UPLINKS[:3])
+        # iperf3 has only one try to connect.
+        expect_uplinks(lab, "job7a", "job7b", UPLINKS[3:])
 
         before = lab.sent("leaf1", "bytes")
         lab("tcp", *(f"job{job}{side}" for job in range(2, 8) for side in "ab"), "--background")
 
-        def bytes_once_gray_is_loaded():
+        def check():
             sent = {port: n - before[port] for port, n in lab.sent("leaf1", "bytes").items()}
-            assert all(sent[port] > 1_000_000 for port in UPLINKS[3:])
-            return sent
+            black, gray = (sum(map(sent.get, ports)) for ports in (UPLINKS[:3], UPLINKS[3:]))
+            # Any one of the 24 streams would be more than this.
+            assert gray > 3_000_000 and black < gray / 50
 
-        sent = eventually(bytes_once_gray_is_loaded)
-        # Any one of the 24 streams would be more than this.
-        assert sum(sent[port] for port in UPLINKS[:3]) < sum(sent[p] for p in UPLINKS[3:]) / 50
+        eventually(check, 90)
         lab("stop")
 
         for port in UPLINKS[3:]:

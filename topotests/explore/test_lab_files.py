@@ -122,6 +122,8 @@ def test_every_form_reads_the_same(read, tmp_path, form):
     ('"1:eth1"', '"2:eth1"', "33: there is no node 2"),
     ('"1:eth1"', '"1:eth0"', "33: 1:eth0 is the management port"),
     ('"1:eth1"', '"1:eth1 up"', "33: 1:eth1 up: an endpoint is NODE:PORT"),
+    ('"1:eth1"', "1: eth1", "33: an endpoint is NODE:PORT, with no space"),
+    ('"1:eth1"', '"1:all"', "33: 1:all: the kernel keeps the name"),
     (', "1:eth1"', "", "33: a link needs two endpoints"),
     ("mtu: 1500", "mtu: [1500]", "34: mtu must be a single value"),
     ("mtu: 1500", "mtu: 1500: 9000", "34: not YAML"),
@@ -139,11 +141,29 @@ def test_a_refusal_names_its_line(read, old, new, message):
     ("    bare:", "    bare: {binds: [/sys/fs:/sys/fs]}", "31: /sys/fs is not bound"),
     ("    bare:", "    bare: {binds: [__clabDir__/a:/a]}", "31: clab-two/a is not bound"),
     ('"1:eth1"', '"host:veth1"', "33: this link is left out"),
+    ("rate: 25M", "speed: 25M", "36: speed is ignored"),
+    ("    bare:", '    bare: {"a\\n\\nb": 1}', "31: a b is ignored"),
     ("type: veth", "type: macvlan", "37: this macvlan link is left out"),
 ])
 def test_what_is_left_out_is_named(read, old, new, message):
     notes = read(PLAIN.replace(old, new)).notes
     assert any(note.startswith(f"lab.yml:{message}") for note in notes), notes
+
+
+def test_a_volume_a_dead_link_and_latin_1_do_not_stop_a_node(read):
+    Path("frr").mkdir()
+    Path("frr/frr.conf").write_bytes(b"interface eth1\n description caf\xe9\n")
+    Path("frr/.#frr.conf").symlink_to("an-editors-lock")
+    topology = read("topology:\n nodes:\n  a:\n   binds: [/data, 'frr://etc/frr/']\n")
+    node = topology.nodes["a"]
+    assert node.folders == ["/data", "/etc/frr"]
+    assert "description caf" in node.files["/etc/frr/frr.conf"].content.decode()
+    assert topology.notes == ["lab.yml:4: frr/.#frr.conf is not bound: it is a link to nothing"]
+
+
+def test_a_bandwidth_belongs_to_its_own_block(read):
+    config = "int eth2\n bandwidth 50\nsegment-routing\n traffic-eng\n  bandwidth 7\n"
+    assert read(PLAIN, **{"a.conf": config}).links[1].mbits == 50
 
 
 def test_a_daemon_that_the_build_lacks_is_named_where_it_is_asked_for(read, tmp_path):

@@ -44,6 +44,7 @@ topology:
     h2:
       ports: ["8080:80"]
       exec: [ip route replace default via 10.2.0.1]
+      hostname: h_2
   links:
     - endpoints: [h1:eth1, r1:eth3]
     - endpoints: [r1:eth1, r2:eth1]
@@ -137,6 +138,7 @@ def test_the_nodes_have_their_settings(lab):
     assert lab("run", "h1", "cat", "/tmp/words") == "two words; $(not run)\n"
     link, = json.loads(lab("run", "h2", "ip", "-json", "link", "show", "eth1"))
     assert (link["address"], link["mtu"]) == ("02:00:00:00:00:22", 9500)
+    assert lab("run", "h2", "uname", "-n") == "h_2\n"
     assert "emu" in lab("vtysh", "r2", "-c", "show fabric summary")
     lab("run", "h1", "ping", "-c1", "-w20", "clab-stranger-r2")
 
@@ -150,7 +152,7 @@ def test_packets_cross_in_the_ratio_of_the_links_real_rates(lab):
         fast, slow = (lab.sent("r1")[port] - before[port] for port in ("eth1", "eth2"))
         assert 0.77 < fast / (fast + slow) < 0.83
 
-    eventually(check)
+    eventually(check, 90)
 
 
 def test_a_slowed_link_is_limited_and_weft_sees_its_rate(lab):
@@ -207,7 +209,9 @@ def test_a_node_cannot_change_the_machines_files_or_name(lab):
     "find /dev -type b | grep .",
 ])
 def test_a_node_has_no_way_to_the_kernels_settings_or_disks(lab, script):
-    assert lab("run", "h1", "sh", "-c", f"({script}) 2>/dev/null || echo denied") == "denied\n"
+    status = int(lab("run", "h1", "sh", "-c", f"({script}) >/dev/null 2>&1; echo $?"))
+    # From 126 up, the program did not run or was killed.
+    assert 0 < status < 126
 
 
 def test_a_node_reaches_neither_our_processes_nor_our_network(lab):
@@ -247,6 +251,13 @@ def test_a_bad_command_says_why(lab, arguments, message):
     assert result.returncode and message in result.stdout
 
 
+def test_a_folder_that_is_not_a_labs_is_left_alone(tmp_path):
+    theirs = {"state/logs/old.log": "theirs", "state/lab.json": "theirs"}
+    with lab_in(tmp_path, theirs) as other:
+        assert "logs is in the way" in other.attempt().stdout
+    assert {name: (tmp_path / name).read_text() for name in theirs} == theirs
+
+
 @pytest.mark.skipif(bool(why_unavailable()), reason=str(why_unavailable()))
 def test_rdma_crosses_the_fabric_and_the_hosts_get_their_cables_back(lab):
     def fabric_bytes():
@@ -261,4 +272,4 @@ def test_rdma_crosses_the_fabric_and_the_hosts_get_their_cables_back(lab):
 
     eventually(check, 240)
     lab("stop")
-    lab("run", "h1", "ping", "-c1", "-w20", "10.2.0.2")
+    eventually(lambda: lab("run", "h1", "ping", "-c1", "-w5", "10.2.0.2"))

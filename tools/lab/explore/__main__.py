@@ -144,7 +144,7 @@ if __name__ == "__main__":
         sys.exit(main(sys.argv[1:]))
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
-    except (Refused, AssertionError, OSError) as problem:
+    except (Refused, AssertionError, OSError, subprocess.SubprocessError) as problem:
         sys.exit(f"{PROGRAM}: {problem}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -47,7 +47,9 @@ for link in /bin /sbin /lib*; do
     ln -s usr$link .
 done
 mkdir -p dev proc sys root home mnt opt run/frr etc/frr var/lib/frr var/log/frr
-mkdir -m 1777 tmp var/tmp run/lock
+# A folder that is shown may lie in one of these.
+mkdir -p tmp var/tmp run/lock
+chmod 1777 tmp var/tmp run/lock
 ln -s ../run var/run
 mount --bind "$sockets" run/frr
 mount -t tmpfs -o size=64m,mode=755,nodev tmpfs etc/frr
@@ -151,9 +153,10 @@ def create(name: str, hostname: str, environment: Mapping[str, str], logs: Path)
     for ids in ("uid_map", "gid_map"):
         Path(f"/proc/{holder}/{ids}").write_text("0 0 65536")
     # In a cgroup namespace of its own, a node could mount the lab's cgroup and write to it.
+    # hostname(1) would refuse a name such as leaf_1.
     subprocess.run(["nsenter", f"--target={holder}", "--user", "--uts", "sh", "-ec",
-                    'echo 0 >/proc/sys/user/max_cgroup_namespaces; hostname -- "$1"', "sh",
-                    hostname], check=True)
+                    'echo 0 >/proc/sys/user/max_cgroup_namespaces; '
+                    'printf %s "$1" >/proc/sys/kernel/hostname', "sh", hostname], check=True)
     sockets = SOCKETS / pathspace(name)
     sockets.mkdir()
     shutil.chown(sockets, "frr", "frr")

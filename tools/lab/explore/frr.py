@@ -14,6 +14,7 @@ from lab.topology.frr_files import DAEMONS_FILE, choose_daemons, configurations
 from lab.topology.model import FRR_FOLDER, File, NodeSpec, Refused, Topology
 from lab.wait import wait_until
 
+# From the last session that came up, so that a busy machine is slow and not wrong.
 SESSIONS_TIMEOUT_S = 30
 # Routes have gone round when no session has taken in a prefix for this long.
 QUIET_S = 1.0
@@ -100,10 +101,13 @@ def wait_for_sessions(lab: Lab) -> list[str]:
     """Returns what to tell the user. A design may well have a session that never comes up."""
     deadline = time.monotonic() + SESSIONS_TIMEOUT_S
     before = None
+    most = 0
     while True:
         now = sessions(lab)
         down = [f"  {name} is {state}"
                 for name, (state, _) in now.items() if state != "Established"]
+        if len(now) - len(down) > most:
+            most, deadline = len(now) - len(down), time.monotonic() + SESSIONS_TIMEOUT_S
         if (not down and now == before) or time.monotonic() > deadline:
             return [f"{len(now) - len(down)} of {len(now)} BGP neighbours are established.", *down]
         before = now

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lab.explore.deploy import deploy
@@ -24,6 +24,8 @@ INSIDE = "--inside"
 SELF = [sys.executable, "-BP", "-m", "lab.explore", INSIDE]
 LOCK = STATE / "keeper"
 GUIDE = LOGS / "guide.txt"
+# It also marks the folder as a lab's, since $WEFT_LAB may name any.
+KEEPER_LOG = LOGS / "keeper.log"
 
 
 def live_pid(path: Path) -> int | None:
@@ -70,6 +72,8 @@ def guide(lab: Lab, sessions: list[str]) -> str:
 
 def keep(options: argparse.Namespace) -> None:
     """Runs in new namespaces. It prints what it could not honour, and then an empty line."""
+    if os.getpid() != 1:
+        raise Refused(f"{INSIDE} is for the lab's own use")
     # /proc is still the caller's, so this is our process id as the caller sees it.
     outer_pid = os.readlink("/proc/self")
     subprocess.run(["mount", "-t", "proc", "proc", "/proc"], check=True)
@@ -97,7 +101,10 @@ def up(options: argparse.Namespace, arguments: list[str]) -> None:
                       "or set WEFT_LAB to a folder for another")
     if not live_pid(LOCK):
         down()
+        if theirs := [path for path in (LOGS, LOCK, RECORD) if os.path.lexists(path)]:
+            raise Refused(f"{theirs[0]} is in the way; set WEFT_LAB to a folder of the lab's own")
         LOGS.mkdir(parents=True, mode=0o700)
+        KEEPER_LOG.touch()
         print("Starting the lab...", flush=True)
         try:
             start_keeper(arguments)
@@ -108,8 +115,7 @@ def up(options: argparse.Namespace, arguments: list[str]) -> None:
 
 
 def start_keeper(arguments: list[str]) -> None:
-    log = LOGS / "keeper.log"
-    with open(log, "w") as errors:
+    with open(KEEPER_LOG, "w") as errors:
         keeper = subprocess.Popen(
             ["unshare", "--mount", "--pid", "--net", "--fork", *SELF, *arguments], text=True,
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, start_new_session=True)
@@ -118,7 +124,7 @@ def start_keeper(arguments: list[str]) -> None:
             return
         print(line, end="", file=sys.stderr, flush=True)
     keeper.wait()
-    problem = log.read_text()
+    problem = KEEPER_LOG.read_text()
     if not (LOGS / "nodes").exists():
         down()
         sys.exit(problem.rstrip())
@@ -129,8 +135,11 @@ def down() -> None:
     # Process 1 is the last of its namespace to go.
     if pid := live_pid(LOCK):
         end(pid, signal.SIGKILL)
-    shutil.rmtree(LOGS, ignore_errors=True)
+    elif not KEEPER_LOG.exists():
+        return
     for path in (LOCK, RECORD):
         path.unlink(missing_ok=True)
-    if STATE.exists() and not any(STATE.iterdir()):
+    shutil.rmtree(LOGS, ignore_errors=True)
+    # It may hold other files, or be a link or a mount point.
+    with suppress(OSError):
         STATE.rmdir()

@@ -12,7 +12,7 @@ from lab.network import Network
 from lab.node import Node
 from lab.topology.model import End, Link, Refused
 
-STATE = Path(os.environ.get("WEFT_LAB", "/run/weft-lab")).absolute()
+STATE = Path(os.environ.get("WEFT_LAB") or "/run/weft-lab").absolute()
 LOGS = STATE / "logs"
 RECORD = STATE / "lab.json"
 PROGRAM = os.environ.get("WEFT_LAB_PROGRAM", "weft-lab")
@@ -49,6 +49,8 @@ class Lab(Network):
         raise Refused(f"{node} has no port {port}; it has {ports or 'none'}")
 
     def save(self) -> None:
+        # A node's variables may hold secrets.
+        RECORD.touch(0o600)
         RECORD.write_text(json.dumps({
             "nodes": {name: [node.pid, node.init_pid, node.environment]
                       for name, node in self.containers.items()},

@@ -38,6 +38,9 @@ def copy_file(item: Item, source: Path, target: str, node: NodeSpec) -> None:
     is_read = target.startswith(f"{FRR_FOLDER}/") or target.endswith(".sh") or text[:2] == b"#!"
     if is_read and b"\0" not in text:
         content = re.sub(rb"\r\n?", b"\n", text)
+        if target.startswith(f"{FRR_FOLDER}/") and target.endswith(".conf"):
+            # vtysh repeats a description in Latin-1 as it is, and its output is read as UTF-8.
+            content = content.decode(errors="replace").encode()
     node.files[target] = File(content, Place(str(source), 1), status.st_mode & 0o777)
 
 
@@ -51,7 +54,10 @@ def copy(item: Item, source: Path, target: str, node: NodeSpec, topology: Topolo
         if len(node.folders) > MAX_FILES:
             item.refuse(f"a node can be given up to {MAX_FILES:,} folders")
         for child in sorted(source.iterdir()):
-            copy(item, child, posixpath.join(target, child.name), node, topology)
+            if child.exists():
+                copy(item, child, posixpath.join(target, child.name), node, topology)
+            else:
+                topology.note(item.place, f"{child} is not bound: it is a link to nothing")
     elif source.exists():
         topology.note(item.place, f"{source} is not bound: it would lead out of the lab")
     elif f"clab-{topology.name}" in source.parts:
@@ -64,11 +70,15 @@ def read_binds(binds: list[tuple[Item, str]], node: NodeSpec, topology: Topology
     """Of two for one path the later holds, and a file goes on top of its folder."""
     by_target = {}
     for item, text in binds:
-        source, _, rest = text.partition(":")
+        source, colon, rest = text.partition(":")
+        if not colon and source.startswith("/"):
+            # An anonymous volume, which starts empty.
+            node.folders.append(source)
+            continue
         target = rest.partition(":")[0]
         if not source or not target.startswith("/"):
             item.refuse(f"a bind is SOURCE:/PATH or SOURCE:/PATH:ro, not {text}")
-        by_target[posixpath.normpath(target)] = item, resolve(item, source)
+        by_target[posixpath.normpath("/" + target.lstrip("/"))] = item, resolve(item, source)
     for target, (item, path) in sorted(by_target.items()):
         copy(item, path, target, node, topology)
 

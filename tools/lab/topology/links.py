@@ -10,12 +10,14 @@ from lab.topology.rates import parse_rate
 
 # containerlab's default.
 MTU = 9500
-KEYS = ("type", "endpoints", "endpoint", "mtu", "ipv4", "ipv6", "vars", "labels")
-END_KEYS = ("node", "interface", "mac", "ipv4", "ipv6", "vars")
+VETH_KEYS = ("type", "endpoints", "mtu", "ipv4", "ipv6", "vars", "labels")
+DUMMY_KEYS = ("type", "endpoint", "mtu", "labels")
+END_KEYS = ("node", "interface", "mac", "ipv4", "ipv6")
 # In the brief form these stand where a node's name would.
 OUTSIDE = ("host", "mgmt-net", "macvlan")
 ADDRESS_TYPES = {"ipv4": IPv4Interface, "ipv6": IPv6Interface}
 PORT_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}")
+KERNELS_NAMES = ("lo", "all", "default")
 
 
 def parse_mtu(text: str) -> int:
@@ -38,9 +40,13 @@ class LinkReader:
 
     def claim(self, item: Item) -> End:
         end = end_of(item)
+        if not end.node:
+            item.refuse("an endpoint is NODE:PORT, with no space after the colon")
         if end.node not in self.topology.nodes:
             item.refuse(f"there is no node {end.node}")
-        if not PORT_NAME.fullmatch(end.port) or end.port == "lo":
+        if end.port in KERNELS_NAMES:
+            item.refuse(f"{end}: the kernel keeps the name {end.port} for itself")
+        if not PORT_NAME.fullmatch(end.port):
             item.refuse(f"{end}: an endpoint is NODE:PORT, and a port's name has up to 15 "
                         "letters, digits and _.-")
         if end.port == MANAGEMENT_PORT and self.topology.nodes[end.node].has_management:
@@ -87,6 +93,7 @@ class LinkReader:
                 link[key].refuse(f"{key} has more addresses than the link has ends")
             for end, item in zip(ends, link[key].entries()):
                 self.add_address(end, key, item)
+        link["vars"].note_others(("rate",), self.topology)
         rate = link["vars"]["rate"]
         self.topology.links.append(Link(ends, mtu, rate.parse(parse_rate) if rate else 0))
 
@@ -96,6 +103,6 @@ class LinkReader:
             self.topology.note(link.place, f"this {kind} link is left out: the lab has only veth "
                                "and dummy links, which stay inside it")
             return
-        link.note_others(KEYS, self.topology)
+        link.note_others(DUMMY_KEYS if kind == "dummy" else VETH_KEYS, self.topology)
         mtu = link["mtu"].parse(parse_mtu) if link["mtu"] else MTU
         (self.read_dummy if kind == "dummy" else self.read_veth)(link, mtu)

@@ -91,7 +91,8 @@ class Topology:
     noted: set[tuple[Place, str]] = field(default_factory=set)
 
     def note(self, place: Place, text: str) -> None:
-        self.noted.add((place, text))
+        # One line, as an empty one would end the keeper's report.
+        self.noted.add((place, " ".join(text.split())))
 
     @property
     def notes(self) -> list[str]:

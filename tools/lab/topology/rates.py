@@ -27,8 +27,11 @@ def configured_speeds(topology: Topology) -> Iterator[tuple[End, tuple[int, Plac
         for file in configurations(node).values():
             port = ""
             for place, line in file.lines():
-                if match := re.match(r"\s*interface\s+(\S+)", line):
+                if match := re.match(r"\s*(?:int|inter|interface)\s+(\S+)", line):
                     port = match[1]
+                elif line.split() == ["segment-routing"]:
+                    # Its policies have a "bandwidth" too.
+                    port = ""
                 elif match := re.fullmatch(r"\s*bandwidth\s+([1-9][0-9]*)\s*", line):
                     yield End(node.name, port), (int(match[1]), place)
 
