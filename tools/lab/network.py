@@ -28,6 +28,13 @@ SWITCH_SYSCTLS = {
 }
 
 
+def set_switch_sysctls(node: Node) -> None:
+    node.set_sysctls(SWITCH_SYSCTLS)
+    # FRR advises this too, but a user namespace has no such setting.
+    with suppress(FileNotFoundError):
+        node.set_sysctls({"ipv6/route/skip_notify_on_dev_down": 1})
+
+
 def check_sessions_whole(fabric: Fabric, switch: str, neighbors: Mapping[str, Any]) -> None:
     """By "show bgp neighbors json": each session is up, and has sent all its routes."""
     for peer, families in sessions(fabric, switch):
@@ -61,10 +68,7 @@ class Network:
 
     def _prepare_switch(self, switch: Switch) -> None:
         node = self[switch.name]
-        node.set_sysctls(SWITCH_SYSCTLS)
-        # FRR advises this too, but a user namespace has no such setting.
-        with suppress(FileNotFoundError):
-            node.set_sysctls({"ipv6/route/skip_notify_on_dev_down": 1})
+        set_switch_sysctls(node)
         # Before Linux 6.11 all namespaces hash alike, and a second tier uses few of its links.
         with suppress(FileNotFoundError):
             node.set_sysctls({"ipv4/fib_multipath_hash_seed": crc32(switch.name.encode()) >> 1})

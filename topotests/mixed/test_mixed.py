@@ -13,7 +13,7 @@ import pytest
 
 from lab.clos import leaf_spine
 from lab.fabric import FAMILIES
-from lab.network import SWITCH_SYSCTLS
+from lab.network import set_switch_sysctls
 from lab.node import stop
 from lab.wait import eventually
 from topotests.harness.changes import configured, losing_nothing
@@ -69,7 +69,7 @@ def describe_fabric():
 def other_spines(topology):
     with ExitStack() as cleanup:
         for name, start in OTHERS.items():
-            topology[name].set_sysctls(SWITCH_SYSCTLS)
+            set_switch_sysctls(topology[name])
             # Or the probe would count a packet that passes through as delivered.
             del topology.fabric.hosts[name]
             for process in start(topology, name):

@@ -15,7 +15,7 @@ from bench.common.report import CannotMeasure
 from bench.scale.leaves import Leaf
 from bench.scale.spines import (WHOLE_UNITS, Scale, Spines, leaf_address, spine_address,
                                 spine_port)
-from lab.network import SWITCH_SYSCTLS
+from lab.network import set_switch_sysctls
 from lab.node import Node
 from lab.runner import add_node
 from lab.sockets import SO_RCVBUFFORCE
@@ -106,7 +106,7 @@ def rigged(kind: type[L], scale: Scale, *, weft_spines: bool = False) -> Iterato
     with ExitStack() as cleanup:
         logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="weft-bench-")))
         near, far = (add_node(name, logs, cleanup) for name in ("leaf", "spines"))
-        near.set_sysctls(SWITCH_SYSCTLS)
+        set_switch_sysctls(near)
         far.set_sysctls({"ipv6/conf/default/accept_dad": 0})
         for n in range(scale.spines):
             near.ip(
