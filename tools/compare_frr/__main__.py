@@ -32,7 +32,7 @@ def parse() -> tuple[argparse.Namespace, list[Module]]:
     add("--unpatched", action="store_true", help="compare unpatched FRR with ours, with no mode")
     add("--jobs", type=int, default=1, help="modules at a time, on each side")
     add("--minutes", type=float, default=float("inf"), help="start no module after this long")
-    add("--no-ospf", action="store_true", help="leave out the modules that need ospfd or pimd")
+    add("--no-pim", action="store_true", help="leave out the modules that need pimd")
     add("--no-uml", action="store_true", help="leave out those that need user-mode Linux")
     add("--results", type=Path, metavar="FOLDER", help="keep results there, whatever the build")
     add("--again", action="store_true", help="run modules that have a result too")
@@ -51,8 +51,8 @@ def parse() -> tuple[argparse.Namespace, list[Module]]:
 def obstacle(module: Module, arguments: argparse.Namespace) -> str | None:
     if module.lacks:
         return f"needs {module.lacks}"
-    if module.needs_helpers and arguments.no_ospf:
-        return "needs OSPF or PIM"
+    if module.needs_helpers and arguments.no_pim:
+        return "needs PIM"
     if module.needs_uml and (arguments.no_uml or not shutil.which(uml.KERNEL)):
         return "needs user-mode Linux"
     return None

@@ -22,13 +22,11 @@ FOLDERS = """
 # Those that our patches add run only when they are named, as unpatched FRR fails them.
 PATCH_TESTS = {SOURCE / name for name in os.environ.get("WEFT_PATCH_TESTS", "").split()}
 
-HELPER_DAEMONS = ("ospfd", "pimd")
-HELPERS = r"RD_OSPF\b|RD_PIM\b|router ospf\b|\"ospf\":"
+HELPER_DAEMONS = ("pimd",)
+HELPERS = r"RD_PIM\b"
 # What a module's files say if it needs something that ./dev does not build.
 NOT_BUILT = {
-    "IS-IS": r"RD_ISIS|router isis",
     "LDP": r"RD_LDP|mpls ldp",
-    "OSPFv3": r"RD_OSPF6|router ospf6|\"ospf6\":",
     "SNMP": r"-M snmp",
     "BMP": r"-M bmp",
     "RPKI": r"-M bgpd_rpki",

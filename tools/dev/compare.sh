@@ -2,9 +2,9 @@
 # FRR's own topotests, and unpatched FRR as a neighbour in ours.
 # shellcheck shell=bash
 
-# The AIGP and EVPN tests need OSPF and PIM beneath them. Both sides get those from this build.
+# Some EVPN tests need PIM beneath them. Both sides get it from this build.
 compile_helpers() {
-	local frr_options=("${frr_options[@]}" --enable-ospfd --enable-pimd CFLAGS=-O0)
+	local frr_options=("${frr_options[@]}" --enable-pimd CFLAGS=-O0)
 
 	compile_frr "$1"
 }
@@ -15,7 +15,7 @@ set_up_helpers() {
 
 	open_cache
 	[ -e "$helpers/built" ] ||
-		step "Building FRR's ospfd and pimd (about 4 minutes on 2 cores)" compile_helpers "$helpers"
+		step "Building FRR's pimd (about 4 minutes on 2 cores)" compile_helpers "$helpers"
 	close_cache
 	export WEFT_HELPER_PREFIX=$helpers/prefix
 }

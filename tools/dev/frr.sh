@@ -6,12 +6,12 @@ frr_version=10.3
 multipath=64
 libyang_version=3.12
 
-# Sets frr_options.
+# Sets frr_options. OSPF and IS-IS stay in, as the underlays of people's own labs.
 choose_frr_options() {
 	frr_options=(
 		--sysconfdir=/etc --localstatedir=/var "--enable-multipath=$multipath" --enable-sharpd
 		--disable-{doc,protobuf,bgp-vnc,bgp-bmp,ospfapi,ospfclient}
-		--disable-{ripd,ripngd,ospfd,ospf6d,ldpd,nhrpd,eigrpd,babeld,isisd}
+		--disable-{ripd,ripngd,ldpd,nhrpd,eigrpd,babeld}
 		--disable-{pimd,pim6d,pbrd,fabricd,vrrpd,pathd}
 	)
 }
@@ -101,8 +101,6 @@ compile_frr() {
 	autoreconf -fi
 	./configure --prefix="$folder/prefix" --sbindir="$folder/prefix/lib/frr" \
 		"${frr_options[@]}" "${libyang_flags[@]}" PYTHON="$python"
-	# FRR's AIGP topotest needs "redistribute ospf", which a build without ospfd leaves out.
-	make -f Makefile -f - lib/route_types.h <<<'rt_enabled += --enabled ospfd'
 	make -j "$(nproc)"
 	make install
 	# The topotest harness finds the daemons here. [topogen] is the file's last section.
