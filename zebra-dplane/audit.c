@@ -169,8 +169,11 @@ static void begin_when_due(struct event *event)
 {
 	size_t routes = MAX(audit.routes, weft_groups_count_routes());
 	uint64_t due_ms = audit.ended_ms + MAX((size_t)INTERVAL_MS, routes * MS_PER_ROUTE);
+	bool due = weft_now_ms() >= due_ms;
 
-	if (weft_now_ms() >= due_ms && !must_stand_back())
+	/* The limit on standing back runs on only while a pass is overdue. */
+	audit.gave_way &= due;
+	if (due && !must_stand_back())
 		begin_pass(NULL);
 	else
 		event_add_timer_msec(zrouter.master, begin_when_due, NULL, INTERVAL_MS,

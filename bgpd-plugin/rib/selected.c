@@ -23,7 +23,7 @@ static bool is_told_by_its_set(struct bgp *bgp, const struct weft_prefix_state *
 {
 	return state && state->active && state->installed && state->installed == state->route.set &&
 	       !state->summed && !state->table_mapped && !bgp->l3vni &&
-	       !BGP_SUPPRESS_FIB_ENABLED(bgp) &&
+	       !BGP_SUPPRESS_FIB_ENABLED(bgp) && !bgp->rmap_def_originate_eval_timer &&
 	       !CHECK_FLAG(bgp->flags, BGP_FLAG_MULTIPATH_RELAX_AS_SET);
 }
 

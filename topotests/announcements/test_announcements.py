@@ -124,6 +124,25 @@ def test_it_is_sent_only_on_sessions_of_its_color(net):
         spine.configure_bgp("no bgp fabric advertise 0.0.0.0/0")
 
 
+def test_its_condition_follows_each_path_and_not_only_the_best(net):
+    def is_sent():
+        paths = net["spine1"].show(f"bgp ipv4 {DEFAULTS[4]}").get("paths", [])
+        return any(path["aspath"]["string"] == str(LEAF_ASN + 1) for path in paths)
+
+    leaf = net["leaf1"]
+    leaf.configure("bgp community-list standard EXIT permit 65000:9",
+                   "route-map IF-EXIT permit 10", "match community EXIT")
+    with leaf.bgp_configured("bgp default-originate timer 1",
+                             "neighbor to-spine1 default-originate route-map IF-EXIT"):
+        for spine in (net["spine1"], net["spine2"]):
+            spine.configure("ip prefix-list FAR permit 10.2.1.0/24", "route-map EXIT permit 10",
+                            "match ip address prefix-list FAR", "set community 65000:9",
+                            "route-map EXIT permit 20")
+            with spine.bgp_configured("neighbor to-leaf1 route-map EXIT out"):
+                expect_equal(is_sent, True)
+            expect_equal(is_sent, False)
+
+
 def test_frrs_own_graceful_shutdown_leaves_the_as_path_alone(net):
     with net["leaf2"].bgp_configured("bgp graceful-shutdown"):
         path = eventually(lambda: drained_path(net["spine1"], "10.2.1.0/24"))
