@@ -15,6 +15,7 @@
 #include "zebra-dplane/filter.h"
 #include "zebra-dplane/fpm.h"
 #include "zebra-dplane/groups.h"
+#include "zebra-dplane/kernel_news.h"
 #include "zebra-dplane/kernel_rules.h"
 #include "zebra-dplane/provider.h"
 #include "zebra-dplane/restart.h"
@@ -33,6 +34,7 @@ WEFT_PATCHED(zebra_nhg_proto_set_nexthops);
 
 static int weft_start(struct event_loop *loop)
 {
+	weft_kernel_news_drop_shim_routes();
 	weft_shim_start();
 	weft_provider_start();
 	weft_restart_start();

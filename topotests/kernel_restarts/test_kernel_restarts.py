@@ -62,3 +62,11 @@ def test_a_dead_shims_routes_go_once_zebra_has_newer_ones(net):
     with net.link_down("spine2", "to-leaf2"):
         expect_equal(lambda: has_route_of_shim(net, "leaf1", "host2", 4), False)
     leaf.start_shim()
+
+
+def test_a_busy_zebra_outlives_more_routes_of_the_shims_kind_than_its_socket_holds(net):
+    leaf, route = net["leaf1"], "192.0.2.0/24 table 777 protocol redirect"
+    with leaf.daemons_paused("zebra"):
+        leaf.ip(*[f"route replace {kind} {route}" for kind in ("blackhole", "prohibit")] * 200_000)
+        leaf.ip(f"route del {route}", "route add blackhole 198.51.100.0/24")
+    expect_equal(lambda: list(leaf.show("ip route kernel")), ["198.51.100.0/24"])
