@@ -132,6 +132,8 @@ def wait_for_ended_namespaces() -> None:
 def clustered(scale: Scale, mode: str, backend: str, logs: Path | None = None) -> Iterator[Cluster]:
     wait_for_ended_namespaces()
     with running(describe(scale, mode, backend), logs) as network:
+        # Or the socket behind a cut uplink keeps the namespace until well into the next case.
+        network["leaf1"].set_sysctls({"ipv4/tcp_orphan_retries": 1})
         spines = Spines(network["spines"], scale, weft=True, mode=mode, colors=colors(scale))
         try:
             yield Cluster(network, spines)
