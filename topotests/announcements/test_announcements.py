@@ -144,9 +144,16 @@ def test_its_condition_follows_each_path_and_not_only_the_best(net):
 
 
 def test_frrs_own_graceful_shutdown_leaves_the_as_path_alone(net):
+    def drained_at_leaf1():
+        paths = net["leaf1"].show("bgp ipv4 10.2.1.0/24").get("paths", [])
+        return [path.get("locPrf") == 0 for path in paths]
+
     with net["leaf2"].bgp_configured("bgp graceful-shutdown"):
         path = eventually(lambda: drained_path(net["spine1"], "10.2.1.0/24"))
         assert path["aspath"]["length"] == 1
+        expect_equal(drained_at_leaf1, [True, True])
+    # The next test would count the end of the drain as a flap.
+    expect_equal(drained_at_leaf1, [False, False])
 
 
 def test_dampening_charges_nothing_for_a_new_bandwidth(net):
