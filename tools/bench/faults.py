@@ -9,7 +9,8 @@ send a packet every 20 ms, and 6 of them must never arrive.
 
 The events are seeded, and follow one another. Each is timed from its end until no packet has been
 lost, duplicated or led astray for 0.25 s and every switch's `check` is clean. A restart begins once
-the event before has no more flows to move: its pins are back, and no `no` command is waiting.
+the event before has no more flows to move: its pins are back, no `no` command is waiting, and every
+flow has kept its path for 0.25 s.
 
 With --sanitize, Weft is built with ASan and UBSan, and leaks are looked for at each orderly exit.
 """
@@ -35,7 +36,7 @@ from lab.node import stop
 from lab.runner import Lab, running
 from lab.shared import LEAVES, shared_fabric, shared_traffic, trespassers
 from lab.stream import Stream, moved_flows, streaming
-from lab.wait import eventually
+from lab.wait import NotYet, eventually
 
 RECOVERY_S = 5.0
 # The daemons may not have noticed an event yet, so traffic must be clean for this long.
@@ -89,6 +90,19 @@ def wait_until_whole(lab: Lab, stream: Stream) -> None:
     eventually(lambda: check_whole(lab, stream))
 
 
+def wait_until_still(lab: Lab, stream: Stream) -> None:
+    """A `no` command that has just taken effect has yet to reach the other switches."""
+    def check() -> None:
+        check_whole(lab, stream)
+        first = len(stream.sent)
+        time.sleep(STEADY_S)
+        check_whole(lab, stream)
+        if moves := how_moved(stream.since(first)):
+            raise NotYet(moves)
+
+    eventually(check)
+
+
 def recover(lab: Lab, stream: Stream, *, after_flap: bool) -> tuple[float, str]:
     """How long it took to be healthy and stay so, and the last thing that was wrong."""
     started, last = time.monotonic(), ""
@@ -114,7 +128,7 @@ def run_event(lab: Lab, stream: Stream, event: Event, tally: Tally) -> str:
     """Returns what went wrong, if anything did. A restart is judged from one whole fabric to the
     next, while any other event may come before the last one's sessions are back."""
     if event.kind == "Restart":
-        wait_until_whole(lab, stream)
+        wait_until_still(lab, stream)
         stream.take()
     event.run(lab)
     took_s, last = recover(lab, stream, after_flap=event.kind == "Link flap")
