@@ -112,6 +112,7 @@ def test_its_route_map_sets_a_bandwidth_and_it_names_the_spines_mode(net):
         expect_healthy(net["leaf1"])
     finally:
         spine.configure_bgp(*in_families(f"no {ORIGINATE}", ORIGINATE))
+    expect_equal(lambda: gbits(net["leaf1"], DEFAULTS[4]), [[100], [400]])
 
 
 def test_it_is_sent_only_on_sessions_of_its_color(net):
