@@ -10,7 +10,7 @@ send a packet every 20 ms, and 6 of them must never arrive.
 The events are seeded, and follow one another. Each is timed from its end until no packet has been
 lost, duplicated or led astray for 0.25 s and every switch's `check` is clean. A restart begins once
 the event before has no more flows to move: its pins are back, no `no` command is waiting, and every
-flow has kept its path for 0.25 s.
+flow has kept its path for 0.25 s. It is judged until the same holds again.
 
 With --sanitize, Weft is built with ASan and UBSan, and leaks are looked for at each orderly exit.
 """
@@ -91,7 +91,7 @@ def wait_until_whole(lab: Lab, stream: Stream) -> None:
 
 
 def wait_until_still(lab: Lab, stream: Stream) -> None:
-    """A `no` command that has just taken effect has yet to reach the other switches."""
+    """A switch says that it is done before its last UPDATEs have reached the others."""
     def check() -> None:
         check_whole(lab, stream)
         first = len(stream.sent)
@@ -136,7 +136,7 @@ def run_event(lab: Lab, stream: Stream, event: Event, tally: Tally) -> str:
     faults = [f"{took_s:.1f} s to recover from: {last}"] * (took_s > RECOVERY_S)
 
     if event.kind == "Restart":
-        wait_until_whole(lab, stream)
+        wait_until_still(lab, stream)
         trace = stream.take()
         harm = {"lost": stream.lost(trace), "astray": stream.leaked(trace) + trespassers(trace)}
         tally.restarts.update(harm, sent=len(trace.flows), moved=bool(moved_flows(trace)))
