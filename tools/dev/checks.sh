@@ -67,13 +67,14 @@ pytest_in() {
 
 run_patch_tests() {
 	echo "== The patches' topotests"
-	pytest_in "$frr_src/tests/topotests" -p no:cacheprovider --numprocesses 2 --dist loadfile \
+	# These spend nearly all of their time waiting for FRR's timers.
+	pytest_in "$frr_src/tests/topotests" -p no:cacheprovider --numprocesses 5 --dist loadfile \
 		"${patch_tests[@]}"
 }
 
 run_pytest() {
 	echo "== Topotests"
-	# A module waits for about half of its time, so two cores have room for more than two.
-	[ $# -gt 0 ] || set -- --numprocesses 3 --dist loadfile
+	# A module waits for about half of its time, so two cores have room for four.
+	[ $# -gt 0 ] || set -- --numprocesses 4 --dist loadfile
 	pytest_in "$checkout" -p topotests.harness.plugin "$@"
 }
