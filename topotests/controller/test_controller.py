@@ -208,7 +208,10 @@ def test_flows_with_no_gaps_are_parted_once_with_default_settings(net, station):
 
 def test_a_switch_that_never_reorders_overrides_the_controller(net, station):
     leaf = net["leaf1"]
-    with leaf.bgp_configured("bgp fabric placement force never"), colliding_without_gaps(net):
+    # A sender that a busy machine stalls leaves a real gap, in which a move would be right.
+    long_gap = "bgp fabric bucket-move gap 2000000 force 1000"
+    with (leaf.bgp_configured("bgp fabric placement force never", long_gap),
+          colliding_without_gaps(net)):
         station.start_controller()
         wait_until("the controller to give up", lambda: any(
             "found no gap" in flow["why"] for flow in station.state()["flows"]))
